@@ -1,0 +1,70 @@
+import * as z from "zod";
+import { readTicket, TICKET_VARIABLE } from "../lib/jobs/runner.ts";
+import { executionEnded } from "../lib/runs/close.ts";
+import { containerEnded } from "../lib/runs/container-end.ts";
+import { findRun } from "../lib/runs/run-item.ts";
+import { sweep } from "../lib/runs/sweep.ts";
+import type { Services } from "../lib/services.ts";
+import { onAws } from "./on-aws.ts";
+import type { Handler } from "./on-aws.ts";
+
+/** The events that the stack's rules send here. A run that succeeds has closed itself. */
+export const EXECUTION_ENDED = {
+  source: "aws.states",
+  type: "Step Functions Execution Status Change",
+  statuses: ["FAILED", "TIMED_OUT", "ABORTED"],
+} as const;
+export const BUILD_ENDED = {
+  source: "aws.codebuild",
+  type: "CodeBuild Build State Change",
+  statuses: ["SUCCEEDED", "FAILED", "FAULT", "STOPPED", "TIMED_OUT"],
+} as const;
+
+const event = z.discriminatedUnion("source", [
+  z.object({ source: z.literal("aws.events") }),
+  z.object({
+    source: z.literal(EXECUTION_ENDED.source),
+    detail: z.object({
+      executionArn: z.string(),
+      name: z.string(),
+      status: z.enum(EXECUTION_ENDED.statuses),
+      stopDate: z.number(),
+      error: z.string().nullish(),
+      cause: z.string().nullish(),
+    }),
+  }),
+  z.object({
+    source: z.literal(BUILD_ENDED.source),
+    detail: z.object({
+      "build-status": z.string(),
+      "additional-information": z.object({
+        environment: z.object({ "environment-variables": z.array(z.object({ name: z.string(), value: z.string() })) }),
+      }),
+    }),
+  }),
+]);
+
+/** Hears of executions and builds that have ended, and sweeps on a schedule. */
+export function eventsHandler(services: Services): Handler {
+  return async (raw) => {
+    const heard = event.parse(raw);
+    if (heard.source === "aws.events") return sweep(services);
+    if (heard.source === BUILD_ENDED.source) {
+      const ticket = heard.detail["additional-information"].environment["environment-variables"].find(
+        ({ name }) => name === TICKET_VARIABLE,
+      );
+      return ticket && containerEnded(services, readTicket(ticket.value), heard.detail["build-status"]);
+    }
+    const { executionArn, name, status, stopDate, error, cause } = heard.detail;
+    const run = await findRun(services, name);
+    if (run?.item.executionArn !== executionArn || run.item.status !== "RUNNING") return undefined;
+    return executionEnded(services, run, {
+      status,
+      stoppedAt: stopDate,
+      error: error ?? undefined,
+      cause: cause ?? undefined,
+    });
+  };
+}
+
+export const handler = onAws(eventsHandler);

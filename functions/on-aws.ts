@@ -1,0 +1,54 @@
+import { fileURLToPath } from "node:url";
+import * as z from "zod";
+import { Aws } from "../lib/aws/connection.ts";
+import { Evaluator } from "../lib/jobs/evaluator.ts";
+import { JobFailure } from "../lib/jobs/job.ts";
+import type { Services } from "../lib/services.ts";
+import { SystemClock } from "../lib/time/clock.ts";
+
+export type Handler = (event: unknown) => Promise<unknown>;
+
+const json = <T>(schema: z.ZodType<T>): z.ZodType<T> =>
+  z.preprocess((text: string) => JSON.parse(text) as unknown, schema);
+
+/** What the stack tells each function. */
+const variables = z.object({
+  STEPYARD_SITE: json(
+    z.object({ environment: z.string(), partition: z.string(), region: z.string(), account: z.string() }),
+  ),
+  STEPYARD_TABLE: z.string().default(""),
+  STEPYARD_BUCKET: z.string(),
+  STEPYARD_BUS: z.string().default(""),
+  STEPYARD_ISLANDS: json(z.array(z.string())).default([]),
+  STEPYARD_FUNCTIONS: json(z.record(z.string(), z.string())).default({}),
+});
+
+export type Variables = Partial<Record<keyof z.output<typeof variables>, string>>;
+
+export function awsServices(folder = process.cwd()): Services {
+  const env = variables.parse(process.env);
+  const functions = new Map(Object.entries(env.STEPYARD_FUNCTIONS));
+  // The SDK's default is to wait for ever. Only a call to a job may take long, and that has a deadline of its own.
+  const patient = { connectionTimeout: 5000 };
+  const brisk = { ...patient, requestTimeout: 20_000, throwOnRequestTimeout: true };
+  const names = { table: env.STEPYARD_TABLE, bucket: env.STEPYARD_BUCKET, bus: env.STEPYARD_BUS };
+  return {
+    site: env.STEPYARD_SITE,
+    aws: new Aws((service) => ({ maxAttempts: 6, requestHandler: service === "lambda" ? patient : brisk }), names),
+    clock: new SystemClock(),
+    evaluator: new Evaluator(fileURLToPath(new URL("expression.mjs", import.meta.url))),
+    islands: env.STEPYARD_ISLANDS,
+    folder,
+    functionFor(island, alias) {
+      const arn = functions.get(alias);
+      if (arn) return arn;
+      throw new JobFailure("UnknownFunction", `This environment grants the island ${island} no function ${alias}.`);
+    },
+  };
+}
+
+/** The entry point on Lambda. The embedded runtime calls `create` with its own services instead. */
+export function onAws(create: (services: Services) => Handler): Handler {
+  let handler: Handler | undefined;
+  return async (event) => (handler ??= create(awsServices()))(event);
+}

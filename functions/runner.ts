@@ -1,0 +1,7 @@
+import { readTicket, runTicket, TICKET_VARIABLE } from "../lib/jobs/runner.ts";
+import { awsServices } from "./on-aws.ts";
+
+// The program that CodeBuild runs for one attempt. Its argument is the scripts' working directory.
+
+const ticket = readTicket(process.env[TICKET_VARIABLE] ?? "");
+await runTicket(awsServices(process.argv[2]), ticket, { echo: (text) => process.stdout.write(text) });

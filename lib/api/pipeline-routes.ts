@@ -1,0 +1,172 @@
+import * as z from "zod";
+import { createPipeline, getPipeline, listPipelines, saveDraft } from "../catalog/pipelines.ts";
+import type { PipelineItem } from "../catalog/pipelines.ts";
+import { loadText } from "../catalog/stored-text.ts";
+import { latestVersion, loadVersion, publish } from "../catalog/versions.ts";
+import type { VersionItem } from "../catalog/versions.ts";
+import { quote } from "../definition/problems.ts";
+import { definitionSchema } from "../definition/schema.ts";
+import { readSource } from "../definition/source.ts";
+import { NotFound, Stale } from "../errors.ts";
+import { JOB_TYPES } from "../jobs/registry.ts";
+import { warningSchema } from "../runs/report.ts";
+import type { Services } from "../services.ts";
+import { pageOf, pageQuery, pageSchema } from "./paging.ts";
+import { HttpError } from "./problem.ts";
+import type { HttpResponse } from "./problem.ts";
+import { defineRoute, json } from "./route.ts";
+import type { Route } from "./route.ts";
+
+const definition = definitionSchema(JOB_TYPES).meta({ id: "Definition" });
+const definitionBody = { schema: definition, yaml: true };
+const warnings = z.array(warningSchema);
+
+const summary = z.object({
+  name: z.string(),
+  island: z.string(),
+  description: z.string().optional(),
+  folder: z.string().optional(),
+  createdAt: z.iso.datetime(),
+  updatedAt: z.iso.datetime(),
+});
+const pipeline = summary.extend({ latestVersion: z.int().optional(), definition, warnings });
+const version = z.object({
+  pipeline: z.string(),
+  version: z.int(),
+  publishedAt: z.iso.datetime(),
+  definition,
+  warnings,
+});
+
+function summaryOf({
+  name,
+  island,
+  createdAt,
+  draft: { description, folder, updatedAt },
+}: PipelineItem): z.output<typeof summary> {
+  return {
+    name,
+    island,
+    description,
+    folder,
+    createdAt: new Date(createdAt).toISOString(),
+    updatedAt: new Date(updatedAt).toISOString(),
+  };
+}
+
+async function pipelineResponse(services: Services, status: number, item: PipelineItem): Promise<HttpResponse> {
+  const { name, draft } = item;
+  const [latest, text] = await Promise.all([latestVersion(services, name), loadText(services, draft.definition)]);
+  const view: z.output<typeof pipeline> = {
+    ...summaryOf(item),
+    latestVersion: latest?.version,
+    definition: JSON.parse(text),
+    warnings: draft.warnings,
+  };
+  return json(status, view, {
+    ETag: `"${draft.revision}"`,
+    ...(status === 201 && { Location: `/v1/pipelines/${name}` }),
+  });
+}
+
+async function versionResponse(services: Services, status: number, item: VersionItem): Promise<HttpResponse> {
+  const view: z.output<typeof version> = {
+    pipeline: item.name,
+    version: item.version,
+    publishedAt: new Date(item.publishedAt).toISOString(),
+    definition: JSON.parse(await loadText(services, item.definition)),
+    warnings: item.warnings,
+  };
+  return json(status, view, status === 201 ? { Location: `/v1/pipelines/${item.name}/versions/${item.version}` } : {});
+}
+
+/** A shell often eats the quotes of an ETag, so they are optional. */
+function revisionsIn(ifMatch: string): string[] {
+  return ifMatch.split(",").map((tag) => tag.trim().replace(/^"(.*)"$/, "$1"));
+}
+
+export const PIPELINE_ROUTES: Route[] = [
+  defineRoute({
+    method: "GET",
+    path: "/v1/pipelines",
+    summary: "Lists pipelines by name",
+    query: pageQuery,
+    response: pageSchema(summary),
+    statuses: { 200: "A page" },
+    handle: async (services, { query: { cursor, limit } }) =>
+      json(200, pageOf(await listPipelines(services, { after: cursor, limit }), summaryOf)),
+  }),
+  defineRoute({
+    method: "POST",
+    path: "/v1/pipelines",
+    summary: "Creates a pipeline, as a draft",
+    body: definitionBody,
+    response: pipeline,
+    statuses: { 201: "Created", 409: "The name is taken", 422: "The definition has problems" },
+    handle: async (services, { body }) =>
+      pipelineResponse(services, 201, await createPipeline(services, readSource(body))),
+  }),
+  defineRoute({
+    method: "GET",
+    path: "/v1/pipelines/{name}",
+    summary: "Reads a pipeline's draft",
+    response: pipeline,
+    statuses: { 200: "The draft, with its ETag", 404: "No such pipeline" },
+    handle: async (services, { path }) => pipelineResponse(services, 200, await getPipeline(services, path("name"))),
+  }),
+  defineRoute({
+    method: "PUT",
+    path: "/v1/pipelines/{name}",
+    summary: "Saves the draft; runs do not change until it is published",
+    headers: { "If-Match": { description: "The ETag of the draft that was edited", required: true } },
+    body: definitionBody,
+    response: pipeline,
+    statuses: {
+      200: "Saved",
+      404: "No such pipeline",
+      412: "The draft has changed",
+      422: "The definition has problems",
+      428: "No If-Match",
+    },
+    async handle(services, { path, headers, body }) {
+      const saved = await getPipeline(services, path("name"));
+      const ifMatch = headers["if-match"];
+      if (!ifMatch || ifMatch === "*")
+        throw new HttpError(428, "Send the draft's ETag as If-Match, so that no one's edit is lost.");
+      return pipelineResponse(services, 200, await saveDraft(services, saved, readSource(body), revisionsIn(ifMatch)));
+    },
+  }),
+  defineRoute({
+    method: "POST",
+    path: "/v1/pipelines/{name}/versions",
+    summary: "Publishes the draft as a numbered version",
+    headers: { "If-Match": { description: "Publish only if the draft still has this ETag", required: false } },
+    response: version,
+    statuses: {
+      200: "The draft equals the latest version",
+      201: "Published",
+      404: "No such pipeline",
+      412: "The draft has changed",
+    },
+    async handle(services, { path, headers }) {
+      const saved = await getPipeline(services, path("name"));
+      const ifMatch = headers["if-match"] ?? "*";
+      if (ifMatch !== "*" && !revisionsIn(ifMatch).includes(saved.draft.revision))
+        throw new Stale("The draft has been saved since you read it.");
+      const { item, created } = await publish(services, saved);
+      return versionResponse(services, created ? 201 : 200, item);
+    },
+  }),
+  defineRoute({
+    method: "GET",
+    path: "/v1/pipelines/{name}/versions/{version}",
+    summary: "Reads a published version",
+    response: version,
+    statuses: { 200: "The version", 404: "No such version" },
+    async handle(services, { path }) {
+      const { name } = await getPipeline(services, path("name"));
+      if (!/^\d{1,9}$/.test(path("version"))) throw new NotFound(`${quote(path("version"))} is not a version number.`);
+      return versionResponse(services, 200, (await loadVersion(services, name, Number(path("version")))).item);
+    },
+  }),
+];

@@ -1,0 +1,30 @@
+import * as z from "zod";
+import { quote } from "../definition/problems.ts";
+import { openApiDocument } from "./openapi.ts";
+import { PIPELINE_ROUTES } from "./pipeline-routes.ts";
+import { HttpError } from "./problem.ts";
+import { json } from "./route.ts";
+import type { Route } from "./route.ts";
+import { RUN_ROUTES } from "./run-routes.ts";
+
+export const ROUTES: readonly Route[] = [
+  ...PIPELINE_ROUTES,
+  ...RUN_ROUTES,
+  {
+    method: "GET",
+    path: "/v1/openapi.json",
+    summary: "Describes this API",
+    response: z.unknown(),
+    statuses: { 200: "An OpenAPI 3.1 document" },
+    handle: () => Promise.resolve(json(200, openApiDocument(ROUTES))),
+  },
+];
+
+export function unknownRoute({ method, path }: { method: string; path: string }): never {
+  const matches = (route: Route): boolean => new RegExp(`^${route.path.replace(/\{\w+\}/g, "[^/]+")}/?$`).test(path);
+  const allowed = ROUTES.filter(matches)
+    .map((route) => route.method)
+    .join(", ");
+  if (allowed) throw new HttpError(405, `This path takes ${allowed}, not ${method}.`, { Allow: allowed });
+  throw new HttpError(404, `There is no path ${quote(path)}. GET /v1/openapi.json lists them all.`);
+}

@@ -1,0 +1,68 @@
+import type { SFNClientConfig } from "@aws-sdk/client-sfn";
+import { Builds } from "./builds.ts";
+import { Bus } from "./bus.ts";
+import { Functions } from "./functions.ts";
+import { Machines } from "./machines.ts";
+import { Objects } from "./objects.ts";
+import { Table } from "./table.ts";
+
+export type AwsService = "dynamodb" | "s3" | "states" | "lambda" | "codebuild" | "events";
+
+export type ClientOptions = Pick<
+  SFNClientConfig,
+  | "region"
+  | "credentials"
+  | "requestHandler"
+  | "maxAttempts"
+  | "retryMode"
+  | "defaultsMode"
+  | "useFipsEndpoint"
+  | "useDualstackEndpoint"
+> & { endpoint?: string };
+
+export interface ResourceNames {
+  table: string;
+  bucket: string;
+  bus: string;
+}
+
+/** One thin client for each service, made when it is first used. */
+export class Aws {
+  private readonly made: {
+    table?: Table;
+    objects?: Objects;
+    machines?: Machines;
+    functions?: Functions;
+    builds?: Builds;
+    bus?: Bus;
+  } = {};
+
+  constructor(
+    private readonly optionsFor: (service: AwsService) => ClientOptions,
+    private readonly names: ResourceNames,
+  ) {}
+
+  get table(): Table {
+    return (this.made.table ??= new Table(this.optionsFor("dynamodb"), this.names.table));
+  }
+
+  get objects(): Objects {
+    return (this.made.objects ??= new Objects(this.optionsFor("s3"), this.names.bucket));
+  }
+
+  get machines(): Machines {
+    return (this.made.machines ??= new Machines(this.optionsFor("states")));
+  }
+
+  get functions(): Functions {
+    return (this.made.functions ??= new Functions(this.optionsFor("lambda")));
+  }
+
+  get builds(): Builds {
+    return (this.made.builds ??= new Builds(this.optionsFor("codebuild")));
+  }
+
+  get bus(): Bus {
+    return (this.made.bus ??= new Bus(this.optionsFor("events"), this.names.bus));
+  }
+}

@@ -1,0 +1,99 @@
+import {
+  CreateStateMachineCommand,
+  DescribeExecutionCommand,
+  GetExecutionHistoryCommand,
+  SendTaskFailureCommand,
+  SendTaskSuccessCommand,
+  SFNClient,
+  StartExecutionCommand,
+  StopExecutionCommand,
+} from "@aws-sdk/client-sfn";
+import type { ClientOptions } from "./connection.ts";
+import { unless } from "./errors.ts";
+
+export interface ExecutionState {
+  status: string;
+  stoppedAt?: number;
+  error?: string;
+  cause?: string;
+}
+
+/** The token was used before, or its task has timed out or been stopped. */
+const TOKEN_CLOSED = ["TaskTimedOut", "TaskDoesNotExist"];
+
+/** Step Functions. Each call is safe to repeat. */
+export class Machines {
+  private readonly client: SFNClient;
+
+  constructor(options: ClientOptions) {
+    this.client = new SFNClient(options);
+  }
+
+  /** The name holds a hash of the definition, so a machine that has the name is the same machine. */
+  async create(name: string, definition: string, roleArn: string): Promise<void> {
+    await unless(
+      ["StateMachineAlreadyExists"],
+      this.client.send(new CreateStateMachineCommand({ name, definition, roleArn })),
+    );
+  }
+
+  /** False if there is no such machine. */
+  async start(stateMachineArn: string, name: string, input: object): Promise<boolean> {
+    const command = new StartExecutionCommand({ stateMachineArn, name, input: JSON.stringify(input) });
+    const started = unless(["ExecutionAlreadyExists"], this.client.send(command)).then(() => true);
+    return (await unless(["StateMachineDoesNotExist"], started)) ?? false;
+  }
+
+  async stop(executionArn: string, cause: string): Promise<void> {
+    await unless(["ExecutionDoesNotExist"], this.client.send(new StopExecutionCommand({ executionArn, cause })));
+  }
+
+  /** Eventually consistent. */
+  async describe(executionArn: string): Promise<ExecutionState | undefined> {
+    const found = await unless(
+      ["ExecutionDoesNotExist"],
+      this.client.send(new DescribeExecutionCommand({ executionArn })),
+    );
+    return (
+      found && {
+        status: found.status ?? "RUNNING",
+        stoppedAt: found.stopDate?.getTime(),
+        error: found.error,
+        cause: found.cause,
+      }
+    );
+  }
+
+  /** What AWS bills so far: each state entered, and each retry. */
+  async countTransitions(executionArn: string): Promise<number | undefined> {
+    let count = 0;
+    let nextToken: string | undefined;
+    do {
+      const command = new GetExecutionHistoryCommand({
+        executionArn,
+        nextToken,
+        maxResults: 1000,
+        includeExecutionData: false,
+      });
+      const page = await unless(["ExecutionDoesNotExist"], this.client.send(command));
+      if (!page) return undefined;
+      // A Task is scheduled once for its entry and once more for each retry.
+      count += (page.events ?? []).filter(({ type = "" }) =>
+        /^(?!Task)\w+StateEntered$|^(Task|LambdaFunction)Scheduled$/.test(type),
+      ).length;
+      nextToken = page.nextToken;
+    } while (nextToken);
+    return count;
+  }
+
+  async succeed(taskToken: string, output: object): Promise<void> {
+    await unless(
+      TOKEN_CLOSED,
+      this.client.send(new SendTaskSuccessCommand({ taskToken, output: JSON.stringify(output) })),
+    );
+  }
+
+  async fail(taskToken: string, error: string, cause: string): Promise<void> {
+    await unless(TOKEN_CLOSED, this.client.send(new SendTaskFailureCommand({ taskToken, error, cause })));
+  }
+}

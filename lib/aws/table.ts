@@ -1,0 +1,182 @@
+import { setTimeout as pause } from "node:timers/promises";
+import { CreateTableCommand, DescribeTableCommand, DynamoDBClient } from "@aws-sdk/client-dynamodb";
+import type { KeySchemaElement } from "@aws-sdk/client-dynamodb";
+import {
+  BatchGetCommand,
+  DeleteCommand,
+  DynamoDBDocumentClient,
+  GetCommand,
+  PutCommand,
+  QueryCommand,
+  UpdateCommand,
+} from "@aws-sdk/lib-dynamodb";
+import type { ClientOptions } from "./connection.ts";
+import { unless } from "./errors.ts";
+import { TABLE_LAYOUT } from "./table-layout.ts";
+
+export interface Key {
+  pk: string;
+  sk: string;
+}
+
+/** In the expressions, `#name` stands for the attribute of that name, and `:name` for `values.name`. */
+export interface Condition {
+  when?: string;
+  values?: Record<string, unknown>;
+}
+
+export interface Page<T> {
+  items: T[];
+  /** The `listOrder` to go on from, if there may be more. */
+  next?: string;
+}
+
+const CONDITION_FAILED = ["ConditionalCheckFailedException"];
+const BATCH_SIZE = 100;
+
+function placeholders({ when, values = {} }: Condition, update = ""): object {
+  const text = `${when ?? ""} ${update}`;
+  const map = (pattern: RegExp, value: (name: string) => unknown): object | undefined => {
+    const found = text.match(pattern);
+    return found ? Object.fromEntries(found.map((token) => [token, value(token.slice(1))])) : undefined;
+  };
+  return {
+    ConditionExpression: when,
+    ExpressionAttributeNames: map(/#\w+/g, (name) => name),
+    ExpressionAttributeValues: map(/:\w+/g, (name) => values[name]),
+  };
+}
+
+/** Every read is consistent. A write whose condition fails gives false or undefined. */
+export class Table {
+  private readonly base: DynamoDBClient;
+  private readonly client: DynamoDBDocumentClient;
+
+  constructor(
+    options: ClientOptions,
+    private readonly name: string,
+  ) {
+    this.base = new DynamoDBClient(options);
+    this.client = DynamoDBDocumentClient.from(this.base, { marshallOptions: { removeUndefinedValues: true } });
+  }
+
+  async get<T>(Key: Key): Promise<T | undefined> {
+    const { Item } = await this.client.send(new GetCommand({ TableName: this.name, Key, ConsistentRead: true }));
+    return Item as T | undefined;
+  }
+
+  /** In any order; keys with no item are left out. */
+  async getMany<T>(keys: readonly Key[]): Promise<T[]> {
+    const items: T[] = [];
+    const left = [...keys];
+    for (let delay = 25; left.length > 0;) {
+      const RequestItems = { [this.name]: { Keys: left.splice(0, BATCH_SIZE), ConsistentRead: true } };
+      const { Responses, UnprocessedKeys } = await this.client.send(new BatchGetCommand({ RequestItems }));
+      items.push(...((Responses?.[this.name] ?? []) as T[]));
+      const unprocessed = (UnprocessedKeys?.[this.name]?.Keys ?? []) as Key[];
+      left.push(...unprocessed);
+      if (unprocessed.length > 0) await pause((delay = Math.min(2 * delay, 2000)));
+    }
+    return items;
+  }
+
+  async put(Item: Key & object, condition: Condition = {}): Promise<boolean> {
+    const command = new PutCommand({ TableName: this.name, Item, ...placeholders(condition) });
+    return (await unless(CONDITION_FAILED, this.client.send(command))) !== undefined;
+  }
+
+  /** Gives the item as it is afterwards. */
+  async update<T>(Key: Key, UpdateExpression: string, condition: Condition): Promise<T | undefined> {
+    const parts = placeholders(condition, UpdateExpression);
+    const command = new UpdateCommand({
+      TableName: this.name,
+      Key,
+      UpdateExpression,
+      ReturnValues: "ALL_NEW",
+      ...parts,
+    });
+    return (await unless(CONDITION_FAILED, this.client.send(command)))?.Attributes as T | undefined;
+  }
+
+  /** Sets the fields that have a value. The condition may use those values too. */
+  set<T>(key: Key, fields: Partial<T>, { when, values }: Condition = {}): Promise<T | undefined> {
+    const names = Object.entries(fields).flatMap(([name, value]) =>
+      value === undefined ? [] : [`#${name} = :${name}`],
+    );
+    return this.update<T>(key, `SET ${names.join(", ")}`, { when, values: { ...values, ...fields } });
+  }
+
+  async delete(Key: Key, condition: Condition = {}): Promise<void> {
+    await unless(
+      CONDITION_FAILED,
+      this.client.send(new DeleteCommand({ TableName: this.name, Key, ...placeholders(condition) })),
+    );
+  }
+
+  /** The items of a partition whose sort key starts with `prefix`: all in order, or only the last. */
+  async query<T>(pk: string, prefix: string, which: "all" | "last" = "all"): Promise<T[]> {
+    const items: T[] = [];
+    let ExclusiveStartKey: Record<string, unknown> | undefined;
+    do {
+      const page = await this.client.send(
+        new QueryCommand({
+          TableName: this.name,
+          KeyConditionExpression: "pk = :pk AND begins_with(sk, :prefix)",
+          ExpressionAttributeValues: { ":pk": pk, ":prefix": prefix },
+          ConsistentRead: true,
+          ExclusiveStartKey,
+          ...(which === "last" && { ScanIndexForward: false, Limit: 1 }),
+        }),
+      );
+      for (const item of page.Items ?? []) items.push(item as T);
+      ExclusiveStartKey = page.LastEvaluatedKey;
+    } while (ExclusiveStartKey && (which === "all" || items.length === 0));
+    return items;
+  }
+
+  /** A page of the items that have this `listName`, by their `listOrder`. */
+  async list<T extends { listOrder: string }>(
+    listName: string,
+    { after, limit, descending = false }: { after?: string; limit: number; descending?: boolean },
+  ): Promise<Page<T>> {
+    const { Items = [], LastEvaluatedKey } = await this.client.send(
+      new QueryCommand({
+        TableName: this.name,
+        IndexName: TABLE_LAYOUT.listIndex.name,
+        KeyConditionExpression: `listName = :name${after ? ` AND listOrder ${descending ? "<" : ">"} :after` : ""}`,
+        ExpressionAttributeValues: { ":name": listName, ...(after && { ":after": after }) },
+        ScanIndexForward: !descending,
+        Limit: limit,
+      }),
+    );
+    const found = await this.getMany<T>((Items as Key[]).map(({ pk, sk }) => ({ pk, sk })));
+    const byOrder = new Map(found.map((item) => [item.listOrder, item]));
+    const items = Items.flatMap(({ listOrder }) => byOrder.get(listOrder as string) ?? []);
+    return { items, next: LastEvaluatedKey?.listOrder as string | undefined };
+  }
+
+  /** For the embedded runtime. On AWS the stack makes the table. */
+  async create(): Promise<void> {
+    const { listIndex } = TABLE_LAYOUT;
+    const schemaOf = (keys: { partitionKey: string; sortKey: string }): KeySchemaElement[] => [
+      { AttributeName: keys.partitionKey, KeyType: "HASH" },
+      { AttributeName: keys.sortKey, KeyType: "RANGE" },
+    ];
+    const [KeySchema, indexSchema] = [schemaOf(TABLE_LAYOUT), schemaOf(listIndex)];
+    const command = new CreateTableCommand({
+      TableName: this.name,
+      BillingMode: "PAY_PER_REQUEST",
+      KeySchema,
+      AttributeDefinitions: [...KeySchema, ...indexSchema].map(({ AttributeName }) => ({
+        AttributeName,
+        AttributeType: "S",
+      })),
+      GlobalSecondaryIndexes: [
+        { IndexName: listIndex.name, KeySchema: indexSchema, Projection: { ProjectionType: "KEYS_ONLY" } },
+      ],
+    });
+    await unless(["ResourceInUseException"], this.base.send(command));
+    do await pause(1);
+    while ((await this.base.send(new DescribeTableCommand({ TableName: this.name }))).Table?.TableStatus !== "ACTIVE");
+  }
+}

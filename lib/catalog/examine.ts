@@ -1,0 +1,53 @@
+import { functionArn } from "../aws/names.ts";
+import type { Site } from "../aws/names.ts";
+import { compile } from "../compiler/compile.ts";
+import type { Compiled } from "../compiler/compile.ts";
+import type { Pipeline } from "../definition/pipeline.ts";
+import { quote, suggest } from "../definition/problems.ts";
+import type { Finding, Locate, Warning } from "../definition/problems.ts";
+import { readPipeline } from "../definition/read.ts";
+import type { PipelineFields } from "../definition/schema.ts";
+import type { Source } from "../definition/source.ts";
+import { warningsOf } from "../flow/warnings.ts";
+import { JOB_TYPES } from "../jobs/registry.ts";
+import type { Services } from "../services.ts";
+
+export interface Examined {
+  pipeline: Pipeline;
+  compiled: Compiled;
+  warnings: Warning[];
+}
+
+type Identity = Pick<PipelineFields, "name" | "island">;
+
+export function compileFor(site: Site, pipeline: Pipeline, locate?: Locate): Compiled {
+  const arn = (part: "control" | "job"): string => functionArn(site, pipeline.island, part);
+  return compile(pipeline, { control: arn("control"), job: arn("job") }, locate);
+}
+
+/** Every check that a definition must pass to be saved. `saved` is the pipeline that it replaces, if any. */
+export function examine(
+  { site, islands }: Pick<Services, "site" | "islands">,
+  source: Source,
+  saved?: Identity,
+): Examined {
+  const pipeline = readPipeline(source, JOB_TYPES, (fields) => [
+    ...changedIdentity(fields, saved),
+    ...unknownIsland(fields, islands),
+  ]);
+  return { pipeline, compiled: compileFor(site, pipeline, source.locate), warnings: warningsOf(pipeline) };
+}
+
+function changedIdentity(fields: Partial<Identity>, saved?: Identity): Finding[] {
+  return (["name", "island"] as const).flatMap((key) => {
+    if (!saved || fields[key] === undefined || fields[key] === saved[key]) return [];
+    const remedy = `Keep ${quote(saved[key])}, or create a new pipeline.`;
+    return [{ code: "immutable", path: [key], message: `A pipeline's ${key} cannot change.`, remedy }];
+  });
+}
+
+function unknownIsland({ island }: Partial<Identity>, islands?: readonly string[]): Finding[] {
+  if (!islands || island === undefined || islands.includes(island)) return [];
+  const message = `This environment has no island ${quote(island)}.`;
+  return [{ code: "unknown-island", path: ["island"], message, remedy: suggest(island, islands) }];
+}

@@ -1,0 +1,111 @@
+import { randomUUID } from "node:crypto";
+import { digest } from "../aws/names.ts";
+import type { Key, Page } from "../aws/table.ts";
+import type { Pipeline } from "../definition/pipeline.ts";
+import { quote } from "../definition/problems.ts";
+import type { Warning } from "../definition/problems.ts";
+import { NAME } from "../definition/schema.ts";
+import type { Source } from "../definition/source.ts";
+import { Conflict, NotFound, Stale } from "../errors.ts";
+import type { Services } from "../services.ts";
+import { examine } from "./examine.ts";
+import { FORMAT, storeText } from "./stored-text.ts";
+import type { StoredText } from "./stored-text.ts";
+
+export interface Draft {
+  description?: string;
+  folder?: string;
+  /** The definition as JSON, and a hash of that. */
+  definition: StoredText;
+  hash: string;
+  warnings: Warning[];
+  updatedAt: number;
+  /** New with each save. It also lets a write that the SDK repeats know itself. */
+  revision: string;
+}
+
+export interface PipelineItem extends Key {
+  format: number;
+  listName: string;
+  listOrder: string;
+  name: string;
+  island: string;
+  createdAt: number;
+  draft: Draft;
+}
+
+const LIST = "PIPELINES";
+
+/** Names are unique ignoring case. */
+export function partitionOf(name: string): string {
+  return `PIPELINE#${name.toLowerCase()}`;
+}
+
+function keyOf(name: string): Key {
+  return { pk: partitionOf(name), sk: "DRAFT" };
+}
+
+async function draftOf(services: Services, source: Source, pipeline: Pipeline, warnings: Warning[]): Promise<Draft> {
+  const { island, description, folder } = pipeline;
+  const text = JSON.stringify(source.value);
+  const definition = await storeText(services, island, "definitions", text);
+  return {
+    description,
+    folder,
+    definition,
+    hash: digest(text, 32),
+    warnings,
+    updatedAt: services.clock.now(),
+    revision: randomUUID(),
+  };
+}
+
+export async function createPipeline(services: Services, source: Source): Promise<PipelineItem> {
+  const { pipeline, warnings } = examine(services, source);
+  const { name, island } = pipeline;
+  const draft = await draftOf(services, source, pipeline, warnings);
+  const listed = { listName: LIST, listOrder: name.toLowerCase() };
+  const item: PipelineItem = {
+    ...keyOf(name),
+    ...listed,
+    format: FORMAT,
+    name,
+    island,
+    createdAt: draft.updatedAt,
+    draft,
+  };
+  const when = "attribute_not_exists(pk) OR #draft.#revision = :revision";
+  if (await services.aws.table.put(item, { when, values: { revision: draft.revision } })) return item;
+  throw new Conflict(`The name ${quote(name)} is taken. Names are compared ignoring case.`);
+}
+
+export async function getPipeline({ aws }: Services, name: string): Promise<PipelineItem> {
+  const item = NAME.test(name) ? await aws.table.get<PipelineItem>(keyOf(name)) : undefined;
+  if (!item) throw new NotFound(`There is no pipeline ${quote(name)}.`);
+  return item;
+}
+
+/** `revisions` are those that the caller has seen. */
+export async function saveDraft(
+  services: Services,
+  saved: PipelineItem,
+  source: Source,
+  revisions: readonly string[],
+): Promise<PipelineItem> {
+  const stale = new Stale("The draft has been saved since you read it. Read it again, and apply your edit to that.");
+  if (!revisions.includes(saved.draft.revision)) throw stale;
+  const { pipeline, warnings } = examine(services, source, saved);
+  const draft = await draftOf(services, source, pipeline, warnings);
+  const values = { seen: saved.draft.revision, own: draft.revision };
+  const item = await services.aws.table.set<PipelineItem>(
+    keyOf(saved.name),
+    { draft },
+    { when: "#draft.#revision IN (:seen, :own)", values },
+  );
+  if (!item) throw stale;
+  return item;
+}
+
+export function listPipelines({ aws }: Services, page: { after?: string; limit: number }): Promise<Page<PipelineItem>> {
+  return aws.table.list<PipelineItem>(LIST, page);
+}

@@ -1,0 +1,53 @@
+import { formatDuration } from "../definition/duration.ts";
+import { oneLine } from "../definition/problems.ts";
+import type { Report, StepReport } from "../runs/report.ts";
+import { indent, plural } from "./terminal.ts";
+
+const MOST_LOG_LINES = 20;
+
+export function formatElapsed(ms: number): string {
+  return ms < 60_000 ? `${(ms / 1000).toFixed(1)}s` : formatDuration(ms / 1000);
+}
+
+function elapsed({ startedAt, endedAt }: Pick<StepReport, "startedAt" | "endedAt">): string {
+  return startedAt && endedAt ? formatElapsed(Date.parse(endedAt) - Date.parse(startedAt)) : "";
+}
+
+function table(rows: readonly string[][]): string[] {
+  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}
+
+function logOf(id: string, log: string): string {
+  const lines = log.trimEnd().split("\n");
+  const cut =
+    lines.length > MOST_LOG_LINES ? ` (the last ${MOST_LOG_LINES} of ${lines.length} lines; --json has all)` : "";
+  return `Log of ${id}${cut}:\n${indent(
+    lines
+      .slice(-MOST_LOG_LINES)
+      .map((line) => line.slice(0, 500))
+      .join("\n"),
+    "  | ",
+  )}\n`;
+}
+
+export function formatReport(report: Report): string {
+  const steps = Object.entries(report.steps);
+  const rows = steps.map(([id, step]) => [id, step.status, elapsed(step), step.reason]);
+  const verdict = report.status === "OK" ? `, with the verdict ${report.verdict}` : "";
+  return [
+    ...steps.flatMap(([id, { logs }]) => (logs?.trim() ? [logOf(id, logs)] : [])),
+    ...table([["Step", "Status", "Time", "Reason"], ...rows]),
+    "",
+    ...(report.status === "OK" && report.output !== undefined
+      ? [`Output: ${oneLine(JSON.stringify(report.output), 1000)}`]
+      : []),
+    ...(report.error ? [oneLine(report.error.message, 1000)] : []),
+    `${report.pipeline} ended ${report.status}${verdict}, in ${elapsed(report)} and ${plural(report.transitions ?? 0, "state transition")}.`,
+  ].join("\n");
+}

@@ -1,0 +1,50 @@
+import { styleText } from "node:util";
+import type { Warning } from "../definition/problems.ts";
+
+export const EXIT = { ok: 0, failed: 1, badInput: 2 } as const;
+export type ExitStatus = (typeof EXIT)[keyof typeof EXIT];
+
+type Colour = "green" | "yellow" | "red" | "cyan" | "gray";
+
+const COLOURS: Record<string, Colour> = {
+  OK: "green",
+  PASS: "green",
+  WARNING: "yellow",
+  KO: "yellow",
+  ERROR: "red",
+  FAIL: "red",
+  BLOCKED: "red",
+  RUNNING: "cyan",
+};
+const WORDS = /(?<=^|\s\s)(OK|PASS|WARNING|KO|ERROR|FAIL|BLOCKED|RUNNING|SKIPPED|CANCELLED)(?=\s\s|$)/;
+
+/** Prints for people. Jobs' text cannot steer the terminal: control characters are left out. */
+export function printer(stream: NodeJS.WriteStream): (text?: string) => void {
+  const paint =
+    stream.isTTY && stream.hasColors()
+      ? (word: string): string => styleText(COLOURS[word] ?? "gray", word)
+      : (word: string): string => word;
+  return (text = "") => {
+    const lines = text.replace(/[^\P{Cc}\n\t]/gu, "").split("\n");
+    stream.write(`${lines.map((line) => line.replace(WORDS, paint)).join("\n")}\n`);
+  };
+}
+
+export const say = printer(process.stdout);
+export const complain = printer(process.stderr);
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+}
+
+export function formatWarning(file: string, { code, message }: Warning): string {
+  return `${file}  warning ${code}  ${message}`;
+}
+
+export function indent(text: string, prefix: string): string {
+  return text.replace(/^/gm, prefix);
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}

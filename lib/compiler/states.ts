@@ -1,0 +1,96 @@
+import type { Outcome } from "../definition/outcomes.ts";
+import type { Step } from "../definition/pipeline.ts";
+import { JOB_ERROR } from "./protocol.ts";
+import type { ControlCall } from "./protocol.ts";
+
+// The single states that a machine is made of. The only user text in them is step ids, whose form is checked, and
+// comments, which AWS never evaluates. The functions read all else from the stored version.
+
+export interface State {
+  Type: "Task" | "Choice" | "Parallel" | "Pass" | "Wait" | "Succeed" | "Fail";
+  Next?: string;
+  End?: true;
+  Output?: unknown;
+  Retry?: Retrier[];
+  Catch?: { ErrorEquals: string[]; Next: string }[];
+  Choices?: ChoiceRule[];
+  Default?: string;
+  Branches?: Branch[];
+  Resource?: string;
+  [field: string]: unknown;
+}
+
+export interface Retrier {
+  ErrorEquals: string[];
+  MaxAttempts: number;
+  IntervalSeconds?: number;
+  BackoffRate?: number;
+}
+
+export interface ChoiceRule {
+  Comment?: string;
+  Condition: string;
+  Next?: string;
+}
+
+export interface Branch {
+  StartAt: string;
+  States: Record<string, State>;
+}
+
+export interface Machine extends Branch {
+  Comment: string;
+  QueryLanguage: "JSONata";
+  TimeoutSeconds?: number;
+}
+
+/** The ARNs of the island's functions. */
+export interface Target {
+  control: string;
+  job: string;
+}
+
+export const CALLBACK = "arn:aws:states:::lambda:invoke.waitForTaskToken";
+
+/** Every call is safe to repeat. With AWS's default interval and back-off, this rides out about 17 minutes. */
+const SERVICE_RETRY: Retrier = { ErrorEquals: ["States.ALL"], MaxAttempts: 10 };
+
+/** Naming the function as the resource spares a definition of 500 steps about 100 KB, but gives no task token. */
+function invoke(arn: string, payload: object, form: "call" | "callback"): State {
+  const call = { ...payload, context: "{% $states.context %}" };
+  if (form === "call") return { Type: "Task", Resource: arn, Arguments: call };
+  const Payload = { ...call, token: "{% $states.context.Task.Token %}" };
+  return { Type: "Task", Resource: CALLBACK, Arguments: { FunctionName: arn, Payload } };
+}
+
+export function controlTask(target: Target, op: ControlCall["op"], step?: Step): State {
+  const payload = { op, step: step?.id, ...(op === "fail" && { caught: "{% $states.input %}" }) };
+  return { ...invoke(target.control, payload, op === "gate" ? "callback" : "call"), Retry: [SERVICE_RETRY] };
+}
+
+export function jobTask(target: Target, step: Step, form: "call" | "callback", onError: string): State {
+  const { retry } = step;
+  const ownRetry: Retrier = {
+    ErrorEquals: [JOB_ERROR, "States.Timeout"],
+    MaxAttempts: retry?.count ?? 0,
+    ...(retry && { IntervalSeconds: retry.interval, BackoffRate: retry.backoff }),
+  };
+  return {
+    ...invoke(target.job, { step: step.id }, form),
+    TimeoutSeconds: step.timeout,
+    Retry: [ownRetry, SERVICE_RETRY],
+    Catch: [{ ErrorEquals: ["States.ALL"], Next: onError }],
+  };
+}
+
+export function mayRun({ id }: Step): ChoiceRule {
+  return { Condition: `{% '${id}' in $states.input.run %}` };
+}
+
+export function endedWith({ id }: Step, outcomes: readonly Outcome[]): ChoiceRule {
+  const list = outcomes.map((outcome) => `'${outcome}'`).join(", ");
+  return {
+    Comment: outcomes.join(" or "),
+    Condition: `{% $states.input.step = '${id}' and $states.input.status in [${list}] %}`,
+  };
+}

@@ -1,0 +1,30 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** Stepyard's own limits. docs/limits.md explains them. */
+export const LIMITS = {
+  definitionBytes: MIB,
+  testFileBytes: 16 * MIB,
+  nesting: 64,
+  aliases: 5000,
+  /** Past this many, the rest of a list of problems is noise. */
+  problems: 1000,
+  steps: 500,
+  blockMembers: 40,
+  retries: 100,
+  /** An execution lasts a year at most. */
+  durationSeconds: 365 * 86400,
+  expressionLength: 32 * KIB,
+  expressionSeconds: 10,
+  expressionHeapMiB: 512,
+  documentBytes: 5 * MIB,
+  documentNesting: 256,
+  /** All the documents that one step reads: its input, and the outputs that its expressions name. */
+  joinedBytes: 32 * MIB,
+  logBytes: MIB,
+} as const;
+
+export function formatBytes(bytes: number): string {
+  const [unit, size] = bytes >= MIB ? ["MiB", MIB] : ["KiB", KIB];
+  return `${Math.ceil((bytes / size) * 100) / 100} ${unit}`;
+}

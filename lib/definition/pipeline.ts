@@ -1,0 +1,90 @@
+import type { Kind, Outcome } from "./outcomes.ts";
+import type { Path } from "./problems.ts";
+import type { JobSpec, PipelineFields, Retry, When } from "./schema.ts";
+
+export interface Edge {
+  source: Step;
+  /** The outcomes that take it. */
+  outcomes: readonly Outcome[];
+}
+
+/** A step with its defaults filled in and its references resolved. */
+export interface Step {
+  id: string;
+  name?: string;
+  /** Its place in the file, counting the members of blocks. */
+  index: number;
+  path: Path;
+  /** Absent for a block. */
+  job?: JobSpec;
+  with: unknown;
+  kind: Kind;
+  needs: Edge[];
+  when: When;
+  fork?: readonly Outcome[];
+  /** Whether its ERROR has a branch, and so does not fail the run. */
+  errorForked: boolean;
+  enabled: boolean;
+  retry?: Retry;
+  timeout?: number;
+  priority: number;
+  block?: Step;
+  members: Step[];
+  /** The steps that its needs and its condition name, each once. A member is named through its block. */
+  upstream: Step[];
+  downstream: Step[];
+}
+
+export interface Pipeline extends PipelineFields {
+  /** In the order of the file, with each block followed by its members. */
+  steps: Step[];
+  /** The steps outside blocks, each after all its upstream steps. */
+  sorted: Step[];
+  byId: ReadonlyMap<string, Step>;
+}
+
+export function stepOf(pipeline: Pipeline, id: string): Step {
+  const step = pipeline.byId.get(id);
+  if (!step) throw new Error(`The pipeline ${pipeline.name} has no step ${id}.`);
+  return step;
+}
+
+export function takesPlace(step: Step): boolean {
+  return step.enabled && step.job !== undefined && !step.job.delay;
+}
+
+export function startsEarly(step: Step): boolean {
+  return step.when === "one_success" || step.when === "one_failed";
+}
+
+export function sourcesOf(step: Step): Step[] {
+  return [...new Set(step.needs.map((edge) => edge.source))];
+}
+
+/** The steps that no other step needs. */
+export function lastSteps(pipeline: Pipeline): Step[] {
+  return pipeline.steps.filter((step) => !step.block && step.downstream.length === 0);
+}
+
+/** The ids that a `when` names, with their paths inside it. */
+export function namedIn(when: When, path: Path = []): { id: string; path: Path }[] {
+  if (typeof when === "string") return [];
+  if ("success" in when) return [{ id: when.success, path: [...path, "success"] }];
+  if ("failed" in when) return [{ id: when.failed, path: [...path, "failed"] }];
+  const [key, parts] = "all" in when ? ["all", when.all] : ["any", when.any];
+  return parts.flatMap((part, i) => namedIn(part, [...path, key, i]));
+}
+
+/** All the steps that can be reached from `start`, which is left out. */
+export function reachable(start: Step, next: (step: Step) => readonly Step[]): Set<Step> {
+  const found = new Set(next(start));
+  for (const step of found) for (const other of next(step)) found.add(other);
+  return found;
+}
+
+/** Its direct and indirect needs, with their members. A member has its block's ancestors. */
+export function ancestorsOf(step: Step): Set<Step> {
+  return reachable(step.block ?? step, (each) =>
+    each.block ? [] : sourcesOf(each).flatMap((source) => [source, ...source.members]),
+  );
+}

@@ -1,0 +1,86 @@
+import { JSONATA_FUNCTIONS, usesOf } from "./expression.ts";
+import type { Use } from "./expression.ts";
+import { findAncestors, unknownStep } from "./graph.ts";
+import { LIMITS } from "./limits.ts";
+import type { Step } from "./pipeline.ts";
+import { quote, suggest } from "./problems.ts";
+import type { Finding, Path } from "./problems.ts";
+import { isRecord } from "./shape.ts";
+
+const VARIABLES = ["params", "run", "steps"];
+const STEP_FIELDS = ["status", "output"];
+const RUN_FIELDS = ["id", "pipeline", "version", "logicalTime", "startedAt"] as const;
+
+export type RunVariable = Record<(typeof RUN_FIELDS)[number], string | number>;
+
+/** The expressions in a step's `with`. */
+export function expressionsOf({ job, path }: Step, settings: unknown): { text: string; path: Path }[] {
+  return (job?.expressions ?? []).flatMap((key) => {
+    const text = isRecord(settings) ? settings[key] : undefined;
+    return typeof text === "string" && text && text.length <= LIMITS.expressionLength
+      ? [{ text, path: [...path, "with", key] }]
+      : [];
+  });
+}
+
+/** Checks the syntax of an expression and all that it refers to. With no `step` it runs last, and may read any step. */
+export function checkExpression(
+  text: string,
+  path: Path,
+  step: Step | undefined,
+  byId: ReadonlyMap<string, Step>,
+  findings: Finding[],
+): void {
+  let uses: Use[];
+  try {
+    uses = usesOf(text);
+  } catch (error) {
+    const message = `The expression cannot be read: ${(error as Error).message}.`;
+    findings.push({ code: "bad-expression", path, message, remedy: "Write it in JSONata 2.0." });
+    return;
+  }
+  const checkField = (owner: string, field: string | undefined, known: readonly string[]): void => {
+    if (field === undefined || known.includes(field)) return;
+    findings.push({
+      code: "unknown-field",
+      path,
+      message: `${owner} has no field ${quote(field)}.`,
+      remedy: suggest(field, known),
+    });
+  };
+  const named = new Set<string>();
+  const distinct = new Map(uses.map((use) => [JSON.stringify([use.variable, use.fields.slice(0, 2)]), use]));
+
+  for (const { variable, fields } of distinct.values()) {
+    if (findings.length >= LIMITS.problems) break;
+    const [first, second] = fields;
+    if (variable === "run") checkField("$run", first, RUN_FIELDS);
+    else if (variable === "steps" && first !== undefined) {
+      const dashed = [...byId.keys()].find((id) => id.startsWith(`${first}-`) && text.includes(`$steps.${id}`));
+      if (dashed) {
+        const message = `The dash in $steps.${dashed} is read as a minus.`;
+        findings.push({
+          code: "unknown-step",
+          path,
+          message,
+          remedy: `Put the id in backticks: $steps.\`${dashed}\`.`,
+        });
+      } else if (!byId.has(first)) findings.push({ ...unknownStep(first, byId), path });
+      else {
+        named.add(first);
+        checkField(`$steps.${first}`, second, STEP_FIELDS);
+      }
+    } else if (!VARIABLES.includes(variable) && !JSONATA_FUNCTIONS.includes(variable)) {
+      const known = [...VARIABLES, ...JSONATA_FUNCTIONS].map((name) => `$${name}`);
+      const remedy = `${suggest(`$${variable}`, known)} A field of the document is written with no $.`;
+      findings.push({ code: "unknown-variable", path, message: `Unknown variable ${quote(`$${variable}`)}.`, remedy });
+    }
+  }
+  if (step)
+    findAncestors(
+      step,
+      [...named].map((id) => ({ id, path })),
+      byId,
+      findings,
+    );
+}

@@ -1,0 +1,147 @@
+import { CronExpressionParser } from "cron-parser";
+import { IANAZone } from "luxon";
+import * as z from "zod";
+import { durationSchema } from "./duration.ts";
+import { LIMITS } from "./limits.ts";
+import { KINDS, OUTCOMES } from "./outcomes.ts";
+
+// In an error text here, the line after the message is its remedy.
+
+export const NAME = /^[A-Za-z][A-Za-z0-9_-]{0,63}$/;
+
+export const nameSchema = z.string().regex(NAME, {
+  error: "This is not a valid name.\nStart with a letter, then use up to 63 letters, digits, - or _.",
+});
+
+export const expressionSchema = z.string().min(1).max(LIMITS.expressionLength).describe("A JSONata expression");
+
+export const RULES = [
+  "all_success",
+  "one_success",
+  "one_failed",
+  "all_failed",
+  "all_done",
+  "none_failed",
+  "none_failed_min_one_success",
+] as const;
+
+export type Rule = (typeof RULES)[number];
+export type When = Rule | { success: string } | { failed: string } | { all: When[] } | { any: When[] };
+
+const whenSchema: z.ZodType<When> = z
+  .lazy(() =>
+    z.union([
+      z.enum(RULES),
+      z.strictObject({ success: nameSchema }),
+      z.strictObject({ failed: nameSchema }),
+      z.strictObject({ all: z.array(whenSchema).min(1) }),
+      z.strictObject({ any: z.array(whenSchema).min(1) }),
+    ]),
+  )
+  .meta({ id: "When" });
+
+function oneOrMany<T extends z.ZodType<string>>(item: T): z.ZodType<z.output<T>[]> {
+  return z.union([z.array(item), item.transform((one) => [one])]);
+}
+
+function isCron(text: string): boolean {
+  if (/^cron\((\S+ ){5}\S+\)$/.test(text)) return true;
+  try {
+    CronExpressionParser.parse(text);
+    return text.trim().split(/\s+/).length === 5;
+  } catch {
+    return false;
+  }
+}
+
+/** What the definition needs to know of a job type. */
+export interface JobSpec<With = unknown> {
+  type: string;
+  /** The shape of the step's `with`. */
+  schema: z.ZodType<With>;
+  /** The keys of `with` that hold expressions. */
+  expressions?: readonly string[];
+  /** `callback`: the work goes on outside a function, and a task token brings its result back. */
+  form: "call" | "callback";
+  /** Seconds that the machine waits before the job. A job that waits takes no place. */
+  delay?(settings: With): number;
+}
+
+export const BLOCK = "parallel";
+
+const retrySchema = z.strictObject({
+  count: z.int().min(0).max(LIMITS.retries),
+  interval: durationSchema(1).default(10),
+  backoff: z.number().min(1).max(100).default(1),
+});
+
+export type Retry = z.output<typeof retrySchema>;
+
+/** The keys of a step, but for `with` and `steps`, whose shapes follow from its `type`. */
+export const stepFields = {
+  id: nameSchema,
+  name: z.string().max(200).optional().describe("An alias to show"),
+  description: z.string().max(2000).optional(),
+  type: z.string().optional(),
+  job: z.string().optional(),
+  kind: z.enum(KINDS).optional(),
+  needs: oneOrMany(z.string()).optional().describe("Edges, such as extract, check.KO or check.OK|WARNING"),
+  when: whenSchema.optional(),
+  fork: oneOrMany(z.enum(OUTCOMES)).optional().describe("The outcomes that have a branch of their own"),
+  enabled: z.boolean().optional(),
+  retry: retrySchema.optional(),
+  timeout: durationSchema(1).optional().describe("For each attempt"),
+  priority: z.int().min(1).max(5).optional(),
+  ui: z.strictObject({ x: z.number(), y: z.number() }).optional(),
+};
+
+/** The keys of a pipeline, but for `steps`. */
+export const pipelineFields = {
+  $schema: z.string().optional(),
+  name: nameSchema,
+  island: nameSchema,
+  description: z.string().max(2000).optional(),
+  folder: z
+    .string()
+    .max(200)
+    .regex(/^[^/]+(\/[^/]+)*$/, { error: "This is not a folder path.\nWrite it like sales/daily." })
+    .optional(),
+  timezone: z
+    .string()
+    .refine((zone) => IANAZone.isValidZone(zone), {
+      error: "This is not a time zone.\nUse an IANA name, like Europe/Rome.",
+    })
+    .optional(),
+  schedule: z
+    .string()
+    .max(256)
+    .refine(isCron, { error: 'This is not a cron schedule.\nGive five fields, minute first, like "30 2 * * *".' })
+    .optional(),
+  maxParallel: z.int().min(1).optional(),
+  timeout: durationSchema(1).optional().describe("For the whole run"),
+  output: expressionSchema.optional(),
+};
+
+export type StepFields = z.output<z.ZodObject<typeof stepFields>>;
+export type PipelineFields = z.output<z.ZodObject<typeof pipelineFields>>;
+
+export const NOT_ON_BLOCKS = ["retry", "timeout"] as const;
+export const NOT_ON_MEMBERS = ["needs", "when", "fork"] as const;
+
+/** The same fields as one schema, for JSON Schema and OpenAPI. */
+export function definitionSchema(jobs: readonly JobSpec[]): z.ZodType {
+  const without = (keys: readonly string[]): z.ZodRawShape =>
+    Object.fromEntries(Object.entries(stepFields).filter(([key]) => key !== "job" && !keys.includes(key)));
+  const jobSteps = (omitted: readonly string[]): z.ZodType[] =>
+    jobs.map((job) => z.strictObject({ ...without(omitted), type: z.literal(job.type), with: job.schema }));
+  const block = z.strictObject({
+    ...without(NOT_ON_BLOCKS),
+    type: z.literal(BLOCK),
+    steps: z
+      .array(z.union(jobSteps(NOT_ON_MEMBERS)))
+      .min(1)
+      .max(LIMITS.blockMembers),
+  });
+  const steps = z.array(z.union([...jobSteps([]), block]));
+  return z.strictObject({ ...pipelineFields, steps: steps.min(1).max(LIMITS.steps) });
+}

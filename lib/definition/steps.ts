@@ -1,0 +1,116 @@
+import * as z from "zod";
+import { LIMITS } from "./limits.ts";
+import type { Step } from "./pipeline.ts";
+import { quote, suggest } from "./problems.ts";
+import type { Finding, Path } from "./problems.ts";
+import { BLOCK, NOT_ON_BLOCKS, NOT_ON_MEMBERS, stepFields } from "./schema.ts";
+import type { JobSpec, StepFields } from "./schema.ts";
+import { check, checkFields, isRecord } from "./shape.ts";
+
+/** A step, and its needs as they were written. Of a step with problems, it holds what could be read. */
+export interface UnlinkedStep {
+  step: Step;
+  needs: readonly string[];
+  written: Record<string, unknown>;
+}
+
+const mapping = z.record(z.string(), z.unknown());
+const stepList = z.array(z.unknown()).min(1);
+const memberList = stepList.max(LIMITS.blockMembers);
+
+/** Reads each step by itself. `graph.ts` then links them. */
+export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Finding[]): UnlinkedStep[] {
+  const steps: UnlinkedStep[] = [];
+  const report = (code: string, path: Path, message: string, remedy: string): void => {
+    findings.push({ code, path, message, remedy });
+  };
+
+  const readJob = (fields: Partial<StepFields>, written: Record<string, unknown>, path: Path): JobSpec | undefined => {
+    const types = [...jobs.map((job) => job.type), BLOCK];
+    const job = jobs.find(({ type }) => type === fields.type);
+    if (fields.job !== undefined) {
+      report(
+        "unknown-job",
+        [...path, "job"],
+        `There is no published job ${quote(fields.job)}.`,
+        "Write the job in place, with `type` and `with`.",
+      );
+    } else if (written.type == null) {
+      report("missing", [...path, "type"], "The step has no type.", `Add \`type\`, one of: ${types.join(", ")}.`);
+    } else if (fields.type !== undefined && !types.includes(fields.type)) {
+      report("unknown-type", [...path, "type"], `Unknown type ${quote(fields.type)}.`, suggest(fields.type, types));
+    }
+    return job;
+  };
+
+  const read = (value: unknown, path: Path, block?: Step): void => {
+    const written = check(mapping, value, path, findings);
+    if (!written) return;
+    const fields = checkFields(stepFields, written, ["with", "steps"], path, findings);
+    const job = readJob(fields, written, path);
+    const forbid = (keys: readonly string[], what: string, remedy: string): void => {
+      for (const key of keys.filter((each) => written[each] != null)) {
+        report("misplaced-key", [...path, key], `${what} cannot have \`${key}\`.`, remedy);
+      }
+    };
+    const step: Step = {
+      id: typeof written.id === "string" ? written.id : "",
+      name: fields.name,
+      index: steps.length,
+      path,
+      job,
+      with: job && check(job.schema, written.with ?? {}, [...path, "with"], findings),
+      // A kind that cannot be read is taken as the widest, so that the edges from it raise no false alarms.
+      kind: fields.kind ?? (written.kind == null ? "processing" : "quality"),
+      needs: [],
+      when: fields.when ?? "all_success",
+      fork: fields.fork,
+      errorForked: fields.fork?.includes("ERROR") ?? false,
+      enabled: (fields.enabled ?? true) && (block?.enabled ?? true),
+      retry: fields.retry,
+      timeout: fields.timeout,
+      priority: fields.priority ?? block?.priority ?? 3,
+      block,
+      members: [],
+      upstream: [],
+      downstream: [],
+    };
+    steps.push({ step, needs: block ? [] : (fields.needs ?? []), written });
+    block?.members.push(step);
+
+    if (block) forbid(NOT_ON_MEMBERS, "A member of a block", "Put it on the block.");
+    if (job) forbid(["steps"], `A ${job.type} step`, "Use `type: parallel` to hold other steps.");
+    if ((block || fields.type === BLOCK) && fields.kind && fields.kind !== "processing") {
+      report(
+        "check-in-block",
+        [...path, "kind"],
+        "A block holds only processing jobs.",
+        "Make the check a step of its own.",
+      );
+    }
+    if (fields.type !== BLOCK) return;
+    if (block)
+      return report(
+        "nested-block",
+        [...path, "type"],
+        "A block cannot hold a block.",
+        "List its jobs in the outer block.",
+      );
+    forbid([...NOT_ON_BLOCKS, "with"], "A block", "Put it on the block's members.");
+    check(memberList, written.steps, [...path, "steps"], findings);
+    if (Array.isArray(written.steps)) written.steps.forEach((member, i) => read(member, [...path, "steps", i], step));
+  };
+
+  const values = check(stepList, list ?? undefined, ["steps"], findings) ?? [];
+  const total = values.reduce<number>(
+    (sum, each) => sum + 1 + (isRecord(each) && Array.isArray(each.steps) ? each.steps.length : 0),
+    0,
+  );
+  if (total > LIMITS.steps) {
+    const message = `The pipeline has ${total} steps, counting the members of blocks; the limit is ${LIMITS.steps}.`;
+    report("too-many-steps", ["steps"], message, "Split it into several pipelines.");
+    return [];
+  }
+  values.forEach((value, i) => read(value, ["steps", i]));
+  return steps;
+}

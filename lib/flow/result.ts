@@ -1,0 +1,17 @@
+import { isVerdict, worst } from "../definition/outcomes.ts";
+import type { StepStatus, Verdict } from "../definition/outcomes.ts";
+import type { Pipeline, Step } from "../definition/pipeline.ts";
+
+type States = readonly { status: StepStatus; endedAfter?: number }[];
+
+/** The jobs whose ERROR has no branch and so fails the run, in the order in which they ended. */
+export function failuresOf(pipeline: Pipeline, states: States): Step[] {
+  const endedAfter = (step: Step): number => states[step.index]?.endedAfter ?? 0;
+  return pipeline.steps
+    .filter((step) => step.job && !step.errorForked && states[step.index]?.status === "ERROR")
+    .sort((a, b) => endedAfter(a) - endedAfter(b));
+}
+
+export function verdictOf(states: States): Verdict {
+  return worst(states.map(({ status }) => status).filter(isVerdict));
+}

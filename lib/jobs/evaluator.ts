@@ -1,0 +1,93 @@
+import { fork } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import { LIMITS } from "../definition/limits.ts";
+import { JobFailure } from "./job.ts";
+import { documentTooLarge } from "./output.ts";
+
+/** `input` and `variables` are JSON text. */
+export interface Question {
+  expr: string;
+  input: string;
+  variables: string;
+}
+
+export type Answer = { json: string } | { nothing: true } | { tooLarge: true } | { error: string };
+
+const MOST_PROCESSES = 4;
+
+/**
+ * Evaluates users' expressions in processes of their own. Nothing inside a process can interrupt a regular expression
+ * or survive an exhausted heap, but a process can be killed. Healthy ones are used again.
+ */
+export class Evaluator {
+  private readonly idle: ChildProcess[] = [];
+  private readonly queue: (() => void)[] = [];
+  private busy = 0;
+
+  /** `program` is the built form of functions/expression.ts. */
+  constructor(
+    private readonly program: string,
+    private readonly seconds: number = LIMITS.expressionSeconds,
+  ) {}
+
+  /** Gives JSON text. An expression that gives nothing is a failure. */
+  async evaluate(question: Question, signal: AbortSignal): Promise<string> {
+    if (this.busy < MOST_PROCESSES) this.busy++;
+    else await new Promise<void>((resolve) => this.queue.push(resolve));
+    const answer = await this.ask(question, signal).finally(() => {
+      const next = this.queue.shift();
+      if (next) next();
+      else this.busy--;
+    });
+    if ("json" in answer) return answer.json;
+    if ("tooLarge" in answer) throw documentTooLarge("The expression's value");
+    if ("nothing" in answer)
+      throw new JobFailure("EmptyExpression", "The expression gave nothing. Is a field misspelt?");
+    throw new JobFailure("ExpressionError", answer.error);
+  }
+
+  private async ask(question: Question, signal: AbortSignal): Promise<Answer> {
+    signal.throwIfAborted();
+    const child = this.take();
+    const stop = new AbortController();
+    const abort = (): void => stop.abort();
+    const timer = setTimeout(abort, this.seconds * 1000);
+    signal.addEventListener("abort", abort);
+    try {
+      child.send(question);
+      const died = once(child, "exit", stop).then(() => {
+        throw new JobFailure(
+          "ExpressionLimit",
+          `The expression used more than ${LIMITS.expressionHeapMiB} MiB of memory.`,
+        );
+      });
+      const [answer] = (await Promise.race([once(child, "message", stop), died])) as [Answer];
+      this.idle.push(child);
+      return answer;
+    } catch (cause) {
+      child.kill("SIGKILL");
+      if (!stop.signal.aborted) throw cause;
+      throw new JobFailure("ExpressionLimit", `The expression ran for more than ${this.seconds} seconds.`, { cause });
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", abort);
+      abort();
+    }
+  }
+
+  private take(): ChildProcess {
+    for (let child; (child = this.idle.pop());) if (child.connected) return child;
+    const execArgv = [`--max-old-space-size=${LIMITS.expressionHeapMiB}`];
+    const child = fork(this.program, {
+      execArgv,
+      env: {},
+      stdio: ["ignore", "ignore", "ignore", "ipc"],
+      serialization: "advanced",
+    });
+    // It ends by itself when this process does.
+    child.on("error", () => child.kill("SIGKILL")).unref();
+    child.channel?.unref();
+    return child;
+  }
+}

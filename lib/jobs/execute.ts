@@ -1,0 +1,71 @@
+import { formatBytes, LIMITS } from "../definition/limits.ts";
+import type { Services } from "../services.ts";
+import { TIMEOUT, timeoutError } from "./job.ts";
+import type { JobRequest, JobResult } from "./job.ts";
+import { jobTypeNamed } from "./registry.ts";
+
+export interface Supervision {
+  /** Stops the job before its deadline. */
+  signal?: AbortSignal;
+  /** Gets the log as it is written. */
+  echo?: (text: string) => void;
+}
+
+/** Runs the body of a job in this process. Whatever goes wrong becomes its result. */
+export async function executeJob(
+  services: Services,
+  request: JobRequest,
+  { signal, echo }: Supervision = {},
+): Promise<JobResult> {
+  const tail = new LogTail();
+  const log = (text: string): void => {
+    tail.add(text);
+    echo?.(text);
+  };
+  // Real work takes real time, whatever the clock says.
+  const stop = new AbortController();
+  const timer = setTimeout(() => stop.abort(timeoutError(request.seconds)), request.deadline - services.clock.now());
+  const onStop = (): void => stop.abort({ name: "Stopped", message: "It was stopped." });
+  const stoppers = [signal, services.halting];
+  for (const each of stoppers) each?.addEventListener("abort", onStop);
+  if (stoppers.some((each) => each?.aborted)) onStop();
+  try {
+    stop.signal.throwIfAborted();
+    const output = await jobTypeNamed(request.type).run(request, { services, signal: stop.signal, log });
+    return { output, log: tail.text() };
+  } catch (thrown) {
+    const { name, message } = (stop.signal.aborted ? stop.signal.reason : thrown) as Error;
+    return { error: { name, message }, log: tail.text() };
+  } finally {
+    clearTimeout(timer);
+    for (const each of stoppers) each?.removeEventListener("abort", onStop);
+  }
+}
+
+/** Real work does not move a simulated clock, but its timeout must. On a real clock this takes no time. */
+export async function passTimeout({ clock }: Services, { deadline }: JobRequest, result: JobResult): Promise<void> {
+  if ("error" in result && result.error.name === TIMEOUT) await clock.sleepUntil(deadline);
+}
+
+/** Keeps the end of a log, where its errors are. */
+class LogTail {
+  private kept = "";
+  private cut = false;
+
+  add(text: string): void {
+    this.kept += text;
+    if (this.kept.length > 2 * LIMITS.logBytes) this.trim();
+  }
+
+  text(): string {
+    this.trim();
+    return this.cut ? `[Only the last ${formatBytes(LIMITS.logBytes)} of this log is kept.]\n${this.kept}` : this.kept;
+  }
+
+  private trim(): void {
+    const bytes = Buffer.from(this.kept);
+    if (bytes.length <= LIMITS.logBytes) return;
+    this.kept = bytes.subarray(-LIMITS.logBytes).toString();
+    this.cut = true;
+  }
+}

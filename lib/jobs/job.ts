@@ -1,0 +1,72 @@
+import * as z from "zod";
+import { formatDuration } from "../definition/duration.ts";
+import type { JobSpec } from "../definition/schema.ts";
+import type { Services } from "../services.ts";
+
+export const stepError = z.object({ name: z.string(), message: z.string() });
+export type StepError = z.output<typeof stepError>;
+
+/** A job's own failure. Its name and message become the step's `error`. */
+export class JobFailure extends Error {
+  constructor(name: string, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.name = name;
+  }
+}
+
+/** For `catch`: gives a job's own failure as a value, and throws any other on. */
+export function onlyJobFailure(error: unknown): JobFailure {
+  if (error instanceof JobFailure) return error;
+  throw error;
+}
+
+/** Named so that no function's own error is taken for it. */
+export const TIMEOUT = "Stepyard.Timeout";
+
+export function timeoutError(seconds: number): StepError {
+  return { name: TIMEOUT, message: `It did not finish within ${formatDuration(seconds)}.` };
+}
+
+/** Documents travel as JSON text, so a job that only hands one on cannot round its numbers. */
+export const jobRequest = z.object({
+  type: z.string(),
+  island: z.string(),
+  with: z.unknown(),
+  input: z.string(),
+  /** The variables of the job's expressions, as a JSON object. */
+  variables: z.string(),
+  /** The time that the attempt is allowed, and when that ends. */
+  seconds: z.number(),
+  deadline: z.number(),
+});
+export type JobRequest<With = unknown> = z.output<typeof jobRequest> & { with: With };
+
+export const jobResult = z.union([
+  z.object({ output: z.string(), log: z.string().optional() }),
+  z.object({ error: stepError, log: z.string().optional() }),
+]);
+/** Only a mock gives a `verdict` apart from its output. */
+export type JobResult = z.output<typeof jobResult> & { verdict?: string };
+
+export interface JobTools {
+  services: Services;
+  /** Fires when the job must stop. */
+  signal: AbortSignal;
+  log: (text: string) => void;
+}
+
+export interface JobType<With = unknown> extends JobSpec<With> {
+  /**
+   * `worker` and `container` have the island's job role, and are for all that interprets users' code or data.
+   * `job` is Stepyard's own function, and is for work that only calls or waits.
+   */
+  runsIn: "job" | "worker" | "container";
+  /** Gives the output as JSON text. */
+  run(request: JobRequest<With>, tools: JobTools): Promise<string>;
+  /** The part of the output whose `outcome` is a check's verdict, if that is not the whole. */
+  verdictField?: string;
+}
+
+export function defineJob<With>(job: Omit<JobType<With>, "form">): JobType<With> {
+  return { ...job, form: job.runsIn === "container" ? "callback" : "call" };
+}

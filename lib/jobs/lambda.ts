@@ -1,0 +1,32 @@
+import * as z from "zod";
+import { MOST_PAYLOAD_BYTES } from "../aws/functions.ts";
+import type { Invocation } from "../aws/functions.ts";
+import { nameSchema } from "../definition/schema.ts";
+import { defineJob, JobFailure } from "./job.ts";
+import { documentTooLarge } from "./output.ts";
+
+const functionError = z.object({ errorType: z.string().default("FunctionError"), errorMessage: z.string() });
+
+/** The payload of a call that succeeded. */
+export function payloadOf({ failed, payload }: Invocation): string {
+  if (!failed) return payload;
+  const { data } = functionError.safeParse(JSON.parse(payload));
+  throw new JobFailure(data?.errorType ?? "FunctionError", data?.errorMessage ?? payload);
+}
+
+export const lambda = defineJob({
+  type: "lambda",
+  schema: z.strictObject({ function: nameSchema.describe("An alias that the environment grants to the island") }),
+  runsIn: "job",
+  async run({ island, with: settings, input }, { services, signal, log }) {
+    if (Buffer.byteLength(input) > MOST_PAYLOAD_BYTES)
+      throw documentTooLarge("The function's input", MOST_PAYLOAD_BYTES);
+    const invocation = await services.aws.functions.invoke(
+      services.functionFor(island, settings.function),
+      input,
+      signal,
+    );
+    log(invocation.log);
+    return payloadOf(invocation);
+  },
+});

@@ -1,0 +1,76 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Readable } from "node:stream";
+import { setTimeout as pause } from "node:timers/promises";
+
+export interface ProcessOptions {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  signal: AbortSignal;
+  log: (text: string) => void;
+}
+
+export interface Exit {
+  /** Undefined if it succeeded; else such as "status 3" or "signal SIGKILL". */
+  failure?: string;
+  /** The end of what it wrote to standard error. */
+  stderr: string;
+}
+
+const GRACE_MS = 2000;
+
+/**
+ * Runs the program, and beside it a watcher that reads a pipe from this process. However this process ends, even by
+ * `kill -9`, the pipe closes and the watcher ends the whole process group.
+ */
+const WATCHED = '{ trap "" TERM; read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 & exec "$@" 3<&-';
+
+/** Runs a program in a process group of its own. Nothing that it starts outlives it. */
+export async function runProcess(command: readonly string[], { cwd, env, signal, log }: ProcessOptions): Promise<Exit> {
+  signal.throwIfAborted();
+  const child = spawn("sh", ["-c", WATCHED, "sh", ...command], {
+    cwd,
+    env,
+    detached: true,
+    stdio: ["ignore", "pipe", "pipe", "pipe"],
+  });
+  await once(child, "spawn");
+  const [out, err] = [child.stdout, child.stderr] as [Readable, Readable];
+  let stderr = "";
+  out.setEncoding("utf8").on("data", log);
+  err.setEncoding("utf8").on("data", (text: string) => {
+    stderr = (stderr + text).slice(-2000);
+    log(text);
+  });
+  const drained = Promise.all([once(out, "close"), once(err, "close")]);
+
+  const signalGroup = (name: NodeJS.Signals): void => {
+    try {
+      process.kill(-(child.pid as number), name);
+    } catch {
+      // The group is already gone.
+    }
+  };
+  let lastResort: NodeJS.Timeout | undefined;
+  const stop = (): void => {
+    signalGroup("SIGTERM");
+    lastResort = setTimeout(() => signalGroup("SIGKILL"), GRACE_MS);
+  };
+  if (signal.aborted) stop();
+  else signal.addEventListener("abort", stop);
+
+  const [code, killedBy] = (await once(child, "exit")) as [number | null, string | null];
+  // A `tee` may still be writing. A background process may hold the pipes for ever.
+  await Promise.race([drained, pause(GRACE_MS / 4, undefined, { ref: false })]);
+  signal.removeEventListener("abort", stop);
+  clearTimeout(lastResort);
+  signalGroup("SIGKILL");
+  for (const stream of child.stdio) stream?.destroy();
+  signal.throwIfAborted();
+  return { failure: code === 0 ? undefined : code === null ? `signal ${killedBy}` : `status ${code}`, stderr };
+}
+
+/** This process's environment, less the token that has every right on the local server. */
+export function jobEnvironment(): NodeJS.ProcessEnv {
+  return { ...process.env, STEPYARD_TOKEN: undefined };
+}

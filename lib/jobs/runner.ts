@@ -1,0 +1,58 @@
+import * as z from "zod";
+import { digest, exchangePrefix, runnerName } from "../aws/names.ts";
+import type { Services } from "../services.ts";
+import { executeJob, passTimeout } from "./execute.ts";
+import type { Supervision } from "./execute.ts";
+import { jobRequest, jobResult } from "./job.ts";
+import type { JobRequest, JobResult } from "./job.ts";
+
+// Both ends of a job on an island's container runner. The request and the result lie in the bucket, since a build
+// takes only a few kilobytes of settings. The runner has the island's job role and is given no task token.
+
+/** The build's variable that says which attempt it runs. */
+export const TICKET_VARIABLE = "STEPYARD_TICKET";
+
+const ticket = z.object({ island: z.string(), run: z.string(), step: z.string(), attempt: z.int() });
+export type Ticket = z.output<typeof ticket>;
+
+/** Time for the container to start, and to store the log after a timeout. */
+const SPARE_MINUTES = 5;
+
+export function readTicket(text: string): Ticket {
+  return ticket.parse(JSON.parse(text));
+}
+
+function keyOf({ island, run, step, attempt }: Ticket, what: "request" | "result"): string {
+  return `${exchangePrefix(island)}${run}/${step}/${attempt}/${what}`;
+}
+
+/** Gives the build's id. A repeat gives the same build. */
+export async function startContainer({ aws, site }: Services, job: Ticket, request: JobRequest): Promise<string> {
+  await aws.objects.put(keyOf(job, "request"), JSON.stringify(request));
+  const text = JSON.stringify(job);
+  return aws.builds.start(
+    runnerName(site, job.island),
+    digest(text, 32),
+    { [TICKET_VARIABLE]: text },
+    request.seconds / 60 + SPARE_MINUTES,
+  );
+}
+
+/** What the container does. */
+export async function runTicket(services: Services, job: Ticket, supervision: Supervision): Promise<void> {
+  const { objects } = services.aws;
+  const request = jobRequest.parse(JSON.parse(await objects.get(keyOf(job, "request"))));
+  const result = await executeJob(services, request, supervision);
+  await objects.put(keyOf(job, "result"), JSON.stringify(result));
+  await passTimeout(services, request, result);
+}
+
+/** For a build that has ended with `status`. */
+export async function resultOfContainer({ aws }: Services, job: Ticket, status: string): Promise<JobResult> {
+  const text = await aws.objects.find(keyOf(job, "result"));
+  try {
+    return jobResult.parse(JSON.parse(text ?? ""));
+  } catch {
+    return { error: { name: "ContainerError", message: `The container ended as ${status}, and left no result.` } };
+  }
+}

@@ -1,0 +1,12 @@
+import * as z from "zod";
+import { durationSchema } from "../definition/duration.ts";
+import { defineJob } from "./job.ts";
+
+/** The machine does the waiting, at no cost. All that is left for the job is to pass its input on. */
+export const wait = defineJob({
+  type: "wait",
+  schema: z.strictObject({ for: durationSchema(0) }),
+  runsIn: "job",
+  delay: (settings) => settings.for,
+  run: ({ input }) => Promise.resolve(input),
+});

@@ -1,0 +1,51 @@
+import { randomUUID } from "node:crypto";
+import * as z from "zod";
+import { exchangePrefix, functionArn } from "../aws/names.ts";
+import type { Services } from "../services.ts";
+import { executeJob } from "./execute.ts";
+import { jobRequest, jobResult, timeoutError } from "./job.ts";
+import type { JobRequest, JobResult } from "./job.ts";
+import { payloadOf } from "./lambda.ts";
+
+// Both ends of a call to an island's worker function, which has the island's job role and cannot reach the table.
+
+/** A request or a result. A large one travels through the bucket. */
+export const parcel = z.union([z.object({ text: z.string() }), z.object({ name: z.uuid() })]);
+type Parcel = z.output<typeof parcel>;
+
+export const workerCall = z.object({ island: z.string(), request: parcel });
+
+/** Even if every character is escaped or takes three bytes, this stays under Lambda's 6 MB. */
+const MOST_INLINE_LENGTH = 1024 * 1024;
+/** The worker stops its job itself, and then needs a moment to answer with the log. */
+const ANSWER_SLACK_MS = 5000;
+
+async function pack({ aws }: Services, island: string, value: JobRequest | JobResult): Promise<Parcel> {
+  const text = JSON.stringify(value);
+  if (text.length <= MOST_INLINE_LENGTH) return { text };
+  const name = randomUUID();
+  await aws.objects.put(exchangePrefix(island) + name, text);
+  return { name };
+}
+
+async function unpack({ aws }: Services, island: string, packed: Parcel): Promise<unknown> {
+  return JSON.parse("text" in packed ? packed.text : await aws.objects.get(exchangePrefix(island) + packed.name));
+}
+
+/** Once the worker has been called the job may have run, so any failure from there on is the attempt's result. */
+export async function callWorker(services: Services, request: JobRequest): Promise<JobResult> {
+  const { island } = request;
+  const call = JSON.stringify({ island, request: await pack(services, island, request) });
+  const signal = AbortSignal.timeout(Math.max(request.deadline - services.clock.now(), 0) + ANSWER_SLACK_MS);
+  try {
+    const invocation = await services.aws.functions.invoke(functionArn(services.site, island, "worker"), call, signal);
+    return jobResult.parse(await unpack(services, island, parcel.parse(JSON.parse(payloadOf(invocation)))));
+  } catch (error) {
+    const { name, message } = error as Error;
+    return { error: signal.aborted ? timeoutError(request.seconds) : { name, message } };
+  }
+}
+
+export async function work(services: Services, { island, request }: z.output<typeof workerCall>): Promise<Parcel> {
+  return pack(services, island, await executeJob(services, jobRequest.parse(await unpack(services, island, request))));
+}

@@ -1,0 +1,159 @@
+import { setMaxListeners } from "node:events";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
+import { controlHandler } from "../../functions/control.ts";
+import { BUILD_ENDED, eventsHandler, EXECUTION_ENDED } from "../../functions/events.ts";
+import { jobHandler } from "../../functions/job.ts";
+import { workerHandler } from "../../functions/worker.ts";
+import { Aws } from "../aws/connection.ts";
+import type { AwsService, ClientOptions } from "../aws/connection.ts";
+import { sitePrefix } from "../aws/names.ts";
+import { Evaluator } from "../jobs/evaluator.ts";
+import { readTicket, runTicket, TICKET_VARIABLE } from "../jobs/runner.ts";
+import { sweep } from "../runs/sweep.ts";
+import type { Services } from "../services.ts";
+import { LocalBus } from "./bus.ts";
+import type { BusEvent } from "./bus.ts";
+import type { RuntimeClock } from "./clock.ts";
+import { LocalCodeBuild } from "./codebuild.ts";
+import { localDynamoDb } from "./dynamodb.ts";
+import { fromHandler, lambdaResponder, localLambda } from "./lambda.ts";
+import type { Invoke } from "./lambda.ts";
+import { Modules } from "./modules.ts";
+import { builtProgram } from "./programs.ts";
+import { localS3 } from "./s3.ts";
+import { islandsOf, LOCAL_SITE, localConfig } from "./site.ts";
+import { LocalStepFunctions } from "./states/service.ts";
+import { inProcess, loopbackOptions } from "./transport.ts";
+import type { Responder } from "./transport.ts";
+
+export interface RuntimeOptions {
+  clock: RuntimeClock;
+  /** Where scripts run, and where modules and the configuration are found. */
+  folder: string;
+  /** Where all is stored. Absent: in memory. */
+  data?: string;
+  mockFor?: Services["mockFor"];
+  /** For Stepyard's own tests: another engine for the machines, and hooks that disturb calls and events. */
+  statesEndpoint?: string;
+  aroundService?: (service: AwsService, respond: Responder) => Responder;
+  aroundInvoke?: (invoke: Invoke) => Invoke;
+  aroundEvent?: (deliver: () => void, event: BusEvent) => void;
+  evaluator?: Evaluator;
+}
+
+export interface Runtime {
+  services: Services;
+  clock: RuntimeClock;
+  bus: LocalBus;
+  states: LocalStepFunctions;
+  /** Calls a function as Step Functions does. */
+  invoke: Invoke;
+  /** Ends all executions and jobs. What is stored can still be read. */
+  halt(): Promise<void>;
+}
+
+const HALT_PATIENCE_MS = 4000;
+
+// The deployed functions run on Node 24. Here the SDK's advice to leave Node 20 would only clutter the output.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
+
+/** Its processes hold no state between expressions, so all runtimes share them. */
+const sharedEvaluator = new Evaluator(builtProgram("functions/expression.mjs"));
+
+/** Stepyard's own functions, with stand-ins for the AWS services that they and their machines use. */
+export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
+  const { clock, folder, data, mockFor, statesEndpoint, evaluator = sharedEvaluator } = options;
+  const config = localConfig(folder);
+  const halting = new AbortController();
+  setMaxListeners(0, halting.signal);
+  const modules = new Modules(folder, config);
+  const bus = new LocalBus();
+
+  const optionsFor = (service: AwsService): ClientOptions => {
+    if (service === "states" && statesEndpoint) return loopbackOptions(LOCAL_SITE.region, statesEndpoint);
+    const respond = options.aroundService?.(service, responders[service]) ?? responders[service];
+    return { ...loopbackOptions(LOCAL_SITE.region), requestHandler: inProcess(respond) };
+  };
+  const aws = new Aws(optionsFor, { table: "stepyard", bucket: "stepyard", bus: "stepyard" });
+  const islands = islandsOf(config);
+  const services: Services = {
+    site: LOCAL_SITE,
+    aws,
+    clock,
+    evaluator,
+    islands,
+    functionFor: modules.functionFor,
+    folder,
+    mockFor,
+    halting: halting.signal,
+  };
+
+  const own = new Map(
+    Object.entries({ control: controlHandler, job: jobHandler, worker: workerHandler }).map(([part, create]) => [
+      part,
+      fromHandler(create(services)),
+    ]),
+  );
+  const lambda = localLambda((name) =>
+    name.startsWith(sitePrefix(LOCAL_SITE)) ? own.get(name.split("-").at(-1) ?? "") : modules.find(name),
+  );
+  const held: Invoke = (name, payload) => clock.hold(() => lambda(name, payload));
+  const invoke = options.aroundInvoke?.(held) ?? held;
+  const states = new LocalStepFunctions({
+    clock,
+    invoke,
+    region: LOCAL_SITE.region,
+    account: LOCAL_SITE.account,
+    emit: (event) => bus.emit(event),
+  });
+  const codeBuild = new LocalCodeBuild(clock, bus, (variables, signal) =>
+    runTicket(services, readTicket(variables.get(TICKET_VARIABLE) ?? ""), { signal }),
+  );
+
+  if (data) await mkdir(data, { recursive: true, mode: 0o700 });
+  const responders: Record<AwsService, Responder> = {
+    // This comes first: its lock keeps a second runtime out of the folder.
+    dynamodb: await localDynamoDb(data && join(data, "table")),
+    s3: await localS3(data && join(data, "objects")),
+    states: states.respond,
+    lambda: lambdaResponder(lambda),
+    codebuild: codeBuild.respond,
+    events: bus.respond,
+  };
+  routeEvents(services, clock, bus, options.aroundEvent);
+
+  await aws.table.create();
+  // Executions live in this process, so those of the runs that are still open ended with the last one.
+  if (data) await clock.hold(() => sweep(services, 0));
+
+  const halt = async (): Promise<void> => {
+    states.dropAll();
+    halting.abort();
+    await Promise.race([clock.idle(), pause(HALT_PATIENCE_MS, undefined, { ref: false })]);
+  };
+  return { services, clock, bus, states, invoke, halt };
+}
+
+/** Does what the stack's EventBridge rules do. */
+function routeEvents(
+  services: Services,
+  clock: RuntimeClock,
+  bus: LocalBus,
+  around: RuntimeOptions["aroundEvent"],
+): void {
+  const handle = eventsHandler(services);
+  bus.listen((event) => {
+    const status = event.detail.status ?? event.detail["build-status"];
+    if (
+      ![EXECUTION_ENDED, BUILD_ENDED].some(
+        ({ source, statuses }) => source === event.source && statuses.some((each) => each === status),
+      )
+    )
+      return;
+    const deliver = (): void => void clock.hold(() => handle(event)).catch((error) => console.error(error));
+    if (around) around(deliver, event);
+    else deliver();
+  });
+}

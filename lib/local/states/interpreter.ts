@@ -1,0 +1,129 @@
+import * as z from "zod";
+import { runMap, runParallel } from "./fan-out.ts";
+import { checkPayload, StatesError } from "./language.ts";
+import type { Graph, Outputs, Retrier, State } from "./language.ts";
+import { runTask } from "./task.ts";
+import { Visit } from "./visit.ts";
+import type { Scope, World } from "./visit.ts";
+
+interface Leaving {
+  output: unknown;
+  next?: string;
+}
+
+const timestamp = z.iso.datetime({ offset: true });
+
+/** Gives the output of the last state, or throws a StatesError. */
+export async function runGraph(world: World, graph: Graph, input: unknown, scope: Scope): Promise<unknown> {
+  let leaving: Leaving = { output: input, next: graph.StartAt };
+  while (leaving.next !== undefined) {
+    const visit = new Visit(world, scope, leaving.next, graph.States[leaving.next] as State, leaving.output);
+    leaving = await runState(visit);
+    visit.record(`${visit.state.Type}StateExited`, visit.name);
+  }
+  return leaving.output;
+}
+
+async function runState(visit: Visit): Promise<Leaving> {
+  const { state } = visit;
+  switch (state.Type) {
+    case "Pass":
+    case "Succeed":
+      return leave(visit, state, visit.input);
+    case "Wait":
+      await visit.sleepUntil(await endOfWait(visit));
+      return leave(visit, state, visit.input);
+    case "Choice":
+      return choose(visit);
+    case "Fail": {
+      const text = (field: "Error" | "Cause"): Promise<unknown> => visit.evaluate(state[field], field, {}, "string");
+      throw new StatesError((await text("Error")) as string | undefined, (await text("Cause")) as string | undefined);
+    }
+    case "Task":
+      return guarded(visit, () => runTask(visit));
+    case "Parallel":
+      return guarded(visit, () => runParallel(visit, runGraph));
+    case "Map":
+      return guarded(visit, () => runMap(visit, runGraph));
+  }
+}
+
+/** Both fields see the variables as they were on entry. */
+async function leave(
+  visit: Visit,
+  { Output, Assign, Next }: Outputs & { Next?: string },
+  fallback: unknown,
+  extra?: Record<string, unknown>,
+): Promise<Leaving> {
+  const assigned = Assign && checkPayload(await visit.evaluate(Assign, "Assign", extra), visit.name);
+  const output =
+    Output === undefined ? fallback : checkPayload(await visit.evaluate(Output, "Output", extra), visit.name);
+  Object.assign(visit.scope.variables, assigned);
+  return { output, next: Next };
+}
+
+async function endOfWait(visit: Visit): Promise<number> {
+  const seconds = await visit.integer("Seconds", 0);
+  if (seconds !== undefined) return visit.world.clock.now() + seconds * 1000;
+  const text = (await visit.evaluate(visit.state.Timestamp, "Timestamp", {}, "string")) as string;
+  if (timestamp.safeParse(text).success) return Date.parse(text);
+  throw visit.evaluationFailed(
+    `The Timestamp field cannot be parsed as an ISO-8601 extended offset date-time format string: ${text}`,
+  );
+}
+
+async function choose(visit: Visit): Promise<Leaving> {
+  const { Choices = [], Default, Output, Assign } = visit.state;
+  for (const [i, rule] of Choices.entries()) {
+    if (await visit.evaluate(rule.Condition, `Choices[${i}]/Condition`, {}, "boolean"))
+      return leave(visit, rule, visit.input);
+  }
+  if (Default === undefined) throw visit.error("States.Runtime", "No choice matched, and there is no default.");
+  return leave(visit, { Output, Assign, Next: Default }, visit.input);
+}
+
+/** AWS's guide says that States.ALL misses States.DataLimitExceeded. Where its sources differ, this is the stricter. */
+function matches({ ErrorEquals }: { ErrorEquals: string[] }, { error = "" }: StatesError): boolean {
+  if (error === "States.Runtime") return false;
+  if (ErrorEquals.includes(error)) return true;
+  if (error === "States.DataLimitExceeded") return false;
+  return (
+    ErrorEquals.includes("States.ALL") || (ErrorEquals.includes("States.TaskFailed") && error !== "States.Timeout")
+  );
+}
+
+function delayOf(
+  { IntervalSeconds = 1, BackoffRate = 2, MaxDelaySeconds = Infinity, JitterStrategy }: Retrier,
+  used: number,
+): number {
+  const seconds = Math.min(IntervalSeconds * BackoffRate ** used, MaxDelaySeconds);
+  return Math.round(1000 * seconds * (JitterStrategy === "FULL" ? Math.random() : 1));
+}
+
+/** The first retrier that matches has the error, with a count of its own. Once that is spent, the catchers do. */
+async function guarded(visit: Visit, work: () => Promise<unknown>): Promise<Leaving> {
+  const { state } = visit;
+  const used = new Map<Retrier, number>();
+  for (;;) {
+    try {
+      const result = await work();
+      return await leave(visit, state, result, { result });
+    } catch (error) {
+      if (!(error instanceof StatesError)) throw error;
+      const retrier = state.Retry?.find((each) => matches(each, error));
+      const times = (retrier && used.get(retrier)) ?? 0;
+      if (!retrier || times >= (retrier.MaxAttempts ?? 3)) {
+        const catcher = state.Catch?.find((each) => matches(each, error));
+        if (!catcher) throw error;
+        const errorOutput = {
+          ...(error.error !== undefined && { Error: error.error }),
+          ...(error.cause !== undefined && { Cause: error.cause }),
+        };
+        return leave(visit, catcher, checkPayload(errorOutput, visit.name), { errorOutput });
+      }
+      used.set(retrier, times + 1);
+      await visit.sleepUntil(visit.world.clock.now() + delayOf(retrier, times));
+      visit.retryCount++;
+    }
+  }
+}

@@ -1,0 +1,47 @@
+import type { StepStatus } from "../definition/outcomes.ts";
+import type { Step } from "../definition/pipeline.ts";
+import type { StepState } from "../flow/flow.ts";
+import type { Services } from "../services.ts";
+import type { Run, RunStatus } from "./run-item.ts";
+
+// Events on Stepyard's bus. Each is sent at least once, in no promised order, and holds no document.
+
+export const RUN_CHANGED = "Run Status Change";
+export const STEP_CHANGED = "Step Status Change";
+
+export interface RunChange {
+  run: string;
+  pipeline: string;
+  island: string;
+  version: number;
+  status: RunStatus;
+  verdict?: string;
+}
+
+export interface StepChange extends Omit<RunChange, "status" | "verdict"> {
+  step: string;
+  status: StepStatus;
+  reason: string;
+}
+
+function about({ item: { id, pipeline, island, version } }: Run): Omit<RunChange, "status"> {
+  return { run: id, pipeline, island, version };
+}
+
+export function announceRun({ aws }: Services, run: Run): Promise<void> {
+  const change: RunChange = { ...about(run), status: run.item.status, verdict: run.item.verdict };
+  return aws.bus.publish(RUN_CHANGED, [change]);
+}
+
+export function announceSteps(
+  { aws }: Services,
+  run: Run,
+  states: readonly StepState[],
+  steps: readonly Step[],
+): Promise<void> {
+  const changes = steps.map((step): StepChange => {
+    const { status, reason } = states[step.index] as StepState;
+    return { ...about(run), step: step.id, status, reason };
+  });
+  return aws.bus.publish(STEP_CHANGED, changes);
+}

@@ -1,0 +1,64 @@
+import { dirname, isAbsolute, join } from "node:path";
+import * as z from "zod";
+import { LIMITS } from "../definition/limits.ts";
+import { OUTCOMES } from "../definition/outcomes.ts";
+import type { Path } from "../definition/problems.ts";
+import { parse } from "../definition/shape.ts";
+import { subSource } from "../definition/source.ts";
+import { inFile, readSourceFile } from "../local/files.ts";
+import type { SourceFile } from "../local/files.ts";
+import { startRequest, timeSchema } from "../runs/start.ts";
+
+const mockCall = z.strictObject({
+  outcome: z.enum(OUTCOMES).optional(),
+  output: z.unknown().optional(),
+  seconds: z.number().min(0).max(LIMITS.durationSeconds).optional(),
+});
+
+/** `extract:` with nothing after it is a mock with all the defaults. */
+const mock = z.preprocess(
+  (value) => value ?? {},
+  z.union([z.array(mockCall).min(1), mockCall.transform((call) => [call])]),
+);
+
+const definition = z.union([z.string(), z.record(z.string(), z.unknown())], {
+  error: "This is not a pipeline.\nGive the path of its file, or the definition itself.",
+});
+
+const testCase = z.strictObject({
+  name: z.string(),
+  pipeline: definition,
+  pipelines: z.array(definition).nullish(),
+  at: timeSchema.nullish(),
+  input: z.unknown().optional(),
+  params: startRequest.shape.params.nullable(),
+  mocks: z.record(z.string(), mock).nullish(),
+  expect: z.union([z.record(z.string(), z.unknown()), z.string()]).nullish(),
+});
+
+const caseList = z
+  .array(testCase, { error: "This is not a test file.\nWrite a list of cases, each with `name` and `pipeline`." })
+  .min(1);
+
+export type MockCall = z.output<typeof mockCall>;
+
+export interface TestCase extends z.output<typeof testCase> {
+  /** The case's own part of its file. */
+  source: SourceFile;
+}
+
+export async function readCases(file: string): Promise<TestCase[]> {
+  const source = await readSourceFile(file, LIMITS.testFileBytes);
+  const cases = await inFile(file, () => parse(caseList, source));
+  return cases.map((each, i) => ({ ...each, source: { file, ...subSource(source, [i], each) } }));
+}
+
+/** A path is relative to the test file. */
+export async function definitionOf(
+  { source }: TestCase,
+  written: TestCase["pipeline"],
+  path: Path,
+): Promise<SourceFile> {
+  if (typeof written !== "string") return { file: source.file, ...subSource(source, path, written) };
+  return readSourceFile(isAbsolute(written) ? written : join(dirname(source.file), written));
+}

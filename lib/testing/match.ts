@@ -1,0 +1,33 @@
+import { formatPath, oneLine } from "../definition/problems.ts";
+import type { Path } from "../definition/problems.ts";
+import { isRecord } from "../definition/shape.ts";
+
+const TIMES: readonly unknown[] = ["logicalTime", "startedAt", "endedAt"];
+
+function show(value: unknown): string {
+  return value === undefined ? "nothing" : oneLine(JSON.stringify(value), 200);
+}
+
+/** Says where `actual` lacks what `expected` holds. Inside an output, nothing is read as a status or a time. */
+export function differences(expected: unknown, actual: unknown, path: Path = []): string[] {
+  const isData = path[0] === "output" || (path[0] === "steps" && (path[2] === "output" || path[2] === "params"));
+  if (!isData && typeof expected === "string") {
+    if (isRecord(actual) && "status" in actual) return differences({ status: expected }, actual, path);
+    if (
+      TIMES.includes(path.at(-1)) &&
+      typeof actual === "string" &&
+      /(Z|[+-]\d\d:\d\d)$/.test(expected) &&
+      Date.parse(expected) === Date.parse(actual)
+    )
+      return [];
+  }
+  if (isRecord(expected) && isRecord(actual)) {
+    return Object.entries(expected).flatMap(([key, value]) =>
+      differences(value, Object.hasOwn(actual, key) ? actual[key] : undefined, [...path, key]),
+    );
+  }
+  if (Array.isArray(expected) && Array.isArray(actual) && expected.length === actual.length) {
+    return expected.flatMap((value, i) => differences(value, actual[i], [...path, i]));
+  }
+  return expected === actual ? [] : [`${formatPath(path)}: expected ${show(expected)}, but found ${show(actual)}`];
+}

@@ -1,0 +1,74 @@
+import type { Pipeline, Step } from "../definition/pipeline.ts";
+import { quote, suggest } from "../definition/problems.ts";
+import type { Finding } from "../definition/problems.ts";
+import { isRecord } from "../definition/shape.ts";
+import { timeoutError } from "../jobs/job.ts";
+import type { JobResult } from "../jobs/job.ts";
+import type { Mock } from "../services.ts";
+import type { Clock } from "../time/clock.ts";
+import type { MockCall } from "./case-file.ts";
+
+/** The mocks of one case. */
+export class Mocks {
+  private readonly lists: Map<string, MockCall[]>;
+  /** How often each has been called, by its key. */
+  readonly calls = new Map<string, number>();
+  private root?: string;
+
+  constructor(
+    written: Record<string, MockCall[]>,
+    private readonly clock: Clock,
+  ) {
+    this.lists = new Map(Object.entries(written));
+  }
+
+  /** Finds the mocks that stand for no job. A misspelt one would let the real job run. */
+  bind(root: Pipeline, children: readonly Pipeline[]): Finding[] {
+    this.root = root.name;
+    const keys = [root, ...children].flatMap((pipeline) =>
+      pipeline.steps.filter(({ job }) => job).map((step) => this.keyOf(pipeline, step)),
+    );
+    return [...this.lists.keys()]
+      .filter((key) => !keys.includes(key))
+      .map((key) => ({
+        code: "unknown-mock",
+        path: ["mocks", key],
+        message: `There is no job ${quote(key)} to mock.`,
+        remedy: suggest(key, keys),
+      }));
+  }
+
+  readonly mockFor = (pipeline: Pipeline, step: Step): Mock | undefined => {
+    const key = this.keyOf(pipeline, step);
+    const list = this.lists.get(key);
+    if (!list) return undefined;
+    return async (deadline = Infinity) => {
+      const count = this.calls.get(key) ?? 0;
+      this.calls.set(key, count + 1);
+      const call = list[Math.min(count, list.length - 1)] as MockCall;
+      const end = this.clock.now() + Math.round((call.seconds ?? 0) * 1000);
+      await this.clock.sleepUntil(Math.min(end, deadline));
+      return end >= deadline ? { error: timeoutError(step.timeout ?? 0) } : resultOf(step, call);
+    };
+  };
+
+  private keyOf({ name }: Pipeline, { id }: Step): string {
+    return name === this.root ? id : `${name}/${id}`;
+  }
+}
+
+/** A check's output holds its verdict, as a real one's would. */
+function resultOf({ kind }: Step, { outcome, output = {} }: MockCall): JobResult {
+  if (outcome === "ERROR") {
+    const { name, message } = isRecord(output) && isRecord(output.error) ? output.error : {};
+    return {
+      error: {
+        name: typeof name === "string" ? name : "MockError",
+        message: typeof message === "string" ? message : "The mock gave ERROR.",
+      },
+    };
+  }
+  if (kind === "processing" || !isRecord(output)) return { output: JSON.stringify(output), verdict: outcome ?? "OK" };
+  const verdict = outcome ?? (typeof output.outcome === "string" ? output.outcome : "OK");
+  return { output: JSON.stringify({ ...output, outcome: verdict }), verdict };
+}

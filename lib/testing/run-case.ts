@@ -1,0 +1,76 @@
+import { dirname, resolve } from "node:path";
+import { InvalidInput, refuse } from "../definition/problems.ts";
+import type { Problem } from "../definition/problems.ts";
+import { SimulatedClock } from "../local/clock.ts";
+import { inFile } from "../local/files.ts";
+import { fullReport, publishFile } from "../local/launch.ts";
+import { startRuntime } from "../local/runtime.ts";
+import type { Runtime, RuntimeOptions } from "../local/runtime.ts";
+import type { Report } from "../runs/report.ts";
+import { inputText, startRun } from "../runs/start.ts";
+import { definitionOf } from "./case-file.ts";
+import type { TestCase } from "./case-file.ts";
+import { differences } from "./match.ts";
+import { Mocks } from "./mocks.ts";
+
+export interface Refusal {
+  status: "INVALID";
+  errors: Problem[];
+}
+
+export interface CaseResult {
+  name: string;
+  passed: boolean;
+  actual: Report | Refusal;
+  differences: string[];
+}
+
+/** A case that has been run, with all that it ran on. */
+export interface Trial {
+  report: Report;
+  runtime: Runtime;
+  mocks: Mocks;
+}
+
+export function refusalOf(error: unknown): Refusal {
+  if (error instanceof InvalidInput) return { status: "INVALID", errors: error.problems };
+  throw error;
+}
+
+/** Each case has a runtime of its own, on a simulated clock. Throws InvalidInput if its definition or start is refused. */
+export async function tryCase(
+  test: TestCase,
+  options?: (clock: SimulatedClock) => Partial<RuntimeOptions>,
+): Promise<Trial> {
+  const clock = new SimulatedClock(test.at ? Date.parse(test.at) : Math.floor(Date.now() / 1000) * 1000);
+  const mocks = new Mocks(test.mocks ?? {}, clock);
+  const source = await definitionOf(test, test.pipeline, ["pipeline"]);
+  const runtime = await startRuntime({
+    clock,
+    folder: resolve(dirname(source.file)),
+    mockFor: mocks.mockFor,
+    ...options?.(clock),
+  });
+  const { services } = runtime;
+
+  const { run } = await clock.hold(async () => {
+    const children = [];
+    for (const [i, child] of (test.pipelines ?? []).entries()) {
+      children.push((await publishFile(services, await definitionOf(test, child, ["pipelines", i]))).pipeline);
+    }
+    const { pipeline } = await publishFile(services, source);
+    const strays = mocks.bind(pipeline, children);
+    return inFile(test.source.file, () => {
+      if (strays.length > 0) refuse(strays, test.source.locate);
+      return startRun(services, pipeline.name, { input: inputText(test.input), params: test.params ?? undefined });
+    });
+  });
+  await clock.idle();
+  return { report: await fullReport(services, run.item.id), runtime, mocks };
+}
+
+export async function runCase(test: TestCase): Promise<CaseResult> {
+  const actual = await tryCase(test).then(({ report }) => report, refusalOf);
+  const found = differences(test.expect ?? {}, actual);
+  return { name: test.name, passed: found.length === 0, actual, differences: found };
+}
