@@ -13,6 +13,7 @@ export type ClientOptions = Pick<
   | "region"
   | "credentials"
   | "requestHandler"
+  | "signer"
   | "maxAttempts"
   | "retryMode"
   | "defaultsMode"

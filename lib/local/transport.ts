@@ -47,31 +47,29 @@ export function loopbackOptions(region: string, endpoint = "http://127.0.0.1"): 
   };
 }
 
-export function inProcess(respond: Responder): ClientOptions["requestHandler"] {
-  return {
-    async handle(
-      request: Omit<WireRequest, "body"> & { body?: string | Uint8Array },
-      options?: { abortSignal?: AbortSignal },
-    ) {
-      const { method, path, headers, body = "" } = request;
-      const answer = await respond({
-        method,
-        path,
-        headers,
-        body: Buffer.from(body),
-        signal: options?.abortSignal,
-      }).catch(errorResponse);
-      const bytes = Buffer.from(answer.body);
-      // The SDK wants a stream for an object's content, and is quicker with bytes for all else.
-      return {
-        response: {
-          statusCode: answer.status,
-          headers: answer.headers ?? {},
-          body: method === "GET" ? Readable.from([bytes]) : bytes,
-        },
-      };
-    },
+type SdkRequest = Omit<WireRequest, "body"> & { body?: string | Uint8Array };
+
+/** dynalite wants to see a signature but cannot check one, so none is worked out. */
+const MOCK_SIGNATURE = {
+  authorization: "AWS4-HMAC-SHA256 Credential=local, SignedHeaders=host, Signature=none",
+  "x-amz-date": "20260101T000000Z",
+};
+
+export function inProcess(respond: Responder): ClientOptions {
+  const handle = async (request: SdkRequest, options?: { abortSignal?: AbortSignal }): Promise<object> => {
+    const { method, path, body = "" } = request;
+    const headers = { ...request.headers, ...MOCK_SIGNATURE };
+    const sent =
+      typeof body === "string" ? Buffer.from(body) : Buffer.from(body.buffer, body.byteOffset, body.byteLength);
+    const answer = await respond({ method, path, headers, body: sent, signal: options?.abortSignal }).catch(
+      errorResponse,
+    );
+    const bytes = Buffer.from(answer.body);
+    // The SDK wants a stream for an object's content, and is quicker with bytes for all else.
+    const content = method === "GET" ? Readable.from([bytes]) : bytes;
+    return { response: { statusCode: answer.status, headers: answer.headers ?? {}, body: content } };
   };
+  return { requestHandler: { handle }, signer: { sign: (request) => Promise.resolve(request) } };
 }
 
 function errorResponse(error: unknown): WireResponse {

@@ -1,0 +1,46 @@
+import { HttpApi } from "aws-cdk-lib/aws-apigatewayv2";
+import { HttpIamAuthorizer } from "aws-cdk-lib/aws-apigatewayv2-authorizers";
+import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations";
+import { PolicyStatement } from "aws-cdk-lib/aws-iam";
+import { Construct } from "constructs";
+import { arnOf, dataPrefix, sitePrefix } from "../lib/aws/names.ts";
+import { functionRole, stepyardFunction } from "./function.ts";
+import type { Shared } from "./function.ts";
+import type { Island } from "./island.ts";
+
+/** The REST API. Every call must be signed by a caller who has execute-api:Invoke on it. */
+export class Api extends Construct {
+  readonly httpApi: HttpApi;
+
+  constructor(scope: Construct, id: string, shared: Shared, islands: ReadonlyMap<string, Island>) {
+    super(scope, id);
+    const { site, storage } = shared;
+    const role = functionRole(this, "Role", [
+      ...storage.records(),
+      storage.objects([...islands.keys()].map(dataPrefix)),
+      new PolicyStatement({
+        actions: ["states:CreateStateMachine", "states:StartExecution"],
+        resources: [arnOf(site, "states", `stateMachine:${sitePrefix(site)}-*`)],
+      }),
+      new PolicyStatement({
+        actions: ["iam:PassRole"],
+        resources: [...islands.values()].map(({ machineRole }) => machineRole.roleArn),
+        conditions: { StringEquals: { "iam:PassedToService": "states.amazonaws.com" } },
+      }),
+    ]);
+    const variables = { STEPYARD_ISLANDS: JSON.stringify([...islands.keys()]) };
+    const handler = stepyardFunction(this, "Function", {
+      ...shared,
+      entry: "api",
+      role,
+      seconds: 29,
+      memoryMiB: 1024,
+      variables,
+    });
+    this.httpApi = new HttpApi(this, "Http", {
+      apiName: sitePrefix(site),
+      defaultAuthorizer: new HttpIamAuthorizer(),
+      defaultIntegration: new HttpLambdaIntegration("Function", handler),
+    });
+  }
+}

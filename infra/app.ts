@@ -1,0 +1,17 @@
+import { App, Stack } from "aws-cdk-lib";
+import { sitePrefix } from "../lib/aws/names.ts";
+import { CONFIG_FILE, LOCAL, readEnvironments } from "../lib/config.ts";
+import { Stepyard } from "./stepyard.ts";
+
+const app = new App();
+const environment = String(app.node.getContext("env"));
+const deployable = new Map(Object.entries(readEnvironments(process.cwd())).filter(([name]) => name !== LOCAL));
+const config = deployable.get(environment);
+if (!config) {
+  throw new Error(
+    `${CONFIG_FILE} has no environment "${environment}" to deploy. It has: ${[...deployable.keys()].join(", ")}.`,
+  );
+}
+
+const stack = new Stack(app, sitePrefix({ environment }), { description: `Stepyard, the ${environment} environment` });
+new Stepyard(stack, "Stepyard", { environment, islands: config.islands });

@@ -1,0 +1,66 @@
+import { Duration, RemovalPolicy } from "aws-cdk-lib";
+import { AttributeType, BillingMode, ProjectionType, Table } from "aws-cdk-lib/aws-dynamodb";
+import type { Attribute } from "aws-cdk-lib/aws-dynamodb";
+import { EventBus } from "aws-cdk-lib/aws-events";
+import { PolicyStatement } from "aws-cdk-lib/aws-iam";
+import { BlockPublicAccess, Bucket, BucketEncryption } from "aws-cdk-lib/aws-s3";
+import { Construct } from "constructs";
+import { EXCHANGE, sitePrefix } from "../lib/aws/names.ts";
+import type { Site } from "../lib/aws/names.ts";
+import { TABLE_LAYOUT } from "../lib/aws/table-layout.ts";
+
+function keysOf(keys: { partitionKey: string; sortKey: string }): Record<keyof typeof keys, Attribute> {
+  const type = AttributeType.STRING;
+  return { partitionKey: { name: keys.partitionKey, type }, sortKey: { name: keys.sortKey, type } };
+}
+
+/** The table, the bucket and the bus. The first two outlive the stack. */
+export class Storage extends Construct {
+  readonly table: Table;
+  readonly bucket: Bucket;
+  readonly bus: EventBus;
+
+  constructor(scope: Construct, id: string, site: Site) {
+    super(scope, id);
+    this.table = new Table(this, "Table", {
+      ...keysOf(TABLE_LAYOUT),
+      billingMode: BillingMode.PAY_PER_REQUEST,
+      pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+      removalPolicy: RemovalPolicy.RETAIN,
+    });
+    const { listIndex } = TABLE_LAYOUT;
+    this.table.addGlobalSecondaryIndex({
+      indexName: listIndex.name,
+      ...keysOf(listIndex),
+      projectionType: ProjectionType.KEYS_ONLY,
+    });
+
+    this.bucket = new Bucket(this, "Bucket", {
+      blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
+      encryption: BucketEncryption.S3_MANAGED,
+      enforceSSL: true,
+      removalPolicy: RemovalPolicy.RETAIN,
+      // Longer than a build can queue and run.
+      lifecycleRules: [{ prefix: EXCHANGE, expiration: Duration.days(7) }],
+    });
+    this.bus = new EventBus(this, "Bus", { eventBusName: sitePrefix(site) });
+  }
+
+  /** What each of Stepyard's own functions needs, and no job role may have. */
+  records(): PolicyStatement[] {
+    const actions = ["GetItem", "BatchGetItem", "Query", "PutItem", "UpdateItem", "DeleteItem"].map(
+      (action) => `dynamodb:${action}`,
+    );
+    const { tableArn } = this.table;
+    return [
+      new PolicyStatement({ actions, resources: [tableArn, `${tableArn}/index/${TABLE_LAYOUT.listIndex.name}`] }),
+      new PolicyStatement({ actions: ["events:PutEvents"], resources: [this.bus.eventBusArn] }),
+    ];
+  }
+
+  /** Unlike the bucket's own grants, this does not allow listing the keys of other islands. */
+  objects(prefixes: readonly string[]): PolicyStatement {
+    const resources = prefixes.map((prefix) => this.bucket.arnForObjects(`${prefix}*`));
+    return new PolicyStatement({ actions: ["s3:GetObject", "s3:PutObject"], resources });
+  }
+}
