@@ -1,6 +1,6 @@
 import { controlCall } from "../lib/compiler/protocol.ts";
 import { stepOf } from "../lib/definition/pipeline.ts";
-import { finishRun } from "../lib/runs/close.ts";
+import { finishRun } from "../lib/runs/finish.ts";
 import { failStep } from "../lib/runs/conclude.ts";
 import { waitAtGate } from "../lib/runs/gates.ts";
 import { replyOf } from "../lib/runs/reply.ts";

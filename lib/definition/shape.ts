@@ -75,7 +75,7 @@ const TYPE_NAMES: Record<string, string> = {
 function describe(value: unknown): string {
   if (value === null) return "nothing";
   if (typeof value === "object") return Array.isArray(value) ? "a list" : "a mapping";
-  return typeof value === "string" ? quote(value) : String(value as number | boolean);
+  return typeof value === "string" ? quote(value) : JSON.stringify(value);
 }
 
 /** The message, and on a second line its remedy. For unknown keys, the known ones, which only this hook is shown. */

@@ -27,8 +27,8 @@ interface RuleMeaning {
   /** Whether a failed edge makes the step BLOCKED rather than SKIPPED. */
   blocks: boolean;
   /** The edges that explain a run, and those that explain a skip. */
-  whyRan(state: EdgeState): boolean;
-  whySkipped(state: EdgeState): boolean;
+  whyRan: (state: EdgeState) => boolean;
+  whySkipped: (state: EdgeState) => boolean;
 }
 
 const RULES: Record<Rule, RuleMeaning> = {

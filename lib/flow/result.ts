@@ -1,6 +1,8 @@
 import { isVerdict, worst } from "../definition/outcomes.ts";
 import type { StepStatus, Verdict } from "../definition/outcomes.ts";
 import type { Pipeline, Step } from "../definition/pipeline.ts";
+import { hasEnded } from "./flow.ts";
+import type { StepState } from "./flow.ts";
 
 type States = readonly { status: StepStatus; endedAfter?: number }[];
 
@@ -14,4 +16,13 @@ export function failuresOf(pipeline: Pipeline, states: States): Step[] {
 
 export function verdictOf(states: States): Verdict {
   return worst(states.map(({ status }) => status).filter(isVerdict));
+}
+
+/** The states of a run that is cut short at that time. */
+export function cancelUnfinished(states: readonly StepState[], reason: string, at: number): StepState[] {
+  return states.map((state) =>
+    hasEnded(state)
+      ? state
+      : { ...state, status: "CANCELLED", reason, endedAt: state.startedAt === undefined ? undefined : at },
+  );
 }

@@ -8,6 +8,7 @@ import type { HttpResponse } from "../api/problem.ts";
 import { MOST_PAYLOAD_BYTES } from "../aws/functions.ts";
 import { digest } from "../aws/names.ts";
 import { tooLarge } from "../definition/source.ts";
+import { fromHandler } from "./lambda.ts";
 import type { Runtime } from "./runtime.ts";
 
 const HOST = "127.0.0.1";
@@ -15,11 +16,13 @@ const LOOPBACK_NAME = /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i;
 
 /** Does for the API function what API Gateway does on AWS, with a token in place of IAM. */
 export async function startServer({ services, clock }: Runtime, port: number, token: string): Promise<Server> {
-  const api = apiHandler(services);
+  const api = fromHandler(apiHandler(services));
   const answer = async (request: IncomingMessage): Promise<HttpResponse> => {
     authorize(request, token);
-    const event = await eventOf(request);
-    return (await clock.hold(() => api(event))) as HttpResponse;
+    const event = JSON.stringify(await eventOf(request));
+    const { failed, payload } = await clock.hold(() => api(event));
+    if (failed) throw new Error(payload);
+    return JSON.parse(payload) as HttpResponse;
   };
   const server = createServer((request, response) => {
     void answer(request)

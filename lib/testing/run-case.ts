@@ -25,9 +25,9 @@ export interface CaseResult {
   differences: string[];
 }
 
-/** A case that has been run, with all that it ran on. */
+/** A case whose run has started, with all that it runs on. */
 export interface Trial {
-  report: Report;
+  id: string;
   runtime: Runtime;
   mocks: Mocks;
 }
@@ -38,7 +38,7 @@ export function refusalOf(error: unknown): Refusal {
 }
 
 /** Each case has a runtime of its own, on a simulated clock. Throws InvalidInput if its definition or start is refused. */
-export async function tryCase(
+export async function startCase(
   test: TestCase,
   options?: (clock: SimulatedClock) => Partial<RuntimeOptions>,
 ): Promise<Trial> {
@@ -65,12 +65,16 @@ export async function tryCase(
       return startRun(services, pipeline.name, { input: inputText(test.input), params: test.params ?? undefined });
     });
   });
-  await clock.idle();
-  return { report: await fullReport(services, run.item.id), runtime, mocks };
+  return { id: run.item.id, runtime, mocks };
+}
+
+export async function finalReport({ id, runtime }: Trial): Promise<Report> {
+  await runtime.clock.idle();
+  return fullReport(runtime.services, id);
 }
 
 export async function runCase(test: TestCase): Promise<CaseResult> {
-  const actual = await tryCase(test).then(({ report }) => report, refusalOf);
+  const actual = await startCase(test).then(finalReport, refusalOf);
   const found = differences(test.expect ?? {}, actual);
   return { name: test.name, passed: found.length === 0, actual, differences: found };
 }

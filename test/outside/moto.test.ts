@@ -1,0 +1,85 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { resolve } from "node:path";
+import { text } from "node:stream/consumers";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { RealClock } from "../../lib/local/clock.ts";
+import { fullReport, publishFile } from "../../lib/local/launch.ts";
+import { startRuntime } from "../../lib/local/runtime.ts";
+import { loadRun } from "../../lib/runs/run-item.ts";
+import { startRun } from "../../lib/runs/start.ts";
+import { sweep } from "../../lib/runs/sweep.ts";
+import { SAMPLE } from "../support/sample.ts";
+import { inKit } from "./kit.ts";
+
+// The same machines and the same real functions and jobs, on moto's Step Functions and on Stepyard's interpreter.
+
+const PREFIX = resolve(".moto");
+const folder = resolve("examples/orders");
+let moto, bridge, onMoto, onOwn, web;
+
+async function listen(handler?) {
+  const server = createServer(handler);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return server;
+}
+
+beforeAll(async () => {
+  if (!existsSync(`${PREFIX}/installed`)) {
+    execFileSync("bash", [inKit("moto/install"), PREFIX], { stdio: "inherit" });
+    writeFileSync(`${PREFIX}/installed`, "");
+  }
+  bridge = await listen(async (request, response) => {
+    const { payload, failed } = await onMoto.invoke(decodeURIComponent(request.url.split("/")[3]), await text(request));
+    response.writeHead(200, failed ? { "X-Amz-Function-Error": "Unhandled" } : {}).end(payload);
+  });
+  web = await listen((_, response) => response.writeHead(200, { "content-type": "application/json" }).end('{"n":1}'));
+  const spare = await listen();
+  const { port } = spare.address();
+  await once(spare.close(), "close");
+
+  const args = [inKit("moto/serve.py"), "--port", port, "--lambda-port", bridge.address().port];
+  moto = spawn(`${PREFIX}/bin/python`, args.map(String), {
+    stdio: ["ignore", "ignore", process.env.MOTO_LOG ? "inherit" : "ignore"],
+  });
+  const statesEndpoint = `http://127.0.0.1:${port}`;
+  await vi.waitFor(() => fetch(`${statesEndpoint}/moto-api/data.json`), { timeout: 90_000, interval: 250 });
+  onMoto = await startRuntime({ clock: new RealClock(), folder, statesEndpoint });
+  onOwn = await startRuntime({ clock: new RealClock(), folder });
+}, 1_200_000);
+
+afterAll(async () => {
+  moto?.kill();
+  for (const server of [bridge, web]) server?.close();
+  await Promise.all([onMoto?.halt(), onOwn?.halt()]);
+});
+
+async function run({ services }, name, { pipeline, input }) {
+  const value = JSON.parse(
+    JSON.stringify({ ...pipeline, name }).replaceAll("http://web", `http://127.0.0.1:${web.address().port}`),
+  );
+  await publishFile(services, { file: name, value });
+  const { id, executionArn } = (await startRun(services, name, { input: JSON.stringify(input) })).run.item;
+  const execution = await vi.waitFor(
+    async () => {
+      const { status } = await services.aws.machines.describe(executionArn);
+      expect(status).not.toBe("RUNNING");
+      // moto sends no status events, so the sweep must close a run that timed out.
+      if ((await loadRun(services, id)).item.status === "RUNNING") await sweep(services, 0);
+      return status;
+    },
+    { timeout: 100_000, interval: 200 },
+  );
+  const { status, verdict, output, steps, transitions } = await fullReport(services, id);
+  const outcomes = Object.entries(steps).map(([step, { status, attempts }]) => [step, { status, attempts }]);
+  return { execution, status, verdict, output, transitions, steps: Object.fromEntries(outcomes) };
+}
+
+test.for(SAMPLE.map((each, i) => ({ ...each, i })))("$name", async (each) => {
+  const [theirs, ours] = await Promise.all([onMoto, onOwn].map((runtime) => run(runtime, `sample-${each.i}`, each)));
+  expect(theirs).toEqual(ours);
+  expect(theirs.status).toBe(each.status);
+  expect(Object.fromEntries(Object.entries(theirs.steps).map(([id, { status }]) => [id, status]))).toEqual(each.steps);
+});

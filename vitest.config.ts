@@ -1,0 +1,15 @@
+import { defineConfig } from "vitest/config";
+
+const common = { testTimeout: 120_000, hookTimeout: 120_000, env: { AWS_EC2_METADATA_DISABLED: "true" } };
+
+export default defineConfig({
+  test: {
+    globalSetup: ["test/support/build.ts"],
+    projects: [
+      { test: { ...common, name: "own", include: ["test/*.test.ts"] } },
+      // These need the reference kit; see docs/testing.md.
+      { test: { ...common, name: "conformance", include: ["test/outside/{cases,recordings}.test.ts"] } },
+      { test: { ...common, name: "moto", include: ["test/outside/moto.test.ts"] } },
+    ],
+  },
+});
