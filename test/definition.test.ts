@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../lib/definition/limits.ts";
 import { readSource } from "../lib/definition/source.ts";
+import { readTime } from "../lib/definition/time.ts";
 import { examined, examinedText, job, pipelineOf, problemsOf, transform } from "./support/pipelines.ts";
 
 const CLEAN = `name: sales
@@ -32,6 +33,7 @@ const codesOf = (definition) => problemsOf(definition).map(({ code }) => code);
 describe("a file as people save it means the same as a clean one", () => {
   test.for([
     ["a byte-order mark", `\uFEFF${CLEAN}`],
+    ["CR alone", CLEAN.replaceAll("\n", "\r")],
     ["CRLF", CLEAN.replaceAll("\n", "\r\n")],
     ["comments and document markers", `# Sales\n---\n${CLEAN.replace("[a]", "[a] # first")}---\n`],
     ["an alias", CLEAN.replace("retry: {", "retry: &usual {").replace(/retry: \{.*/, "retry: *usual")],
@@ -175,4 +177,19 @@ test("one anchor can serve 500 steps", () => {
     ...steps,
   ].join("\n");
   expect(examinedText(text).pipeline.steps).toHaveLength(500);
+});
+
+test("a no-break space is named as the cause", () => {
+  expect(problemsOf(CLEAN.replace("island: ", "island:\u00a0"))[0].remedy).toContain("Line 2 holds a no-break space");
+});
+
+test.for([
+  ["2026-03-02T01:30:00.000Z", true],
+  ["2026-03-02 01:30:00Z", true],
+  ["2026-03-02T02:30+0100", true],
+  ["2026-03-02T01:30:00", false],
+  ["2026-03-02", false],
+  ["2026-02-30T01:30:00Z", false],
+])("the time %s is read: %s", ([text, isRead]) => {
+  expect(readTime(text)).toBe(isRead ? Date.UTC(2026, 2, 2, 1, 30) : undefined);
 });

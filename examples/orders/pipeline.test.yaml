@@ -12,7 +12,7 @@
   expect:
     verdict: KO
     steps:
-      check: { status: KO, output: { badAmounts: 2, repeatedIds: 1 } }
+      check: { status: KO, output: { badAmounts: 2, badIds: 1 } }
       load: SKIPPED
       quarantine: OK
 

@@ -18,12 +18,12 @@ steps:
       expr: |
         (
           $badAmounts := $count(orders[$not($contains(amount, /^\d+(\.\d+)?$/))]);
-          $repeatedIds := $count(orders) - $count($distinct(orders.order_id));
+          $badIds := $count(orders) - $count($distinct(orders.order_id[$contains($, /^\d+$/)]));
           $noCustomer := $count(orders[customer = ""]);
           {
-            "outcome": $badAmounts + $repeatedIds > 0 ? "KO" : $noCustomer > 0 ? "WARNING" : "OK",
+            "outcome": $count(orders) = 0 or $badAmounts + $badIds > 0 ? "KO" : $noCustomer > 0 ? "WARNING" : "OK",
             "badAmounts": $badAmounts,
-            "repeatedIds": $repeatedIds,
+            "badIds": $badIds,
             "noCustomer": $noCustomer
           }
         )

@@ -1,9 +1,10 @@
 import type { Outcome } from "../definition/outcomes.ts";
 import { takesPlace } from "../definition/pipeline.ts";
 import type { Pipeline, Step } from "../definition/pipeline.ts";
+import { includes, includesAll, setOf } from "../definition/step-set.ts";
+import type { StepSet } from "../definition/step-set.ts";
 import { Premises } from "../flow/premises.ts";
-import { includesAll, Order, setOf } from "./order.ts";
-import type { StepSet } from "./order.ts";
+import { Order } from "./order.ts";
 
 export interface StepNode {
   kind: "step";
@@ -92,9 +93,7 @@ function unconnected(stage: readonly Step[], order: Order): Step[][] {
 function chainsOf(stage: readonly Step[], order: Order): Step[][] {
   const byTail = new Map<Step, Step[]>();
   for (const step of stage) {
-    const tail = step.upstream.findLast(
-      (source) => byTail.has(source) && includesAll(order.before(step), setOf([source])),
-    );
+    const tail = step.upstream.findLast((source) => byTail.has(source) && includes(order.before(step), source));
     const chain = (tail && byTail.get(tail)) ?? [];
     if (tail) byTail.delete(tail);
     chain.push(step);

@@ -1,17 +1,8 @@
 import { startsEarly } from "../definition/pipeline.ts";
 import type { Edge, Pipeline, Step } from "../definition/pipeline.ts";
+import { includes, setOf } from "../definition/step-set.ts";
+import type { StepSet } from "../definition/step-set.ts";
 import type { Premises } from "../flow/premises.ts";
-
-/** A set of steps, with a bit for each index. */
-export type StepSet = bigint;
-
-export function setOf(steps: readonly Step[]): StepSet {
-  return steps.reduce((set, step) => set | (1n << BigInt(step.index)), 0n);
-}
-
-export function includesAll(set: StepSet, subset: StepSet): boolean {
-  return (set & subset) === subset;
-}
 
 /** Looking for a rejoin costs a walk of the graph for each need, and no fork has many branches. */
 const MOST_REJOINED_NEEDS = 8;
@@ -53,7 +44,7 @@ export class Order {
     const premise = this.premises.ofEdge(edge);
     let ended = this.through(edge.source);
     const hasEnded = (step: Step): boolean => {
-      if (includesAll(ended, setOf([step]))) return true;
+      if (includes(ended, step)) return true;
       // A step that cannot run ends in the same moment as the last of its upstream steps.
       if (!this.premises.isImpossible(premise | this.premises.ofStep(step)) || !step.upstream.every(hasEnded))
         return false;

@@ -1,10 +1,11 @@
 import { LIMITS } from "./limits.ts";
 import { isOutcome, OUTCOMES, VERDICTS_OF } from "./outcomes.ts";
 import type { Outcome } from "./outcomes.ts";
-import { ancestorsOf, namedIn, sourcesOf } from "./pipeline.ts";
+import { namedIn, sourcesOf } from "./pipeline.ts";
 import type { Edge, Pipeline, Step } from "./pipeline.ts";
 import { formatPath, quote, suggest } from "./problems.ts";
 import type { Finding, Path } from "./problems.ts";
+import { includes, setOf } from "./step-set.ts";
 import type { UnlinkedStep } from "./steps.ts";
 
 type Graph = Pick<Pipeline, "steps" | "sorted" | "byId">;
@@ -30,6 +31,14 @@ export function linkSteps(unlinked: readonly UnlinkedStep[], findings: Finding[]
     });
   }
 
+  const outsideBlocks = steps.filter((step) => !step.block);
+  const sorted = sort(outsideBlocks, findings);
+  // One pass is enough but for a cycle, whose steps would otherwise be told that they lack ancestors.
+  for (const step of [...sorted, ...(findings.length > 0 ? sorted : [])]) {
+    for (const source of sourcesOf(step)) step.ancestors |= source.ancestors | setOf([source, ...source.members]);
+    for (const member of step.members) member.ancestors = step.ancestors;
+  }
+
   for (const step of steps) {
     if (step.block) step.errorForked = step.block.errorForked;
     const named = step.block ? [] : namedIn(step.when, [...step.path, "when"]);
@@ -37,14 +46,7 @@ export function linkSteps(unlinked: readonly UnlinkedStep[], findings: Finding[]
     step.upstream = [...new Set([...sourcesOf(step), ...ancestors])];
     for (const source of step.upstream) source.downstream.push(step);
   }
-  return {
-    steps,
-    byId,
-    sorted: sort(
-      steps.filter((step) => !step.block),
-      findings,
-    ),
-  };
+  return { steps, byId, sorted };
 }
 
 /** Resolves ids that must name ancestors of `step`. */
@@ -54,11 +56,9 @@ export function findAncestors(
   byId: ReadonlyMap<string, Step>,
   findings: Finding[],
 ): Step[] {
-  if (named.length === 0) return [];
-  const ancestors = ancestorsOf(step);
   return named.flatMap(({ id, path }) => {
     const other = byId.get(id);
-    if (other && ancestors.has(other)) return [other];
+    if (other && includes(step.ancestors, other)) return [other];
     if (findings.length >= LIMITS.problems) return [];
     const message = `${quote(id)} is not an ancestor of ${quote(step.id)}, so it may not have ended.`;
     const remedy = `Make ${quote((step.block ?? step).id)} need it, directly or through other steps.`;

@@ -1,6 +1,7 @@
 import type { Kind, Outcome } from "./outcomes.ts";
 import type { Path } from "./problems.ts";
 import type { JobSpec, PipelineFields, Retry, When } from "./schema.ts";
+import type { StepSet } from "./step-set.ts";
 
 export interface Edge {
   source: Step;
@@ -33,6 +34,8 @@ export interface Step {
   /** The steps that its needs and its condition name, each once. A member is named through its block. */
   upstream: Step[];
   downstream: Step[];
+  /** Its direct and indirect needs, with their members. A member has its block's. */
+  ancestors: StepSet;
 }
 
 export interface Pipeline extends PipelineFields {
@@ -80,11 +83,4 @@ export function reachable(start: Step, next: (step: Step) => readonly Step[]): S
   const found = new Set(next(start));
   for (const step of found) for (const other of next(step)) found.add(other);
   return found;
-}
-
-/** Its direct and indirect needs, with their members. A member has its block's ancestors. */
-export function ancestorsOf(step: Step): Set<Step> {
-  return reachable(step.block ?? step, (each) =>
-    each.block ? [] : sourcesOf(each).flatMap((source) => [source, ...source.members]),
-  );
 }

@@ -22,18 +22,24 @@ export function readSource(bytes: Uint8Array, maxBytes: number = LIMITS.definiti
     const { line, col } = lines.linePos(offset);
     return { line, column: col };
   };
-  const text = decodeText(bytes);
+  // YAML counts a lone CR as a line break, but the library does not.
+  const text = decodeText(bytes).replace(/\r\n?/g, "\n");
   // The library's own check for repeated keys takes quadratic time, so `inspect` does that.
   const composer = new Composer({ merge: true, uniqueKeys: false });
   const documents = [...composer.compose(tokenize(text, lines), true, text.length)];
   const [document, second] = documents.filter((each) => !isBlank(each) || each.errors.length > 0);
   if (!document) return { value: null, locate: () => ({ line: 1, column: 1 }) };
 
+  const space = text.indexOf("\u00a0");
+  const remedy =
+    space < 0
+      ? "Check the indentation (spaces, not tabs), and quote any value that holds : # { [ & * or !."
+      : `Line ${at(space).line} holds a no-break space, which YAML reads as a letter. Type a plain space.`;
   const problems: Problem[] = [...document.errors, ...document.warnings].slice(0, LIMITS.problems).map((error) => ({
     code: "syntax",
     path: "",
     message: `${error.message}.`,
-    remedy: "Check the indentation (spaces, not tabs), and quote any value that holds : # { [ & * or !.",
+    remedy,
     ...at(error.pos[0]),
   }));
   if (second) {
@@ -74,9 +80,13 @@ function isBlank({ contents }: Document): boolean {
 /** Watches the depth while parsing, since composing a deeply nested document would overflow the stack. */
 function* tokenize(text: string, lines: LineCounter): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
+  let errors = 0;
   lines.addNewLine(0);
   for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      if (token.type === "error" && ++errors >= LIMITS.problems) return;
+    }
     if (parser.stack.length > LIMITS.nesting + 2) {
       const { line, col } = lines.linePos(parser.offset);
       throw tooDeep({ line, column: col });

@@ -74,6 +74,7 @@ export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Fin
       members: [],
       upstream: [],
       downstream: [],
+      ancestors: 0n,
     };
     steps.push({ step, needs: block ? [] : (fields.needs ?? []), written });
     block?.members.push(step);

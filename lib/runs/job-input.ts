@@ -1,8 +1,8 @@
 import { usesOf } from "../definition/expression.ts";
-import { ancestorsOf } from "../definition/pipeline.ts";
 import type { Step } from "../definition/pipeline.ts";
 import { expressionsOf } from "../definition/references.ts";
 import type { RunVariable } from "../definition/references.ts";
+import { includes } from "../definition/step-set.ts";
 import { Origins } from "../flow/documents.ts";
 import type { Origin } from "../flow/documents.ts";
 import type { JobRequest } from "../jobs/job.ts";
@@ -21,7 +21,7 @@ export function inputOfStep(services: Services, run: Run, step: Step, decidedAft
     services,
     run,
     origins.inputOf(step),
-    variablesOf(run, origins, expressions, () => [...ancestorsOf(step)]),
+    variablesOf(run, origins, expressions, () => run.pipeline.steps.filter((other) => includes(step.ancestors, other))),
   );
 }
 

@@ -8,6 +8,7 @@ import { latestVersion, loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
 import { quote, refuse } from "../definition/problems.ts";
 import type { Finding } from "../definition/problems.ts";
+import { timeSchema } from "../definition/time.ts";
 import { Conflict } from "../errors.ts";
 import { parseDocument } from "../jobs/output.ts";
 import type { Services } from "../services.ts";
@@ -17,11 +18,6 @@ import type { InputItem } from "./documents.ts";
 import { noteOpen } from "./open-runs.ts";
 import { findRun, flowOf, isOpen, loadRun, runKey, runListName } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
-
-export const timeSchema = z.iso.datetime({
-  offset: true,
-  error: "This is not a time with a zone.\nWrite it like 2026-03-02T01:30:00Z or 2026-03-02T02:30:00+01:00.",
-});
 
 export const startRequest = z.strictObject({
   input: z.unknown().optional().describe("The first steps' input; by default {}"),
@@ -121,7 +117,7 @@ async function createRun(
     island,
     version: version.item.version,
     status: "RUNNING",
-    logicalTime: request.logicalTime ? Date.parse(request.logicalTime) : startedAt,
+    logicalTime: request.logicalTime ?? startedAt,
     startedAt,
     executionArn: executionArnOf(site, machineOf(site, version), id),
     request: hash,

@@ -5,9 +5,10 @@ import { OUTCOMES } from "../definition/outcomes.ts";
 import type { Path } from "../definition/problems.ts";
 import { parse } from "../definition/shape.ts";
 import { subSource } from "../definition/source.ts";
+import { timeSchema } from "../definition/time.ts";
 import { inFile, readSourceFile } from "../local/files.ts";
 import type { SourceFile } from "../local/files.ts";
-import { startRequest, timeSchema } from "../runs/start.ts";
+import { startRequest } from "../runs/start.ts";
 
 const mockCall = z.strictObject({
   outcome: z.enum(OUTCOMES).optional(),

@@ -1,6 +1,7 @@
 import { formatPath, oneLine } from "../definition/problems.ts";
 import type { Path } from "../definition/problems.ts";
 import { isRecord } from "../definition/shape.ts";
+import { readTime } from "../definition/time.ts";
 
 const TIMES: readonly unknown[] = ["logicalTime", "startedAt", "endedAt"];
 
@@ -13,12 +14,7 @@ export function differences(expected: unknown, actual: unknown, path: Path = [])
   const isData = path[0] === "output" || (path[0] === "steps" && (path[2] === "output" || path[2] === "params"));
   if (!isData && typeof expected === "string") {
     if (isRecord(actual) && "status" in actual) return differences({ status: expected }, actual, path);
-    if (
-      TIMES.includes(path.at(-1)) &&
-      typeof actual === "string" &&
-      /(Z|[+-]\d\d:\d\d)$/.test(expected) &&
-      Date.parse(expected) === Date.parse(actual)
-    )
+    if (TIMES.includes(path.at(-1)) && typeof actual === "string" && readTime(expected) === Date.parse(actual))
       return [];
   }
   if (isRecord(expected) && isRecord(actual)) {

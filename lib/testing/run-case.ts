@@ -42,7 +42,7 @@ export async function startCase(
   test: TestCase,
   options?: (clock: SimulatedClock) => Partial<RuntimeOptions>,
 ): Promise<Trial> {
-  const clock = new SimulatedClock(test.at ? Date.parse(test.at) : Math.floor(Date.now() / 1000) * 1000);
+  const clock = new SimulatedClock(test.at ?? Math.floor(Date.now() / 1000) * 1000);
   const mocks = new Mocks(test.mocks ?? {}, clock);
   const source = await definitionOf(test, test.pipeline, ["pipeline"]);
   const runtime = await startRuntime({

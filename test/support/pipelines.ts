@@ -39,10 +39,7 @@ export function expectValidMachine(definition) {
 export function startTrial(pipeline, { mocks = {}, folder = ".", ...more } = {}, options?) {
   const lists = Object.fromEntries(Object.entries(mocks).map(([id, mock]) => [id, [mock].flat()]));
   const source = { file: join(folder, "case.yaml"), value: undefined };
-  return startCase(
-    { name: "case", pipeline, at: new Date(START).toISOString(), mocks: lists, source, ...more },
-    options,
-  );
+  return startCase({ name: "case", pipeline, at: START, mocks: lists, source, ...more }, options);
 }
 
 export async function trial(pipeline, more?, options?) {

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
+import { RULES } from "../../lib/definition/schema.ts";
 import { pipelineOf, shell, transform } from "./pipelines.ts";
 
 // One pipeline for each construct, with real jobs. `http://web` stands for a server that answers {"n":1}.
@@ -50,19 +51,7 @@ export const SAMPLE = [
   ),
   sample(
     "every rule, after a failure",
-    [
-      ok("a"),
-      bad("b"),
-      ...[
-        "all_success",
-        "one_success",
-        "one_failed",
-        "all_failed",
-        "all_done",
-        "none_failed",
-        "none_failed_min_one_success",
-      ].map((when) => ok(when, ["a", "b"], { when })),
-    ],
+    [ok("a"), bad("b"), ...RULES.map((when) => ok(when, ["a", "b"], { when }))],
     "ERROR",
     {
       a: "OK",
