@@ -6,7 +6,6 @@ const COLUMNS = ["order_id", "customer", "amount"];
 export async function handler({ file = "orders.csv" }) {
   const text = new TextDecoder("utf-8", { fatal: true }).decode(await readFile(file));
   const orders = parse(text, {
-    delimiter: [",", ";", "\t"],
     record_delimiter: ["\r\n", "\n", "\r"],
     trim: true,
     skip_empty_lines: true,
@@ -14,7 +13,7 @@ export async function handler({ file = "orders.csv" }) {
     columns(names) {
       const header = names.map((name) => name.toLowerCase());
       const missing = COLUMNS.filter((column) => !header.includes(column));
-      if (missing.length > 0) throw new Error(`The first line of ${file} must name ${missing.join(", ")}.`);
+      if (missing.length > 0) throw new Error(`The first line of ${file} must name ${missing.join(", ")}, between commas.`);
       return header;
     },
   });
