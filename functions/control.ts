@@ -1,25 +1,43 @@
-import { controlCall } from "../lib/compiler/protocol.ts";
+import { controlCall, partOf, unitNameOf } from "../lib/compiler/protocol.ts";
 import { stepOf } from "../lib/definition/pipeline.ts";
+import { loadLiveRun } from "../lib/runs/close.ts";
+import { failUnit } from "../lib/runs/conclude.ts";
 import { finishRun } from "../lib/runs/finish.ts";
-import { failStep } from "../lib/runs/conclude.ts";
 import { waitAtGate } from "../lib/runs/gates.ts";
+import { afterItems } from "../lib/runs/items.ts";
 import { replyOf } from "../lib/runs/reply.ts";
-import { flowOf, loadRun } from "../lib/runs/run-item.ts";
+import { flowOf, isOpen } from "../lib/runs/run-item.ts";
+import { afterTurns, judgeTurn } from "../lib/runs/turns.ts";
+import { unitOf } from "../lib/runs/unit.ts";
 import type { Services } from "../lib/services.ts";
 import { onAws } from "./on-aws.ts";
 import type { Handler } from "./on-aws.ts";
 
-/** Answers a machine's own states: gates, joins, failures and the finish. */
+/** Answers a machine's own states: all that are not a job. */
 export function controlHandler(services: Services): Handler {
   return async (event) => {
     const call = controlCall.parse(event);
-    const id = call.context.Execution.Input.run;
-    if (call.op === "finish") return finishRun(services, id);
+    const { Execution, State } = call.context;
     if (call.op === "gate")
-      return waitAtGate(services, id, { step: call.step, token: call.token, retry: call.context.State.RetryCount });
-    const run = await loadRun(services, id);
-    if (call.op === "fail") return failStep(services, run, stepOf(run.pipeline, call.step), call.caught);
-    return replyOf(flowOf(run), call.step === undefined ? undefined : stepOf(run.pipeline, call.step));
+      return waitAtGate(services, Execution.Input.run, {
+        step: call.step,
+        item: call.item,
+        token: call.token,
+        retry: State.RetryCount,
+      });
+    const run = await loadLiveRun(services, Execution.Input.run);
+    if (call.op === "finish") return finishRun(services, run);
+    if (call.op === "join")
+      return replyOf(flowOf(run), call.step === undefined ? undefined : stepOf(run.pipeline, call.step));
+
+    const unit = unitOf(run.pipeline, unitNameOf(call));
+    if (call.op === "fail") return failUnit(services, run, unit, call.caught);
+    const [part, turn] = [partOf(Execution.Input), unit.turn];
+    if (!isOpen(run)) return { turn, again: false };
+    if (turn === undefined) return afterItems(services, run, unit.step, part, Execution.Id);
+    return call.op === "until"
+      ? judgeTurn(services, run, { ...unit, turn }, part)
+      : afterTurns(services, run, { ...unit, turn }, part, Execution.Id);
   };
 }
 

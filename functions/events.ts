@@ -1,9 +1,12 @@
 import * as z from "zod";
+import { executionInput, partOf } from "../lib/compiler/protocol.ts";
 import { readTicket, TICKET_VARIABLE } from "../lib/jobs/runner.ts";
 import { executionEnded } from "../lib/runs/close.ts";
 import { containerEnded } from "../lib/runs/container-end.ts";
+import { partCutShort } from "../lib/runs/parts.ts";
 import { findRun } from "../lib/runs/run-item.ts";
 import { sweep } from "../lib/runs/sweep.ts";
+import { unitOf } from "../lib/runs/unit.ts";
 import type { Services } from "../lib/services.ts";
 import { onAws } from "./on-aws.ts";
 import type { Handler } from "./on-aws.ts";
@@ -26,7 +29,7 @@ const event = z.discriminatedUnion("source", [
     source: z.literal(EXECUTION_ENDED.source),
     detail: z.object({
       executionArn: z.string(),
-      name: z.string(),
+      input: z.string().nullish(),
       status: z.enum(EXECUTION_ENDED.statuses),
       stopDate: z.number(),
       error: z.string().nullish(),
@@ -55,15 +58,13 @@ export function eventsHandler(services: Services): Handler {
       );
       return ticket && containerEnded(services, readTicket(ticket.value), heard.detail["build-status"]);
     }
-    const { executionArn, name, status, stopDate, error, cause } = heard.detail;
-    const run = await findRun(services, name);
-    if (run?.item.executionArn !== executionArn || run.item.status !== "RUNNING") return undefined;
-    return executionEnded(services, run, {
-      status,
-      stoppedAt: stopDate,
-      error: error ?? undefined,
-      cause: cause ?? undefined,
-    });
+    const { executionArn, input, status, stopDate, error, cause } = heard.detail;
+    const started = executionInput.safeParse(JSON.parse(input ?? "null")).data;
+    const run = started && (await findRun(services, started.run));
+    if (run?.item.status !== "RUNNING") return undefined;
+    const end = { status, stoppedAt: stopDate, error: error ?? undefined, cause: cause ?? undefined };
+    if (started?.section) return partCutShort(services, run, unitOf(run.pipeline, partOf(started)), executionArn, end);
+    return run.item.executionArn === executionArn ? executionEnded(services, run, end) : undefined;
   };
 }
 

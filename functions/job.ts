@@ -1,14 +1,24 @@
-import { jobCall } from "../lib/compiler/protocol.ts";
+import { jobCall, unitNameOf } from "../lib/compiler/protocol.ts";
 import { runAttempt } from "../lib/runs/attempt.ts";
+import { loadLiveRun } from "../lib/runs/close.ts";
+import { unitOf } from "../lib/runs/unit.ts";
 import type { Services } from "../lib/services.ts";
 import { onAws } from "./on-aws.ts";
 import type { Handler } from "./on-aws.ts";
 
-/** Answers a step's own Task. */
+/** Answers the Task of a step, an item or a turn. */
 export function jobHandler(services: Services): Handler {
   return async (event) => {
-    const { step, token, context } = jobCall.parse(event);
-    return runAttempt(services, { run: context.Execution.Input.run, step, token, retry: context.State.RetryCount });
+    const call = jobCall.parse(event);
+    const { token, partSize, context } = call;
+    const run = await loadLiveRun(services, context.Execution.Input.run);
+    const unit = unitOf(run.pipeline, unitNameOf(call));
+    return runAttempt(services, run, unit, {
+      token,
+      partSize,
+      execution: context.Execution.Id,
+      retry: context.State.RetryCount,
+    });
   };
 }
 

@@ -29,8 +29,9 @@ export function awsServices(folder = process.cwd()): Services {
   const env = variables.parse(process.env);
   const functions = new Map(Object.entries(env.STEPYARD_FUNCTIONS));
   // The SDK's default is to wait for ever. Only a call to a job may take long, and that has a deadline of its own.
-  const patient = { connectionTimeout: 5000 };
-  const brisk = { ...patient, requestTimeout: 20_000, throwOnRequestTimeout: true };
+  const brisk = { connectionTimeout: 5000, requestTimeout: 20_000, throwOnRequestTimeout: true };
+  // A socket can go stale while a function is frozen, and a call to a job that fails on one cannot be repeated.
+  const patient = { connectionTimeout: 5000, httpsAgent: { keepAlive: false } };
   const names = { table: env.STEPYARD_TABLE, bucket: env.STEPYARD_BUCKET, bus: env.STEPYARD_BUS };
   return {
     site: env.STEPYARD_SITE,

@@ -4,4 +4,9 @@ import { awsServices } from "./on-aws.ts";
 // The program that CodeBuild runs for one attempt. Its argument is the scripts' working directory.
 
 const ticket = readTicket(process.env[TICKET_VARIABLE] ?? "");
-await runTicket(awsServices(process.argv[2]), ticket, { echo: (text) => process.stdout.write(text) });
+const stopping = new AbortController();
+for (const name of ["SIGTERM", "SIGINT"]) process.once(name, () => stopping.abort());
+await runTicket(awsServices(process.argv[2]), ticket, {
+  signal: stopping.signal,
+  echo: (text) => process.stdout.write(text),
+});

@@ -1,11 +1,11 @@
 import { HttpApi } from "aws-cdk-lib/aws-apigatewayv2";
 import { HttpIamAuthorizer } from "aws-cdk-lib/aws-apigatewayv2-authorizers";
 import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations";
-import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
 import { arnOf, dataPrefix, sitePrefix } from "../lib/aws/names.ts";
 import { functionRole, stepyardFunction } from "./function.ts";
 import type { Shared } from "./function.ts";
+import { startMachines } from "./island.ts";
 import type { Island } from "./island.ts";
 
 /** The REST API. Every call must be signed by a caller who has execute-api:Invoke on it. */
@@ -18,15 +18,10 @@ export class Api extends Construct {
     const role = functionRole(this, "Role", [
       ...storage.records(),
       storage.objects([...islands.keys()].map(dataPrefix)),
-      new PolicyStatement({
-        actions: ["states:CreateStateMachine", "states:StartExecution"],
-        resources: [arnOf(site, "states", `stateMachine:${sitePrefix(site)}-*`)],
-      }),
-      new PolicyStatement({
-        actions: ["iam:PassRole"],
-        resources: [...islands.values()].map(({ machineRole }) => machineRole.roleArn),
-        conditions: { StringEquals: { "iam:PassedToService": "states.amazonaws.com" } },
-      }),
+      ...startMachines(
+        arnOf(site, "states", `stateMachine:${sitePrefix(site)}-*`),
+        [...islands.values()].map(({ machineRole }) => machineRole),
+      ),
     ]);
     const variables = { STEPYARD_ISLANDS: JSON.stringify([...islands.keys()]) };
     const handler = stepyardFunction(this, "Function", {

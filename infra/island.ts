@@ -21,6 +21,14 @@ export function answerTokens(): PolicyStatement {
   return new PolicyStatement({ actions: ["states:SendTaskSuccess", "states:SendTaskFailure"], resources: ["*"] });
 }
 
+export function startMachines(arnPattern: string, roles: readonly Role[]): PolicyStatement[] {
+  const conditions = { StringEquals: { "iam:PassedToService": "states.amazonaws.com" } };
+  return [
+    new PolicyStatement({ actions: ["states:CreateStateMachine", "states:StartExecution"], resources: [arnPattern] }),
+    new PolicyStatement({ actions: ["iam:PassRole"], resources: roles.map(({ roleArn }) => roleArn), conditions }),
+  ];
+}
+
 /** One island's roles, functions and runner. */
 export class Island extends Construct {
   /** Users' scripts and expressions have this role. Grant it what the island's jobs need. */
@@ -48,6 +56,13 @@ export class Island extends Construct {
     const worker = part("worker", { role: this.jobRole, seconds: 900, memoryMiB: 1024 });
     this.runner = runnerProject(this, { ...props, role: this.jobRole });
 
+    const conditions = {
+      StringEquals: { "aws:SourceAccount": site.account },
+      ArnLike: { "aws:SourceArn": arnOf(site, "states", `stateMachine:${islandPrefix(site, island)}-*`) },
+    };
+    const assumedBy = new ServicePrincipal("states.amazonaws.com", { conditions });
+    this.machineRole = new Role(this, "MachineRole", { roleName: machineRoleName(site, island), assumedBy });
+
     const role = functionRole(this, "ControlRole", [
       ...storage.records(),
       storage.objects([dataPrefix(island), exchangePrefix(island)]),
@@ -57,20 +72,16 @@ export class Island extends Construct {
         actions: ["codebuild:StartBuild", "codebuild:StopBuild"],
         resources: [this.runner.projectArn],
       }),
+      // For children and parts.
+      ...startMachines(arnOf(site, "states", `stateMachine:${islandPrefix(site, island)}-*`), [this.machineRole]),
       new PolicyStatement({
-        actions: ["states:GetExecutionHistory"],
+        actions: ["states:GetExecutionHistory", "states:StopExecution"],
         resources: [arnOf(site, "states", `execution:${islandPrefix(site, island)}-*`)],
       }),
     ]);
     const control = part("control", { role, seconds: 300, memoryMiB: 512 });
     const job = part("job", { role, seconds: 900, memoryMiB: 512, variables: { STEPYARD_FUNCTIONS: grants } });
 
-    const conditions = {
-      StringEquals: { "aws:SourceAccount": site.account },
-      ArnLike: { "aws:SourceArn": arnOf(site, "states", `stateMachine:${islandPrefix(site, island)}-*`) },
-    };
-    const assumedBy = new ServicePrincipal("states.amazonaws.com", { conditions });
-    this.machineRole = new Role(this, "MachineRole", { roleName: machineRoleName(site, island), assumedBy });
     this.machineRole.addToPolicy(invoke([control, job]));
   }
 }

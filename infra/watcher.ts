@@ -24,7 +24,7 @@ export class Watcher extends Construct {
       new PolicyStatement({ actions: ["s3:ListBucket"], resources: [storage.bucket.bucketArn] }),
       answerTokens(),
       new PolicyStatement({
-        actions: ["states:DescribeExecution", "states:GetExecutionHistory"],
+        actions: ["states:DescribeExecution", "states:GetExecutionHistory", "states:StopExecution"],
         resources: [arnOf(site, "states", `execution:${sitePrefix(site)}-*`)],
       }),
       new PolicyStatement({

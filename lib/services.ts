@@ -6,7 +6,11 @@ import type { JobResult } from "./jobs/job.ts";
 import type { Clock } from "./time/clock.ts";
 
 /** Stands in for the body of a job for one attempt, and gives up at the deadline. */
-export type Mock = (deadline: number | undefined) => Promise<JobResult>;
+export type Mock = (call: {
+  deadline?: number;
+  /** The item of the parent's step, and that of this one; 0 where there is no forEach. */
+  items: readonly [number, number];
+}) => Promise<JobResult>;
 
 /** All that the functions get from outside. AWS and the embedded runtime differ only in this. */
 export interface Services {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { describe, expect, test, vi } from "vitest";
 import { LIMITS } from "../lib/definition/limits.ts";
-import { reportSchema } from "../lib/runs/report.ts";
+import { reportSchema } from "../lib/runs/report-schema.ts";
 import { isAlive, serve, stepyard } from "./support/command.ts";
 import { folderWith, pipelineOf, shell, transform } from "./support/pipelines.ts";
 
@@ -143,7 +143,9 @@ test("a start with an Idempotency-Key happens once", async () => {
   const { call, publish, ended } = await serve(folder);
   await publish(pipelineOf([shell("a", "echo ran >> runs")]));
   const start = (input) => call("POST", "/v1/pipelines/case/runs", { input }, { "idempotency-key": "monday" });
-  const ids = (await Promise.all([1, 1, 1, 1].map(start))).map(({ body }) => body.id);
+  const racing = await Promise.all([1, 1, 1, 1].map(start));
+  expect(racing.map(({ status }) => status).sort()).toEqual([200, 200, 200, 201]);
+  const ids = racing.map(({ body }) => body.id);
   await ended(ids[0]);
   expect(new Set([...ids, (await start(1)).body.id]).size).toBe(1);
   expect([(await start(2)).status, readFileSync(join(folder, "runs"), "utf8")]).toEqual([409, "ran\n"]);

@@ -64,13 +64,17 @@ describe("run", () => {
     ]);
   });
 
-  test.for([[["--input", "{"]], [["--at", "tomorrow"]], [["--param", "x"]], [["--param", "x=1"]], [["--nonsense"]]])(
-    "exits with 2 for %j",
-    async ([args]) => {
-      const { status, stdout } = await inFolder({ "p.json": GOOD }, "run", "p.json", "--json", ...args);
-      expect([status, JSON.parse(stdout).status]).toEqual([2, "INVALID"]);
-    },
-  );
+  test.for([
+    [["--input", "{"]],
+    [["--at", "tomorrow"]],
+    [["--param", "x"]],
+    [["--param", "x=1"]],
+    [["--nonsense"]],
+    [["--data", "p.json"]],
+  ])("exits with 2 for %j", async ([args]) => {
+    const { status, stdout } = await inFolder({ "p.json": GOOD }, "run", "p.json", "--json", ...args);
+    expect([status, JSON.parse(stdout).status]).toEqual([2, "INVALID"]);
+  });
 
   test("exits with 1 for a failed run, whose text cannot steer the terminal", async () => {
     const { status, stdout } = await inFolder(

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { MOST_EVENTS, MOST_REQUEST_BYTES } from "../lib/compiler/compile.ts";
+import { MOST_REQUEST_BYTES } from "../lib/compiler/compile.ts";
+import { MOST_EVENTS } from "../lib/compiler/history.ts";
 import { checkDefinition } from "../lib/local/states/check.ts";
 import { examined, expectValidMachine, job, pipelineOf, problemsOf, reportOf, trial } from "./support/pipelines.ts";
 import { SAMPLE } from "./support/sample.ts";

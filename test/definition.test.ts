@@ -116,6 +116,11 @@ describe("a definition is refused for", () => {
     ["a step that is no ancestor", [job("a"), transform("b", "$steps.a.status")], "not-an-ancestor"],
     ["a URL that is not HTTP", http({ url: "file:///etc/hosts" }), "invalid-value"],
     ["a header of two lines", http({ url: "http://127.0.0.1/", headers: { a: "1\r\nb: 2" } }), "invalid-value"],
+    [
+      "a number in a body that would be rounded",
+      http({ method: "POST", url: "http://127.0.0.1/", body: { id: 2 ** 60 } }),
+      "invalid-value",
+    ],
     ["a GET with a body", http({ url: "http://127.0.0.1/", body: {} }), "invalid-value"],
   ])("%s", ([, steps, code]) => expect(codesOf(pipelineOf(steps))).toContain(code));
 
@@ -139,6 +144,12 @@ test("an id with a dash needs backticks in an expression, and the error says so"
 test("variables that an expression binds itself are known", () => {
   const expr = "($n := 1; $map(rows#$i@$row.($row.x + $i), function($v) { $v + $n }) ~> $sum())";
   expect(problemsOf(pipelineOf([transform("a", expr)]))).toEqual([]);
+});
+
+test("a timeout that a job cannot reach is a warning", () => {
+  expect(examined(pipelineOf([job("a", [], { timeout: "2h" })])).warnings).toMatchObject([
+    { code: "timeout-out-of-reach" },
+  ]);
 });
 
 test("a step that can never run is a warning", () => {

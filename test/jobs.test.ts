@@ -46,6 +46,11 @@ describe("shell", () => {
     expect(await runStep(shell("a", script))).toMatchObject({ status: "ERROR", reason: expect.stringMatching(cause) });
   });
 
+  test("can open its streams by name", async () => {
+    const step = await runStep(shell("a", "echo one > /dev/stdout; sleep 0.1; echo two > /dev/stderr"));
+    expect(step).toMatchObject({ status: "OK", logs: "one\ntwo\n" });
+  });
+
   test("is retried until it succeeds", async () => {
     const step = await runStep(
       shell("a", "echo x >> tries; [ $(wc -l < tries) -eq 3 ]", [], { retry: { count: 5, interval: "1h" } }),
@@ -70,7 +75,7 @@ describe("shell", () => {
   });
 
   test("does not wait for what it left in the background", async () => {
-    expect((await runStep(shell("a", "sleep 600 & echo done"))).logs).toBe("done\n");
+    expect((await runStep(shell("a", "sleep 600 & echo done"))).logs).toMatch(/^done\n\[What it left running/);
   });
 
   test("keeps the end of a long log", async () => {
@@ -211,6 +216,7 @@ describe("http", () => {
     ["text/plain", "[1]", "[1]"],
     ["application/problem+json", "[1]", [1]],
     ["application/json", "", ""],
+    ["application/json; charset=utf8mb4", '"é"', "é"],
     ["text/plain; charset=iso-8859-1", Buffer.from("é", "latin1"), "é"],
   ])("reads an answer of %s", async ([type, sent, body]) => {
     expect((await runAgainst(answering(201, type, sent))).output).toMatchObject({
@@ -230,6 +236,25 @@ describe("http", () => {
     const step = await runAgainst(answer, {}, { timeout: 2 });
     expect(step.reason).toMatch(cause);
     expect(JSON.stringify(step)).not.toContain("hidden");
+  });
+
+  const redirecting = (status, location) => (request, response) =>
+    request.url.startsWith("/path")
+      ? response.writeHead(status, { location: location(request.socket.localPort) }).end()
+      : mirror(request, response);
+  const post = { method: "POST", body: "data", headers: { "X-Id": "key" } };
+  const [here, elsewhere] = [() => "/next", (port) => `http://localhost:${port}/next`];
+
+  test.for([
+    ["with its headers on the same site", 302, here, { headers: post.headers }, { method: "GET", id: "key", sent: "" }],
+    ["without them to another", 302, elsewhere, { headers: post.headers }, { method: "GET", sent: "" }],
+    ["with its body after a 307", 307, here, post, expect.objectContaining({ method: "POST", sent: "data" })],
+    ["to the result of a POST", 303, here, post, { method: "GET", id: "key", sent: "" }],
+    ["nowhere, if that would drop a POST", 302, here, post, undefined],
+    ["nowhere, if that would send a body to another site", 307, elsewhere, post, undefined],
+  ])("follows a redirect %s", async ([, status, location, settings, seen]) => {
+    const step = await runAgainst(redirecting(status, location), settings);
+    expect([step.status, step.output.body]).toEqual([seen ? "OK" : "ERROR", seen]);
   });
 
   test("takes a check's verdict from the answer's body", async () => {

@@ -3,10 +3,10 @@ import { takesPlace } from "../lib/definition/pipeline.ts";
 import { failuresOf } from "../lib/flow/result.ts";
 import { ServiceError } from "../lib/local/transport.ts";
 import { expectValidMachine, trial } from "./support/pipelines.ts";
-import { courseOf, dice, flowAlone, randomCase } from "./support/random-graphs.ts";
+import { coursesOf, dice, flowAlone, mockKeyOf, randomCase } from "./support/random-graphs.ts";
 
 /** STEPYARD_SEEDS=2000 runs many more. */
-const COUNT = Number(process.env.STEPYARD_SEEDS ?? 80);
+const COUNT = Number(process.env.STEPYARD_SEEDS ?? 60);
 const seeds = (first) => Array.from({ length: COUNT }, (_, i) => first + i);
 
 const iso = (time) => time && new Date(time).toISOString();
@@ -38,36 +38,43 @@ function disturbances(seed, clock) {
 }
 
 function expectAgreement({ report, runtime, mocks: mocked }, { pipeline, flow }, mocks) {
-  const [execution, other] = runtime.states.executions.values();
+  const [execution, ...others] = runtime.states.executions.values();
   const failed = failuresOf(pipeline, flow.states).length > 0;
-  expect([report.status, execution.status, other]).toEqual(
-    failed ? ["ERROR", "FAILED", undefined] : ["OK", "SUCCEEDED", undefined],
-  );
+  expect([report.status, execution.status]).toEqual(failed ? ["ERROR", "FAILED"] : ["OK", "SUCCEEDED"]);
   expect(runtime.states.tokens.size, "gates left waiting").toBe(0);
-  const entered = new Set(
-    execution.history.events.filter(({ type }) => /^(Task|Wait)StateEntered$/.test(type)).map(({ state }) => state),
-  );
+  expect(others.filter(({ status }) => status === "TIMED_OUT")).toEqual([]);
+  const entered = execution.history.events
+    .filter(({ type }) => /^(Task|Wait)StateEntered$/.test(type))
+    .map(({ state }) => state);
 
   for (const step of pipeline.steps) {
     const { status, startedAt } = flow.stateOf(step);
     expect(report.steps[step.id].status, step.id).toBe(status);
     if (!step.job) continue;
-    const attempts = startedAt && step.enabled ? courseOf(step, mocks).attempts : 0;
-    expect(report.steps[step.id].attempts, step.id).toBe(attempts);
-    expect(entered.has(step.id), `the console shows ${step.id} as run`).toBe(attempts > 0);
-    if (mocks[step.id]) expect(mocked.calls.get(step.id) ?? 0, `calls of ${step.id}`).toBe(attempts);
+    const ran = startedAt !== undefined && step.enabled;
+    const courses = ran ? coursesOf(step, mocks) : [];
+    expect(report.steps[step.id].attempts, step.id).toBe(step.forEach ? Number(ran) : (courses[0]?.attempts ?? 0));
+    expect(entered.includes(step.id), `the console shows ${step.id} as run`).toBe(ran);
+    expect(mocked.calls.get(mockKeyOf(step)) ?? 0, `calls of ${step.id}`).toBe(
+      courses.reduce((sum, { calls }) => sum + calls, 0),
+    );
   }
 }
 
-describe("on a random graph, the machine agrees with flow/ alone", () => {
-  test.for(seeds(1))("to the millisecond: seed %i", async (seed) => {
-    const random = randomCase(seed);
+describe.for([
+  ["a random graph", 0, false],
+  ["a random graph with forEach, children and loops", 200_000, true],
+])("on %s, the machine agrees with flow/ alone", ([, first, composed]) => {
+  const run = ({ definition, mocks, pipelines }, options?) => trial(definition, { mocks, pipelines }, options);
+
+  test.for(seeds(first + 1))("to the millisecond: seed %i", async (seed) => {
+    const random = randomCase(seed, { composed, mostSteps: composed ? 6 : 11, timeouts: !composed || seed % 2 });
     const model = flowAlone(random);
-    const run = await trial(random.definition, { mocks: random.mocks });
-    expectAgreement(run, model, random.mocks);
+    const result = await run(random);
+    expectAgreement(result, model, random.mocks);
     for (const step of model.pipeline.steps) {
       const { startedAt, endedAt, reason } = model.flow.stateOf(step);
-      expect(run.report.steps[step.id], step.id).toMatchObject({
+      expect(result.report.steps[step.id], step.id).toMatchObject({
         startedAt: iso(startedAt),
         endedAt: iso(endedAt),
         reason: expect.stringContaining(reason),
@@ -75,28 +82,23 @@ describe("on a random graph, the machine agrees with flow/ alone", () => {
     }
   });
 
-  test.for(seeds(100_001))("when calls are delayed, reordered and doubled: seed %i", async (seed) => {
-    const random = randomCase(seed, { timeouts: false });
+  test.for(seeds(first + 100_001))("when calls are delayed, reordered and doubled: seed %i", async (seed) => {
+    const random = randomCase(seed, { composed, mostSteps: composed ? 6 : 11, timeouts: false });
     const model = flowAlone(random);
-    const run = await trial(random.definition, { mocks: random.mocks }, (clock) => disturbances(seed, clock));
-    expectAgreement(run, model, random.mocks);
+    const result = await run(random, (clock) => disturbances(seed, clock));
+    expectAgreement(result, model, random.mocks);
 
-    const spans = model.pipeline.steps
-      .filter(takesPlace)
-      .map(({ id }) => run.report.steps[id])
-      .filter(({ startedAt }) => startedAt);
-    const widest = Math.max(
-      0,
-      ...spans.map(
-        ({ startedAt: at }) => spans.filter(({ startedAt, endedAt }) => startedAt <= at && at < endedAt).length,
-      ),
+    const jobs = model.pipeline.steps.filter((step) => takesPlace(step) && !step.forEach);
+    const spans = jobs.map(({ id }) => result.report.steps[id]).filter(({ startedAt }) => startedAt);
+    const widths = spans.map(
+      ({ startedAt: at }) => spans.filter(({ startedAt, endedAt }) => startedAt <= at && at < endedAt).length,
     );
-    expect(widest).toBeLessThanOrEqual(model.pipeline.maxParallel ?? Infinity);
+    expect(Math.max(0, ...widths)).toBeLessThanOrEqual(model.pipeline.maxParallel ?? Infinity);
   });
 });
 
 test("the machine of a random graph passes asl-validator", () => {
-  for (const seed of seeds(1)) expectValidMachine(randomCase(seed).definition);
+  for (const seed of seeds(1)) expectValidMachine(randomCase(seed, { composed: seed % 2 }).definition);
 });
 
 test("a step that is said never to run never does", () => {

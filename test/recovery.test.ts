@@ -4,12 +4,13 @@ import { failure } from "../lib/local/lambda.ts";
 import { ServiceError } from "../lib/local/transport.ts";
 import { openRuns } from "../lib/runs/open-runs.ts";
 import { sweep } from "../lib/runs/sweep.ts";
-import { folderWith, job, pipelineOf, shell, startTrial, statusesOf, trial } from "./support/pipelines.ts";
+import { folderWith, job, pipelineOf, shell, startTrial, statusesOf, transform, trial } from "./support/pipelines.ts";
 
 /** Lets the run get stuck, sweeps, and gives the report when all has come to rest. */
-async function sweptTrial(pipeline, more, options) {
+async function sweptTrial(pipeline, more, options, meddle?) {
   const { runtime, id } = await startTrial(pipeline, more, () => options);
   const { clock, services } = runtime;
+  meddle?.(runtime);
   let stuck;
   clock.at(clock.now() + 600_000, () =>
     clock.hold(async () => {
@@ -65,6 +66,31 @@ test("a throttled call uses up none of the step's retries", async () => {
       : invoke(name, payload);
   const { report } = await trial(pipelineOf([job("a")]), { mocks: { a: {} } }, () => ({ aroundInvoke }));
   expect(report.steps.a).toMatchObject({ status: "OK", attempts: 1 });
+});
+
+test.for([
+  ["a throttled function", job("a"), new ServiceError("TooManyRequestsException", "Slow down.", 429)],
+  ["a fault in calling an expression", transform("a", "1"), new ServiceError("ServiceException", "Oops.", 500)],
+])("%s costs no attempt", async ([, step, fault]) => {
+  let faults = 3;
+  const aroundService = (service, respond) => (request) =>
+    service === "lambda" && faults-- > 0 ? Promise.reject(fault) : respond(request);
+  const folder = folderWith({ "functions/job.mjs": "export const handler = () => 1;" });
+  const { report } = await trial(pipelineOf([step]), { folder }, () => ({ aroundService }));
+  expect(report.steps.a).toMatchObject({ status: "OK", output: 1, attempts: 1 });
+});
+
+test("the sweep fails a step whose part was stopped by hand, and stops its children", async () => {
+  const loop = { id: "a", type: "loop", with: { pipeline: "kid", limit: 3 } };
+  const more = { pipelines: [pipelineOf([job("work")], { name: "kid" })], mocks: { "kid/work": { seconds: 9000 } } };
+  const stopPart = ({ clock, states }) =>
+    clock.at(clock.now() + 1000, () => [...states.executions.values()][1].end("ABORTED"));
+  const { steps } = await sweptTrial(pipelineOf([loop]), more, losingEvents, stopPart);
+  expect(steps.a).toMatchObject({
+    status: "ERROR",
+    error: { name: "ExecutionFailed" },
+    runs: [{ status: "CANCELLED" }],
+  });
 });
 
 test("a call to a user's function is not repeated when its reply is lost", async () => {

@@ -71,14 +71,16 @@ describe("islands", () => {
 
 test("no role can update a machine or write to IAM", () => {
   const actions = statementsOf("S").flatMap(({ Action }) => Action);
-  expect(actions.filter((action) => /^iam:|UpdateStateMachine|^states:\*/.test(action))).toEqual(["iam:PassRole"]);
+  expect(new Set(actions.filter((action) => /^iam:|UpdateStateMachine|^states:\*/.test(action)))).toEqual(
+    new Set(["iam:PassRole"]),
+  );
 });
 
 test("each bundled function loads, and starts from the variables that the stack gives it", async () => {
   for (const { Handler, Environment } of all("AWS::Lambda::Function")) {
     for (const [name, value] of Object.entries(Environment.Variables))
       vi.stubEnv(name, typeof value === "string" ? value : "name");
-    const { handler } = await import(`../dist/functions/${Handler.replace(".handler", ".mjs")}`);
+    const { handler } = await import(/* @vite-ignore */ `../dist/functions/${Handler.replace(".handler", ".mjs")}`);
     const answer = await handler({
       version: "2.0",
       headers: {},

@@ -2,14 +2,15 @@ import * as z from "zod";
 import { createPipeline, getPipeline, listPipelines, saveDraft } from "../catalog/pipelines.ts";
 import type { PipelineItem } from "../catalog/pipelines.ts";
 import { loadText } from "../catalog/stored-text.ts";
-import { latestVersion, loadVersion, publish } from "../catalog/versions.ts";
+import { latestVersion, loadVersion, publish, published } from "../catalog/versions.ts";
 import type { VersionItem } from "../catalog/versions.ts";
 import { quote } from "../definition/problems.ts";
-import { definitionSchema } from "../definition/schema.ts";
+import { definitionSchema } from "../definition/json-schema.ts";
+import type { PipelineFields } from "../definition/schema.ts";
 import { readSource } from "../definition/source.ts";
 import { NotFound, Stale } from "../errors.ts";
 import { JOB_TYPES } from "../jobs/registry.ts";
-import { warningSchema } from "../runs/report.ts";
+import { warningSchema } from "../runs/report-schema.ts";
 import type { Services } from "../services.ts";
 import { pageOf, pageQuery, pageSchema } from "./paging.ts";
 import { HttpError } from "./problem.ts";
@@ -36,6 +37,11 @@ const version = z.object({
   publishedAt: z.iso.datetime(),
   definition,
   warnings,
+});
+
+const declared = z.object({
+  version: z.int().optional(),
+  params: z.array(z.object({ name: z.string(), required: z.boolean(), default: z.string().optional() })),
 });
 
 function summaryOf({
@@ -104,7 +110,7 @@ export const PIPELINE_ROUTES: Route[] = [
     response: pipeline,
     statuses: { 201: "Created", 409: "The name is taken", 422: "The definition has problems" },
     handle: async (services, { body }) =>
-      pipelineResponse(services, 201, await createPipeline(services, readSource(body))),
+      pipelineResponse(services, 201, await createPipeline(services, readSource(body), published(services))),
   }),
   defineRoute({
     method: "GET",
@@ -133,7 +139,11 @@ export const PIPELINE_ROUTES: Route[] = [
       const ifMatch = headers["if-match"];
       if (!ifMatch || ifMatch === "*")
         throw new HttpError(428, "Send the draft's ETag as If-Match, so that no one's edit is lost.");
-      return pipelineResponse(services, 200, await saveDraft(services, saved, readSource(body), revisionsIn(ifMatch)));
+      return pipelineResponse(
+        services,
+        200,
+        await saveDraft(services, saved, readSource(body), revisionsIn(ifMatch), published(services)),
+      );
     },
   }),
   defineRoute({
@@ -153,8 +163,32 @@ export const PIPELINE_ROUTES: Route[] = [
       const ifMatch = headers["if-match"] ?? "*";
       if (ifMatch !== "*" && !revisionsIn(ifMatch).includes(saved.draft.revision))
         throw new Stale("The draft has been saved since you read it.");
-      const { item, created } = await publish(services, saved);
+      const { item, created } = await publish(services, saved, published(services));
       return versionResponse(services, created ? 201 : 200, item);
+    },
+  }),
+  defineRoute({
+    method: "GET",
+    path: "/v1/pipelines/{name}/params",
+    summary: "Lists the parameters that a version declares; by default the latest, or the draft if there is none",
+    query: z.strictObject({ version: z.coerce.number().int().min(1).optional() }),
+    response: declared,
+    statuses: { 200: "The parameters", 404: "No such pipeline or version" },
+    async handle(services, { path, query }) {
+      const { name, draft } = await getPipeline(services, path("name"));
+      const found = query.version
+        ? (await loadVersion(services, name, query.version)).item
+        : await latestVersion(services, name);
+      const { params } = JSON.parse(await loadText(services, (found ?? draft).definition)) as PipelineFields;
+      const view: z.output<typeof declared> = {
+        version: found?.version,
+        params: Object.entries(params ?? {}).map(([key, value]) => ({
+          name: key,
+          required: value === null,
+          default: value ?? undefined,
+        })),
+      };
+      return json(200, view);
     },
   }),
   defineRoute({

@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import type { APIGatewayProxyEventV2 } from "aws-lambda";
 import type * as z from "zod";
-import { MOST_PAYLOAD_BYTES } from "../aws/functions.ts";
+import { MOST_PAYLOAD_BYTES } from "../aws/quotas.ts";
 import { parse } from "../definition/shape.ts";
 import type { Services } from "../services.ts";
 import { HttpError } from "./problem.ts";
@@ -64,6 +64,6 @@ function fitted(response: HttpResponse): HttpResponse {
   if (fits(compressed)) return compressed;
   throw new HttpError(
     422,
-    "This joins several outputs, and is too large for one reply. Read each step's output instead.",
+    "This joins several outputs, and is too large for one reply. Read that of each step or item.",
   );
 }

@@ -6,10 +6,12 @@ import { HttpError } from "./problem.ts";
 import { json } from "./route.ts";
 import type { Route } from "./route.ts";
 import { RUN_ROUTES } from "./run-routes.ts";
+import { STEP_ROUTES } from "./step-routes.ts";
 
 export const ROUTES: readonly Route[] = [
   ...PIPELINE_ROUTES,
   ...RUN_ROUTES,
+  ...STEP_ROUTES,
   {
     method: "GET",
     path: "/v1/openapi.json",

@@ -1,8 +1,7 @@
 import { BatchGetBuildsCommand, CodeBuildClient, StartBuildCommand, StopBuildCommand } from "@aws-sdk/client-codebuild";
 import type { ClientOptions } from "./connection.ts";
 import { unless } from "./errors.ts";
-
-export const MOST_BUILD_MINUTES = 36 * 60;
+import { MOST_BUILD_MINUTES } from "./quotas.ts";
 
 /** CodeBuild, as a container runner that costs nothing when idle. */
 export class Builds {

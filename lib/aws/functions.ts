@@ -1,7 +1,5 @@
-import { setTimeout as pause } from "node:timers/promises";
 import { InvokeCommand, LambdaClient } from "@aws-sdk/client-lambda";
 import type { ClientOptions } from "./connection.ts";
-import { unless } from "./errors.ts";
 
 export interface Invocation {
   /** If `failed`, this holds `{errorType, errorMessage}`. */
@@ -11,8 +9,26 @@ export interface Invocation {
   log: string;
 }
 
-/** Lambda's limit on a synchronous call, each way. */
-export const MOST_PAYLOAD_BYTES = 6 * 1024 * 1024;
+/** A passing fault that kept a job from running. The machine tries again, and the attempt does not count. */
+export class NotRun extends Error {
+  override readonly name = "Stepyard.NotRun";
+
+  constructor(cause: Error) {
+    super(`${cause.name}: ${cause.message}`, { cause });
+  }
+}
+
+/** The names and codes of the errors that come before a function is entered, and that may pass. */
+const PASSING = [
+  "TooManyRequestsException",
+  "ResourceNotReadyException",
+  "ResourceConflictException",
+  "EC2ThrottledException",
+  "ENILimitReachedException",
+  "ECONNREFUSED",
+  "ENOTFOUND",
+  "EAI_AGAIN",
+];
 
 export class Functions {
   private readonly client: LambdaClient;
@@ -22,20 +38,13 @@ export class Functions {
     this.client = new LambdaClient({ ...options, maxAttempts: 1 });
   }
 
-  /** A throttled call has not run, so it is repeated until `abortSignal` fires. */
+  /** It does not wait out a throttle, since the caller would meanwhile hold concurrency that the function needs. */
   async invoke(FunctionName: string, Payload: string, abortSignal: AbortSignal): Promise<Invocation> {
-    for (let delay = 250; ; delay = Math.min(2 * delay, 10_000)) {
-      const command = new InvokeCommand({ FunctionName, Payload, LogType: "Tail" });
-      const reply = await unless(["TooManyRequestsException"], this.client.send(command, { abortSignal }));
-      if (reply) {
-        const log = Buffer.from(reply.LogResult ?? "", "base64").toString();
-        return {
-          payload: reply.Payload?.transformToString() || "null",
-          failed: reply.FunctionError !== undefined,
-          log,
-        };
-      }
-      await pause(delay * (0.5 + Math.random()), undefined, { signal: abortSignal });
-    }
+    const command = new InvokeCommand({ FunctionName, Payload, LogType: "Tail" });
+    const reply = await this.client.send(command, { abortSignal }).catch((error: NodeJS.ErrnoException) => {
+      throw PASSING.includes(error.name) || PASSING.includes(error.code ?? "") ? new NotRun(error) : error;
+    });
+    const log = Buffer.from(reply.LogResult ?? "", "base64").toString();
+    return { payload: reply.Payload?.transformToString() || "null", failed: reply.FunctionError !== undefined, log };
   }
 }

@@ -10,6 +10,7 @@ import {
   QueryCommand,
   UpdateCommand,
 } from "@aws-sdk/lib-dynamodb";
+import type { QueryCommandOutput } from "@aws-sdk/lib-dynamodb";
 import type { ClientOptions } from "./connection.ts";
 import { unless } from "./errors.ts";
 import { TABLE_LAYOUT } from "./table-layout.ts";
@@ -25,9 +26,22 @@ export interface Condition {
   values?: Record<string, unknown>;
 }
 
+export interface SetOptions extends Condition {
+  /** Leaves alone each field that the item already has. */
+  unlessSet?: boolean;
+  remove?: readonly string[];
+}
+
+export interface PageRequest {
+  /** The `next` of the page before. */
+  after?: string;
+  limit: number;
+  descending?: boolean;
+}
+
 export interface Page<T> {
   items: T[];
-  /** The `listOrder` to go on from, if there may be more. */
+  /** Where to go on from, if there may be more. */
   next?: string;
 }
 
@@ -99,11 +113,15 @@ export class Table {
   }
 
   /** Sets the fields that have a value. The condition may use those values too. */
-  set<T>(key: Key, fields: Partial<T>, { when, values }: Condition = {}): Promise<T | undefined> {
-    const names = Object.entries(fields).flatMap(([name, value]) =>
-      value === undefined ? [] : [`#${name} = :${name}`],
-    );
-    return this.update<T>(key, `SET ${names.join(", ")}`, { when, values: { ...values, ...fields } });
+  set<T>(
+    key: Key,
+    fields: Partial<T>,
+    { when, values, unlessSet, remove = [] }: SetOptions = {},
+  ): Promise<T | undefined> {
+    const names = Object.entries(fields).flatMap(([name, value]) => (value === undefined ? [] : [name]));
+    const sets = names.map((name) => `#${name} = ${unlessSet ? `if_not_exists(#${name}, :${name})` : `:${name}`}`);
+    const removal = remove.length > 0 ? ` REMOVE ${remove.map((name) => `#${name}`).join(", ")}` : "";
+    return this.update<T>(key, `SET ${sets.join(", ")}${removal}`, { when, values: { ...values, ...fields } });
   }
 
   async delete(Key: Key, condition: Condition = {}): Promise<void> {
@@ -113,31 +131,49 @@ export class Table {
     );
   }
 
-  /** The items of a partition whose sort key starts with `prefix`: all in order, or only the last. */
-  async query<T>(pk: string, prefix: string, which: "all" | "last" = "all"): Promise<T[]> {
-    const items: T[] = [];
-    let ExclusiveStartKey: Record<string, unknown> | undefined;
+  /** The items of a partition whose sort key starts with `prefix`, in order, read a page at a time. */
+  async *each<T>(
+    pk: string,
+    prefix: string,
+    { after, limit = Infinity, descending }: Partial<PageRequest> = {},
+  ): AsyncGenerator<T> {
+    let ExclusiveStartKey: Record<string, unknown> | undefined = after ? { pk, sk: prefix + after } : undefined;
+    let left = limit;
     do {
-      const page = await this.client.send(
+      const page: QueryCommandOutput = await this.client.send(
         new QueryCommand({
           TableName: this.name,
           KeyConditionExpression: "pk = :pk AND begins_with(sk, :prefix)",
           ExpressionAttributeValues: { ":pk": pk, ":prefix": prefix },
           ConsistentRead: true,
           ExclusiveStartKey,
-          ...(which === "last" && { ScanIndexForward: false, Limit: 1 }),
+          ScanIndexForward: !descending,
+          Limit: left < Infinity ? left : undefined,
         }),
       );
-      for (const item of page.Items ?? []) items.push(item as T);
+      yield* (page.Items ?? []) as T[];
+      left -= page.Items?.length ?? 0;
       ExclusiveStartKey = page.LastEvaluatedKey;
-    } while (ExclusiveStartKey && (which === "all" || items.length === 0));
+    } while (ExclusiveStartKey && left > 0);
+  }
+
+  async query<T>(pk: string, prefix: string, page?: PageRequest): Promise<T[]> {
+    const items: T[] = [];
+    for await (const item of this.each<T>(pk, prefix, page)) items.push(item);
     return items;
+  }
+
+  /** The cursor is the sort key less its prefix. */
+  async page<T extends Key>(pk: string, prefix: string, page: PageRequest): Promise<Page<T>> {
+    const found = await this.query<T>(pk, prefix, { ...page, limit: page.limit + 1 });
+    const items = found.slice(0, page.limit);
+    return { items, next: found.length > items.length ? items.at(-1)?.sk.slice(prefix.length) : undefined };
   }
 
   /** A page of the items that have this `listName`, by their `listOrder`. */
   async list<T extends { listOrder: string }>(
     listName: string,
-    { after, limit, descending = false }: { after?: string; limit: number; descending?: boolean },
+    { after, limit, descending = false }: PageRequest,
   ): Promise<Page<T>> {
     const { Items = [], LastEvaluatedKey } = await this.client.send(
       new QueryCommand({

@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { digest } from "../aws/names.ts";
-import type { Key, Page } from "../aws/table.ts";
-import type { Pipeline } from "../definition/pipeline.ts";
+import type { Key, Page, PageRequest } from "../aws/table.ts";
 import { quote } from "../definition/problems.ts";
 import type { Warning } from "../definition/problems.ts";
 import { NAME } from "../definition/schema.ts";
 import type { Source } from "../definition/source.ts";
 import { Conflict, NotFound, Stale } from "../errors.ts";
 import type { Services } from "../services.ts";
-import { examine } from "./examine.ts";
+import { examine, findChildren } from "./examine.ts";
+import type { Examined, FindChild } from "./examine.ts";
 import { FORMAT, storeText } from "./stored-text.ts";
 import type { StoredText } from "./stored-text.ts";
 
@@ -45,25 +45,24 @@ function keyOf(name: string): Key {
   return { pk: partitionOf(name), sk: "DRAFT" };
 }
 
-async function draftOf(services: Services, source: Source, pipeline: Pipeline, warnings: Warning[]): Promise<Draft> {
+async function draftOf(services: Services, { pipeline, warnings }: Examined): Promise<Draft> {
   const { island, description, folder } = pipeline;
-  const text = JSON.stringify(source.value);
-  const definition = await storeText(services, island, "definitions", text);
+  const definition = await storeText(services, island, "definitions", pipeline.json);
   return {
     description,
     folder,
     definition,
-    hash: digest(text, 32),
+    hash: digest(pipeline.json, 32),
     warnings,
     updatedAt: services.clock.now(),
     revision: randomUUID(),
   };
 }
 
-export async function createPipeline(services: Services, source: Source): Promise<PipelineItem> {
-  const { pipeline, warnings } = examine(services, source);
-  const { name, island } = pipeline;
-  const draft = await draftOf(services, source, pipeline, warnings);
+export async function createPipeline(services: Services, source: Source, find: FindChild): Promise<PipelineItem> {
+  const examined = examine(services, source, await findChildren(source, find));
+  const { name, island } = examined.pipeline;
+  const draft = await draftOf(services, examined);
   const listed = { listName: LIST, listOrder: name.toLowerCase() };
   const item: PipelineItem = {
     ...keyOf(name),
@@ -91,11 +90,12 @@ export async function saveDraft(
   saved: PipelineItem,
   source: Source,
   revisions: readonly string[],
+  find: FindChild,
 ): Promise<PipelineItem> {
   const stale = new Stale("The draft has been saved since you read it. Read it again, and apply your edit to that.");
   if (!revisions.includes(saved.draft.revision)) throw stale;
-  const { pipeline, warnings } = examine(services, source, saved);
-  const draft = await draftOf(services, source, pipeline, warnings);
+  const examined = examine(services, source, await findChildren(source, find), saved);
+  const draft = await draftOf(services, examined);
   const values = { seen: saved.draft.revision, own: draft.revision };
   const item = await services.aws.table.set<PipelineItem>(
     keyOf(saved.name),
@@ -106,6 +106,6 @@ export async function saveDraft(
   return item;
 }
 
-export function listPipelines({ aws }: Services, page: { after?: string; limit: number }): Promise<Page<PipelineItem>> {
+export function listPipelines({ aws }: Services, page: PageRequest): Promise<Page<PipelineItem>> {
   return aws.table.list<PipelineItem>(LIST, page);
 }

@@ -1,25 +1,27 @@
+import { isDeepStrictEqual } from "node:util";
+import { LRUCache } from "lru-cache";
 import type { Key } from "../aws/table.ts";
+import type { Child } from "../definition/children.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
 import { quote } from "../definition/problems.ts";
-import type { Warning } from "../definition/problems.ts";
 import { readPipeline } from "../definition/read.ts";
 import { NotFound } from "../errors.ts";
 import { JOB_TYPES } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
-import { examine } from "./examine.ts";
+import { examine, findChildren } from "./examine.ts";
+import type { Examined, FindChild } from "./examine.ts";
 import { createMachine, machineOf } from "./machine.ts";
 import { partitionOf } from "./pipelines.ts";
 import type { PipelineItem } from "./pipelines.ts";
 import { FORMAT, loadText } from "./stored-text.ts";
 import type { StoredText } from "./stored-text.ts";
 
-export interface VersionItem extends Key {
+export interface VersionItem extends Key, Pick<Examined, "warnings" | "children" | "descendants" | "depth"> {
   format: number;
   name: string;
   version: number;
   definition: StoredText;
   hash: string;
-  warnings: Warning[];
   publishedAt: number;
 }
 
@@ -32,29 +34,36 @@ const PREFIX = "VERSION#";
 const MOST_REMEMBERED = 50;
 
 /** Versions never change, so a warm function reads each only once. */
-const remembered = new WeakMap<Services, Map<string, Version>>();
+const remembered = new WeakMap<Services, LRUCache<string, Version>>();
 
 function keyOf(name: string, version: number): Key {
   return { pk: partitionOf(name), sk: PREFIX + String(version).padStart(10, "0") };
 }
 
 export async function latestVersion({ aws }: Services, name: string): Promise<VersionItem | undefined> {
-  const [latest] = await aws.table.query<VersionItem>(partitionOf(name), PREFIX, "last");
+  const [latest] = await aws.table.query<VersionItem>(partitionOf(name), PREFIX, { limit: 1, descending: true });
   return latest;
 }
 
 /**
- * A draft that equals the latest version gives that version. The machine is made first and the version is one
- * conditional write, so this is safe to repeat after a crash at any point.
+ * A draft that equals the latest version, children included, gives that version. The machine is made first and the
+ * version is one conditional write, so this is safe to repeat after a crash at any point.
  */
 export async function publish(
   services: Services,
   { name, draft }: PipelineItem,
+  find: FindChild,
 ): Promise<{ item: VersionItem; created: boolean }> {
-  const { pipeline, warnings } = examine(services, { value: JSON.parse(await loadText(services, draft.definition)) });
+  const source = { value: JSON.parse(await loadText(services, draft.definition)) as unknown };
+  const { pipeline, warnings, children, descendants, depth } = examine(
+    services,
+    source,
+    await findChildren(source, find),
+  );
   for (;;) {
     const latest = await latestVersion(services, name);
-    if (latest?.hash === draft.hash) return { item: latest, created: false };
+    if (latest?.hash === draft.hash && isDeepStrictEqual(latest.children, children))
+      return { item: latest, created: false };
     const version = (latest?.version ?? 0) + 1;
     const { definition, hash } = draft;
     const item = {
@@ -65,6 +74,9 @@ export async function publish(
       definition,
       hash,
       warnings,
+      children,
+      descendants,
+      depth,
       publishedAt: services.clock.now(),
     };
     await createMachine(services, machineOf(services.site, { item, pipeline }));
@@ -73,7 +85,7 @@ export async function publish(
 }
 
 export async function loadVersion(services: Services, name: string, version: number): Promise<Version> {
-  const cache = remembered.get(services) ?? new Map<string, Version>();
+  const cache = remembered.get(services) ?? new LRUCache<string, Version>({ max: MOST_REMEMBERED });
   remembered.set(services, cache);
   const id = `${partitionOf(name)}@${version}`;
   const known = cache.get(id);
@@ -84,6 +96,17 @@ export async function loadVersion(services: Services, name: string, version: num
   const pipeline = readPipeline({ value: JSON.parse(await loadText(services, item.definition)) }, JOB_TYPES);
   const loaded = { item, pipeline };
   cache.set(id, loaded);
-  if (cache.size > MOST_REMEMBERED) cache.delete(cache.keys().next().value as string);
   return loaded;
+}
+
+export function asChild({ item: { version, descendants, depth }, pipeline }: Version): Child {
+  return { pipeline, version, descendants, depth };
+}
+
+/** Finds children in the catalog. A reference with no version stands for the latest. */
+export function published(services: Services): FindChild {
+  return async ({ name, version }) => {
+    const latest = (await latestVersion(services, name))?.version ?? 0;
+    return latest >= (version ?? 1) ? asChild(await loadVersion(services, name, version ?? latest)) : undefined;
+  };
 }

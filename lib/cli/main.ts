@@ -75,8 +75,10 @@ function statusAfter(error: unknown): ExitStatus {
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") throw error;
+  if (error.code === "EPIPE") return;
+  complain(`The output cannot be written: ${error.message}`);
+  process.exit(EXIT.failed);
 });
 
 await program.parseAsync().catch((error) => (status = statusAfter(error)));
-process.stdout.write("", () => process.stderr.write("", () => process.exit(status)));
+process.stdout.write("", () => process.stderr.write("", () => setImmediate(() => process.exit(status))));

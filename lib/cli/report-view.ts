@@ -1,9 +1,10 @@
 import { formatDuration } from "../definition/duration.ts";
 import { oneLine } from "../definition/problems.ts";
-import type { Report, StepReport } from "../runs/report.ts";
+import type { Report, StepReport } from "../runs/report-schema.ts";
 import { indent, plural } from "./terminal.ts";
 
 const MOST_LOG_LINES = 20;
+const MOST_ITEM_LOGS = 5;
 
 export function formatElapsed(ms: number): string {
   return ms < 60_000 ? `${(ms / 1000).toFixed(1)}s` : formatDuration(ms / 1000);
@@ -23,6 +24,28 @@ function table(rows: readonly string[][]): string[] {
   );
 }
 
+function extentOf({ progress, iterations, stoppedBy }: StepReport): string {
+  const stop = stoppedBy ? `, stopped by its ${stoppedBy === "until" ? "condition" : "limit"}` : "";
+  const parts = [
+    ...(progress ? [plural(progress.total, "item")] : []),
+    ...(iterations ? [plural(iterations, "turn") + stop] : []),
+  ];
+  return parts.length > 0 ? ` (${parts.join(", ")})` : "";
+}
+
+/** Of a step's items, those that failed come first. */
+function logsOf(id: string, { logs, items = [] }: StepReport): string[] {
+  const withLogs = items
+    .filter((item) => item.logs?.trim())
+    .sort((a, b) => Number(b.status === "ERROR") - Number(a.status === "ERROR"));
+  const rest = withLogs.length - MOST_ITEM_LOGS;
+  return [
+    ...(logs?.trim() ? [logOf(id, logs)] : []),
+    ...withLogs.slice(0, MOST_ITEM_LOGS).map((item) => logOf(`${id}, item ${item.index}`, item.logs ?? "")),
+    ...(rest > 0 ? [`--json has the logs of ${plural(rest, "more item")} of ${id}.\n`] : []),
+  ];
+}
+
 function logOf(id: string, log: string): string {
   const lines = log.trimEnd().split("\n");
   const cut =
@@ -38,12 +61,14 @@ function logOf(id: string, log: string): string {
 
 export function formatReport(report: Report): string {
   const steps = Object.entries(report.steps);
-  const rows = steps.map(([id, step]) => [id, step.status, elapsed(step), step.reason]);
+  const rows = steps.map(([id, step]) => [id, step.status, elapsed(step), step.reason + extentOf(step)]);
+  const params = Object.entries(report.params).map(([name, value]) => `${name}=${value}`);
   const verdict = report.status === "OK" ? `, with the verdict ${report.verdict}` : "";
   return [
-    ...steps.flatMap(([id, { logs }]) => (logs?.trim() ? [logOf(id, logs)] : [])),
+    ...steps.flatMap(([id, step]) => logsOf(id, step)),
     ...table([["Step", "Status", "Time", "Reason"], ...rows]),
     "",
+    ...(params.length > 0 ? [`Parameters: ${oneLine(params.join(", "), 1000)}`] : []),
     ...(report.status === "OK" && report.output !== undefined
       ? [`Output: ${oneLine(JSON.stringify(report.output), 1000)}`]
       : []),

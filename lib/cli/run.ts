@@ -7,14 +7,13 @@ import { decodeText, tooLarge } from "../definition/source.ts";
 import { timeSchema } from "../definition/time.ts";
 import { RealClock } from "../local/clock.ts";
 import { inFile, readBytes, readSourceFile } from "../local/files.ts";
-import { fullReport, publishFile } from "../local/launch.ts";
+import { fullReport, publisher } from "../local/launch.ts";
+import { Library } from "../local/library.ts";
 import { startRuntime } from "../local/runtime.ts";
-import type { Runtime } from "../local/runtime.ts";
-import { RUN_CHANGED, STEP_CHANGED } from "../runs/announce.ts";
-import type { RunChange, StepChange } from "../runs/announce.ts";
 import { startRun } from "../runs/start.ts";
 import type { StartRequest } from "../runs/start.ts";
-import { formatElapsed, formatReport } from "./report-view.ts";
+import { follow } from "./follow.ts";
+import { formatReport } from "./report-view.ts";
 import { complain, EXIT, formatWarning, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
@@ -55,28 +54,14 @@ async function requestOf({ input, param = [], at }: RunOptions): Promise<StartRe
   };
 }
 
-/** Shows each step as it changes, and resolves when the run has ended. */
-function follow({ bus, clock }: Runtime, pipeline: string, show: (line: string) => void): Promise<void> {
-  const start = clock.now();
-  return new Promise((ended) =>
-    bus.listen(({ "detail-type": type, detail }) => {
-      if (detail.pipeline !== pipeline) return;
-      if (type === RUN_CHANGED && (detail as unknown as RunChange).status !== "RUNNING") ended();
-      if (type !== STEP_CHANGED) return;
-      const { step, status } = detail as unknown as StepChange;
-      show(`${formatElapsed(clock.now() - start).padStart(7)}  ${status.padEnd(9)}  ${step}`);
-    }),
-  );
-}
-
 export async function run(file: string, options: RunOptions): Promise<ExitStatus> {
   const source = await readSourceFile(file);
   const request = await requestOf(options);
   const runtime = await startRuntime({ clock: new RealClock(), folder: resolve(dirname(file)), data: options.data });
   const { services } = runtime;
-  const { pipeline, item: version } = await publishFile(services, source);
-  for (const warning of version.warnings) complain(formatWarning(file, warning));
+  const { pipeline, item: version } = await new Library(publisher(services)).add(source);
 
+  for (const warning of version.warnings) complain(formatWarning(file, warning));
   const ended = follow(runtime, pipeline.name, options.json ? complain : say);
   const { item } = (await startRun(services, pipeline.name, request)).run;
   for (const signal of ["SIGINT", "SIGTERM"])
@@ -85,6 +70,7 @@ export async function run(file: string, options: RunOptions): Promise<ExitStatus
   await runtime.halt();
 
   const report = await fullReport(services, item.id);
+  for (const warning of report.warnings.slice(version.warnings.length)) complain(formatWarning(file, warning));
   if (options.json) printJson(report);
   else say(`\n${formatReport(report)}`);
   return report.status === "OK" ? EXIT.ok : EXIT.failed;

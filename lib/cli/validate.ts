@@ -1,16 +1,20 @@
 import { dirname } from "node:path";
-import { examine } from "../catalog/examine.ts";
+import { examine, findChildren } from "../catalog/examine.ts";
 import type { Examined } from "../catalog/examine.ts";
 import { formatProblem, InvalidInput } from "../definition/problems.ts";
 import type { Problem, Warning } from "../definition/problems.ts";
-import { inFile, readSourceFile } from "../local/files.ts";
+import { readSourceFile } from "../local/files.ts";
+import { Library } from "../local/library.ts";
 import { islandsOf, LOCAL_SITE, localConfig } from "../local/site.ts";
 import { complain, EXIT, formatWarning, plural, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
 async function examineFile(file: string): Promise<Examined> {
-  const source = await readSourceFile(file);
-  return inFile(file, () => examine({ site: LOCAL_SITE, islands: islandsOf(localConfig(dirname(file))) }, source));
+  const library = new Library(async (source, find) => {
+    const place = { site: LOCAL_SITE, islands: islandsOf(localConfig(dirname(file))) };
+    return { ...examine(place, source, await findChildren(source, find)), version: 1 };
+  });
+  return library.add(await readSourceFile(file));
 }
 
 export async function validate(files: string[], { json }: { json?: boolean }): Promise<ExitStatus> {

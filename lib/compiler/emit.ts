@@ -1,13 +1,15 @@
 import type { Outcome } from "../definition/outcomes.ts";
-import { takesPlace } from "../definition/pipeline.ts";
+import { itemsTakePlaces, takesPlace } from "../definition/pipeline.ts";
 import type { Pipeline, Step } from "../definition/pipeline.ts";
 import { oneLine } from "../definition/problems.ts";
+import { eventsOf } from "./history.ts";
 import { layOut, runsJobs, widthOf } from "./layout.ts";
 import type { Node, Sequence, StepNode } from "./layout.ts";
 import { Scope } from "./scope.ts";
 import type { Exit } from "./scope.ts";
-import { controlTask, endedWith, jobTask, mayRun } from "./states.ts";
+import { controlTask, endedWith, mayRun } from "./states.ts";
 import type { Branch, ChoiceRule, Machine, State, Target } from "./states.ts";
+import { Work } from "./work.ts";
 
 /** Where the machine stands between two states. */
 interface Point {
@@ -20,12 +22,19 @@ interface Point {
   outcomes?: readonly Outcome[];
 }
 
+export interface Emitted {
+  machine: Machine;
+  /** No run's own execution has more history events than this, retries after AWS's own faults aside. */
+  mostEvents: number;
+}
+
 const SUCCESS_RULES: readonly unknown[] = ["all_success", "one_success", "none_failed_min_one_success"];
 
 /** Turns a layout into states. A step's own state has its id as its name; no id holds a space or a question mark. */
 class Emitter {
   private readonly layout: Sequence;
   private readonly placesAreScarce: boolean;
+  private readonly work: Work;
   private parallels = 0;
   private ends = 0;
 
@@ -34,10 +43,13 @@ class Emitter {
     private readonly target: Target,
   ) {
     this.layout = layOut(pipeline);
-    this.placesAreScarce = widthOf(this.layout) > (pipeline.maxParallel ?? Infinity);
+    this.placesAreScarce =
+      widthOf(this.layout) > (pipeline.maxParallel ?? Infinity) ||
+      pipeline.steps.some((step) => itemsTakePlaces(pipeline, step));
+    this.work = new Work(pipeline, target);
   }
 
-  machine(): Machine {
+  emit(): Emitted {
     const scope = new Scope();
     const { exits } = this.sequence(scope, this.layout, { exits: [], informed: false });
     const finished = scope.add("Finish the run", controlTask(this.target, "finish"), exits);
@@ -48,12 +60,25 @@ class Emitter {
     const fail: State = { Type: "Fail", Error: "{% $states.input.error %}", Cause: "{% $states.input.cause %}" };
     scope.add("Run failed", fail, [{ otherwise: choice }]);
     const { name, timeout } = this.pipeline;
-    return {
+    const graph = this.withSections(scope.close([], ""));
+    const machine: Machine = {
       Comment: `Stepyard pipeline ${name}`,
       QueryLanguage: "JSONata",
       TimeoutSeconds: timeout,
-      ...scope.close([], ""),
+      ...graph,
     };
+    // The execution's own two events, and those of a Choice before the first step.
+    return { machine, mostEvents: 4 + eventsOf(scope.all()) };
+  }
+
+  private withSections(main: Branch): Branch {
+    const sections = [...this.work.sections];
+    if (sections.length === 0) return main;
+    const Choices = sections.map(([name]) => ({ Condition: `{% $states.input.section = '${name}' %}`, Next: name }));
+    const entry: State = { Type: "Choice", Choices, Default: main.StartAt };
+    const StartAt = "The run or a part?";
+    const others = sections.flatMap(([, section]) => Object.entries(section.states));
+    return { StartAt, States: { [StartAt]: entry, ...main.States, ...Object.fromEntries(others) } };
   }
 
   private sequence(scope: Scope, sequence: Sequence, start: Point): Point {
@@ -129,15 +154,7 @@ class Emitter {
       const members = step.members.map((member): Sequence => [{ kind: "step", step: member, crossed: false }]);
       return this.parallel(scope, id, members, point, label);
     }
-    const delay = job.delay?.(step.with) ?? 0;
-    // A Wait state has no timeout. A wait that outlasts its own is a task whose token never comes back.
-    const outlasts = delay > (step.timeout ?? Infinity);
-    const waits = job.delay && !outlasts;
-    const from = waits ? scope.add(id, { Type: "Wait", ...label, Seconds: delay }, point.exits) : point.exits;
-    const task = jobTask(this.target, step, outlasts ? "callback" : job.form, `${id} failed`);
-    const exits = scope.add(waits ? `${id} done` : id, waits ? task : { ...label, ...task }, from);
-    exits.push(...scope.add(`${id} failed`, controlTask(this.target, "fail", step), []));
-    return { exits, informed: true, after: step };
+    return { exits: this.work.add(scope, id, step, point.exits, label), informed: true, after: step };
   }
 
   private fork(scope: Scope, step: Step, branches: NonNullable<StepNode["branches"]>, point: Point): Point {
@@ -158,6 +175,6 @@ class Emitter {
   }
 }
 
-export function emit(pipeline: Pipeline, target: Target): Machine {
-  return new Emitter(pipeline, target).machine();
+export function emit(pipeline: Pipeline, target: Target): Emitted {
+  return new Emitter(pipeline, target).emit();
 }

@@ -6,36 +6,70 @@ import type { StepStatus } from "../definition/outcomes.ts";
 /** The error that uses up one of a step's own retries. Any other is Stepyard's or AWS's, and is retried apart. */
 export const JOB_ERROR = "JobError";
 
+/** With this in its input, AWS's console links an execution to the one that started it. */
+export const STARTED_BY = "AWS_STEP_FUNCTIONS_STARTED_BY_EXECUTION_ID";
+
+/** The state at which an execution for some of a step's items or turns begins. */
+export function sectionName(step: string, counter: "item" | "turn"): string {
+  return counter === "item" ? `${step} items` : `${step} turn`;
+}
+
+/** The items or turns that one execution does. For a loop under forEach, `item` says whose turns they are. */
+const part = z.object({ step: z.string(), item: z.int().optional(), from: z.int(), to: z.int(), size: z.int() });
+export type Part = z.output<typeof part>;
+
+/** A run's own execution has an empty `section` and no part. A part's also has `turn`, which its first state reads. */
+export const executionInput = z.object({ run: z.string(), section: z.string(), ...part.partial().shape });
+
 /** The part of the states language's context object that the functions read. */
 const context = z.object({
-  Execution: z.object({ Input: z.object({ run: z.string() }) }),
+  Execution: z.object({ Id: z.string(), Input: executionInput }),
   State: z.object({ RetryCount: z.int() }),
 });
 
-export const jobCall = z.object({ step: z.string(), token: z.string().optional(), context });
+export function partOf(input: z.output<typeof executionInput>): Part {
+  return part.parse(input);
+}
+
+const aboutStep = z.object({ step: z.string(), item: z.int().optional(), turn: z.int().optional(), context });
+
+/** `partSize` comes with the Task that stands for all the items of a forEach, or all the turns of a loop. */
+export const jobCall = aboutStep.extend({ token: z.string().optional(), partSize: z.int().optional() });
 
 export const controlCall = z.discriminatedUnion("op", [
-  z.object({ op: z.literal("gate"), step: z.string(), token: z.string(), context }),
-  z.object({
+  aboutStep.extend({ op: z.literal("gate"), token: z.string() }),
+  aboutStep.extend({
     op: z.literal("fail"),
-    step: z.string(),
     caught: z.object({ Error: z.string().nullish(), Cause: z.string().nullish() }),
-    context,
   }),
+  aboutStep.extend({ op: z.literal("until") }),
+  aboutStep.extend({ op: z.literal("next") }),
   z.object({ op: z.literal("join"), step: z.string().optional(), context }),
   z.object({ op: z.literal("finish"), context }),
 ]);
 
+/** The turns of a loop under forEach learn their item from their execution. */
+export function unitNameOf({ step, item, turn, context }: z.output<typeof aboutStep>): {
+  step: string;
+  item?: number;
+  turn?: number;
+} {
+  return { step, item: item ?? context.Execution.Input.item, turn };
+}
+
 export type ControlCall = z.output<typeof controlCall>;
 export type Caught = Extract<ControlCall, { op: "fail" }>["caught"];
 
-export interface Reply {
+export interface StepReply {
   /** The step that the reply is about, or empty. */
   step: string;
   status: StepStatus | "";
   /** The steps from there on that may run now. */
   run: string[];
 }
+
+/** Inside a section, each reply carries the item or turn on to the next state. */
+export type Reply = StepReply | { item: number } | { turn: number; again?: boolean };
 
 export interface FinishReply {
   status: string;

@@ -5,8 +5,12 @@ export type Exit = { next: State } | { rule: ChoiceRule } | { otherwise: State }
 
 /** The states of a machine's top level, or of one branch of a Parallel. */
 export class Scope {
-  private readonly states: Record<string, State> = {};
+  readonly states: Record<string, State> = {};
   private startAt?: string;
+
+  all(): State[] {
+    return Object.values(this.states);
+  }
 
   /** The first state to be added is the start. */
   add(name: string, state: State, from: readonly Exit[]): Exit[] {

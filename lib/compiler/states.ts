@@ -7,12 +7,12 @@ import type { ControlCall } from "./protocol.ts";
 // comments, which AWS never evaluates. The functions read all else from the stored version.
 
 export interface State {
-  Type: "Task" | "Choice" | "Parallel" | "Pass" | "Wait" | "Succeed" | "Fail";
+  Type: "Task" | "Choice" | "Parallel" | "Map" | "Pass" | "Wait" | "Succeed" | "Fail";
   Next?: string;
   End?: true;
   Output?: unknown;
   Retry?: Retrier[];
-  Catch?: { ErrorEquals: string[]; Next: string }[];
+  Catch?: { ErrorEquals: string[]; Output?: unknown; Next: string }[];
   Choices?: ChoiceRule[];
   Default?: string;
   Branches?: Branch[];
@@ -63,23 +63,40 @@ function invoke(arn: string, payload: object, form: "call" | "callback"): State 
   return { Type: "Task", Resource: CALLBACK, Arguments: { FunctionName: arn, Payload } };
 }
 
-export function controlTask(target: Target, op: ControlCall["op"], step?: Step): State {
-  const payload = { op, step: step?.id, ...(op === "fail" && { caught: "{% $states.input %}" }) };
+/** The field of a state's input that says which item or turn it is for. */
+export type Counter = "item" | "turn";
+
+function counted(counter?: Counter): object {
+  return counter ? { [counter]: `{% $states.input.${counter} %}` } : {};
+}
+
+export function controlTask(target: Target, op: ControlCall["op"], step?: Step, counter?: Counter): State {
+  const caught = counter ? "{% $states.input.caught %}" : "{% $states.input %}";
+  const payload = { op, step: step?.id, ...counted(counter), ...(op === "fail" && { caught }) };
   return { ...invoke(target.control, payload, op === "gate" ? "callback" : "call"), Retry: [SERVICE_RETRY] };
 }
 
-export function jobTask(target: Target, step: Step, form: "call" | "callback", onError: string): State {
-  const { retry } = step;
+export interface JobTaskOptions {
+  form: "call" | "callback";
+  onError: string;
+  counter?: Counter;
+  /** For a Task that stands for all the items or turns, each of which has the retries and the timeout instead. */
+  partSize?: number;
+}
+
+export function jobTask(target: Target, step: Step, { form, onError, counter, partSize }: JobTaskOptions): State {
+  const { retry, timeout }: Partial<Step> = partSize ? {} : step;
   const ownRetry: Retrier = {
     ErrorEquals: [JOB_ERROR, "States.Timeout"],
     MaxAttempts: retry?.count ?? 0,
     ...(retry && { IntervalSeconds: retry.interval, BackoffRate: retry.backoff }),
   };
+  const Output = counter && { ...counted(counter), caught: "{% $states.errorOutput %}" };
   return {
-    ...invoke(target.job, { step: step.id }, form),
-    TimeoutSeconds: step.timeout,
+    ...invoke(target.job, { step: step.id, ...counted(counter), partSize }, form),
+    TimeoutSeconds: timeout,
     Retry: [ownRetry, SERVICE_RETRY],
-    Catch: [{ ErrorEquals: ["States.ALL"], Next: onError }],
+    Catch: [{ ErrorEquals: ["States.ALL"], Output, Next: onError }],
   };
 }
 

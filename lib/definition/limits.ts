@@ -12,6 +12,14 @@ export const LIMITS = {
   steps: 500,
   blockMembers: 40,
   retries: 100,
+  items: 10_000,
+  concurrency: 40,
+  turns: 10_000,
+  childDepth: 10,
+  params: 100,
+  /** For a run's values together, and again for a step's own. */
+  paramBytes: 32 * KIB,
+  labelLength: 200,
   /** An execution lasts a year at most. */
   durationSeconds: 365 * 86400,
   expressionLength: 32 * KIB,

@@ -1,6 +1,6 @@
 import type { Kind, Outcome } from "./outcomes.ts";
 import type { Path } from "./problems.ts";
-import type { JobSpec, PipelineFields, Retry, When } from "./schema.ts";
+import type { JobSpec, PipelineFields, Retry, StepFields, When } from "./schema.ts";
 import type { StepSet } from "./step-set.ts";
 
 export interface Edge {
@@ -29,6 +29,8 @@ export interface Step {
   retry?: Retry;
   timeout?: number;
   priority: number;
+  params: NonNullable<StepFields["params"]>;
+  forEach?: StepFields["forEach"];
   block?: Step;
   members: Step[];
   /** The steps that its needs and its condition name, each once. A member is named through its block. */
@@ -39,6 +41,8 @@ export interface Step {
 }
 
 export interface Pipeline extends PipelineFields {
+  /** The definition as it is stored. */
+  json: string;
   /** In the order of the file, with each block followed by its members. */
   steps: Step[];
   /** The steps outside blocks, each after all its upstream steps. */
@@ -53,7 +57,12 @@ export function stepOf(pipeline: Pipeline, id: string): Step {
 }
 
 export function takesPlace(step: Step): boolean {
-  return step.enabled && step.job !== undefined && !step.job.delay;
+  return step.enabled && step.job !== undefined && !step.job.delay && !step.job.runsChild;
+}
+
+/** Whether each item of the step waits for a place of its own. */
+export function itemsTakePlaces({ maxParallel }: Pipeline, step: Step): boolean {
+  return maxParallel !== undefined && step.forEach !== undefined && takesPlace(step);
 }
 
 export function startsEarly(step: Step): boolean {

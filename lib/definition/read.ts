@@ -1,7 +1,10 @@
 import * as z from "zod";
+import { checkDefaults, checkStepTemplates, namesIn } from "./check-templates.ts";
+import { CHILD_SPECS } from "./children.ts";
 import { linkSteps } from "./graph.ts";
 import { LIMITS } from "./limits.ts";
-import type { Pipeline } from "./pipeline.ts";
+import { withTypedParams } from "./params.ts";
+import type { Pipeline, Step } from "./pipeline.ts";
 import { refuse } from "./problems.ts";
 import type { Finding } from "./problems.ts";
 import { checkExpression, expressionsOf } from "./references.ts";
@@ -16,27 +19,32 @@ const root = z.record(z.string(), z.unknown(), {
   error: "This is not a pipeline definition.\nWrite a mapping with `name`, `island` and `steps`.",
 });
 
-/** The caller's own checks, whose findings are reported together with the rest. */
-export type ExtraChecks = (fields: Partial<PipelineFields>) => Finding[];
+/** The caller's own checks of what could be read. Their findings are reported together with the rest. */
+export type ExtraChecks = (fields: Partial<PipelineFields>, steps: readonly Step[]) => Finding[];
 
 /** Throws InvalidInput, with every problem, unless the source is a valid definition. */
 export function readPipeline(source: Source, jobs: readonly JobSpec[], extraChecks?: ExtraChecks): Pipeline {
-  const written = parse(root, source);
-  if (new TextEncoder().encode(JSON.stringify(written)).length > LIMITS.definitionBytes) {
+  const written = parse(root, { ...source, value: withTypedParams(source) });
+  const json = JSON.stringify(written);
+  if (new TextEncoder().encode(json).length > LIMITS.definitionBytes)
     throw tooLarge(LIMITS.definitionBytes, "As JSON, the definition");
-  }
+
   const findings: Finding[] = [];
   const fields = checkFields(pipelineFields, written, ["steps"], [], findings);
-  findings.push(...(extraChecks?.(fields) ?? []));
-  const unlinked = readSteps(written.steps, jobs, findings);
-  const graph = linkSteps(unlinked, findings);
+  const unlinked = readSteps(written.steps, [...jobs, ...CHILD_SPECS], findings);
+  const { steps, sorted, byId } = linkSteps(unlinked, findings);
+  findings.push(...(extraChecks?.(fields, steps) ?? []));
 
+  const declared = namesIn(written.params);
+  checkDefaults(written.params, findings);
   for (const { step, written } of unlinked) {
-    for (const { text, path } of expressionsOf(step, written.with))
-      checkExpression(text, path, step, graph.byId, findings);
+    checkStepTemplates(step, written, declared, findings);
+    for (const { own, ...expression } of expressionsOf(step, written)) {
+      checkExpression(expression, { step, byId, params: [...new Set([...declared, ...own])] }, findings);
+    }
   }
-  if (fields.output) checkExpression(fields.output, ["output"], undefined, graph.byId, findings);
+  if (fields.output) checkExpression({ text: fields.output, path: ["output"] }, { byId, params: declared }, findings);
 
   if (findings.length > 0) refuse(findings.slice(0, LIMITS.problems), source.locate);
-  return { ...(fields as PipelineFields), ...graph };
+  return { ...(fields as PipelineFields), json, steps, sorted, byId };
 }

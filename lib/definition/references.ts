@@ -1,3 +1,4 @@
+import { namesIn } from "./check-templates.ts";
 import { JSONATA_FUNCTIONS, usesOf } from "./expression.ts";
 import type { Use } from "./expression.ts";
 import { findAncestors, unknownStep } from "./graph.ts";
@@ -13,22 +14,42 @@ const RUN_FIELDS = ["id", "pipeline", "version", "logicalTime", "startedAt"] as 
 
 export type RunVariable = Record<(typeof RUN_FIELDS)[number], string | number>;
 
-/** The expressions in a step's `with`. */
-export function expressionsOf({ job, path }: Step, settings: unknown): { text: string; path: Path }[] {
-  return (job?.expressions ?? []).flatMap((key) => {
-    const text = isRecord(settings) ? settings[key] : undefined;
+export interface Expression {
+  text: string;
+  path: Path;
+}
+
+/** What an expression may refer to. With no `step` it runs last, and may read any step. */
+export interface Surroundings {
+  step?: Step;
+  byId: ReadonlyMap<string, Step>;
+  params: readonly string[];
+}
+
+/** The expressions of a step as it was written, each with the names of the step's `own` parameters that it can read. */
+export function expressionsOf(
+  { job, path }: Step,
+  written: Record<string, unknown>,
+): (Expression & { own: string[] })[] {
+  const names = namesIn(written.params);
+  const texts = names.filter((name) => !isRecord((written.params as Record<string, unknown>)[name]));
+  const places: [string[], string[]][] = [
+    ...(job?.expressions ?? []).map((key): [string[], string[]] => [["with", key], names]),
+    ...names.map((name): [string[], string[]] => [["params", name, "expr"], []]),
+    [["forEach", "items"], texts],
+  ];
+  return places.flatMap(([keys, own]) => {
+    const text = keys.reduce<unknown>((each, key) => (isRecord(each) ? each[key] : undefined), written);
     return typeof text === "string" && text && text.length <= LIMITS.expressionLength
-      ? [{ text, path: [...path, "with", key] }]
+      ? [{ text, path: [...path, ...keys], own }]
       : [];
   });
 }
 
-/** Checks the syntax of an expression and all that it refers to. With no `step` it runs last, and may read any step. */
+/** Checks the syntax of an expression and all that it refers to. */
 export function checkExpression(
-  text: string,
-  path: Path,
-  step: Step | undefined,
-  byId: ReadonlyMap<string, Step>,
+  { text, path }: Expression,
+  { step, byId, params }: Surroundings,
   findings: Finding[],
 ): void {
   let uses: Use[];
@@ -55,6 +76,7 @@ export function checkExpression(
     if (findings.length >= LIMITS.problems) break;
     const [first, second] = fields;
     if (variable === "run") checkField("$run", first, RUN_FIELDS);
+    else if (variable === "params") checkField("$params", first, params);
     else if (variable === "steps" && first !== undefined) {
       const dashed = [...byId.keys()].find((id) => id.startsWith(`${first}-`) && text.includes(`$steps.${id}`));
       if (dashed) {

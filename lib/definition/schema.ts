@@ -4,6 +4,7 @@ import * as z from "zod";
 import { durationSchema } from "./duration.ts";
 import { LIMITS } from "./limits.ts";
 import { KINDS, OUTCOMES } from "./outcomes.ts";
+import { paramsSchema, paramText } from "./param-schema.ts";
 
 // In an error text here, the line after the message is its remedy.
 
@@ -61,6 +62,14 @@ export interface JobSpec<With = unknown> {
   schema: z.ZodType<With>;
   /** The keys of `with` that hold expressions. */
   expressions?: readonly string[];
+  /** The keys of `with` whose texts may use `${name}`. */
+  templates?: readonly string[];
+  /** The part of the output whose `outcome` is a check's verdict, if that is not the whole. */
+  verdictField?: string;
+  /** The longest that an attempt can take where it runs. */
+  mostSeconds?: number;
+  /** It runs another pipeline, and takes no place. */
+  runsChild?: boolean;
   /** `callback`: the work goes on outside a function, and a task token brings its result back. */
   form: "call" | "callback";
   /** Seconds that the machine waits before the job. A job that waits takes no place. */
@@ -77,6 +86,11 @@ const retrySchema = z.strictObject({
 
 export type Retry = z.output<typeof retrySchema>;
 
+const forEachSchema = z.strictObject({
+  items: expressionSchema,
+  concurrency: z.int().min(1).max(LIMITS.concurrency).default(10),
+});
+
 /** The keys of a step, but for `with` and `steps`, whose shapes follow from its `type`. */
 export const stepFields = {
   id: nameSchema,
@@ -92,6 +106,8 @@ export const stepFields = {
   retry: retrySchema.optional(),
   timeout: durationSchema(1).optional().describe("For each attempt"),
   priority: z.int().min(1).max(5).optional(),
+  params: paramsSchema(z.union([z.strictObject({ expr: expressionSchema }), paramText])).optional(),
+  forEach: forEachSchema.optional(),
   ui: z.strictObject({ x: z.number(), y: z.number() }).optional(),
 };
 
@@ -117,6 +133,7 @@ export const pipelineFields = {
     .max(256)
     .refine(isCron, { error: 'This is not a cron schedule.\nGive five fields, minute first, like "30 2 * * *".' })
     .optional(),
+  params: paramsSchema(paramText.nullable()).optional().describe("Defaults; null makes a value required"),
   maxParallel: z.int().min(1).optional(),
   timeout: durationSchema(1).optional().describe("For the whole run"),
   output: expressionSchema.optional(),
@@ -125,23 +142,5 @@ export const pipelineFields = {
 export type StepFields = z.output<z.ZodObject<typeof stepFields>>;
 export type PipelineFields = z.output<z.ZodObject<typeof pipelineFields>>;
 
-export const NOT_ON_BLOCKS = ["retry", "timeout"] as const;
+export const NOT_ON_BLOCKS = ["retry", "timeout", "params", "forEach"] as const;
 export const NOT_ON_MEMBERS = ["needs", "when", "fork"] as const;
-
-/** The same fields as one schema, for JSON Schema and OpenAPI. */
-export function definitionSchema(jobs: readonly JobSpec[]): z.ZodType {
-  const without = (keys: readonly string[]): z.ZodRawShape =>
-    Object.fromEntries(Object.entries(stepFields).filter(([key]) => key !== "job" && !keys.includes(key)));
-  const jobSteps = (omitted: readonly string[]): z.ZodType[] =>
-    jobs.map((job) => z.strictObject({ ...without(omitted), type: z.literal(job.type), with: job.schema }));
-  const block = z.strictObject({
-    ...without(NOT_ON_BLOCKS),
-    type: z.literal(BLOCK),
-    steps: z
-      .array(z.union(jobSteps(NOT_ON_MEMBERS)))
-      .min(1)
-      .max(LIMITS.blockMembers),
-  });
-  const steps = z.array(z.union([...jobSteps([]), block]));
-  return z.strictObject({ ...pipelineFields, steps: steps.min(1).max(LIMITS.steps) });
-}

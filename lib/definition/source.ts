@@ -1,4 +1,4 @@
-import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser } from "yaml";
+import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser, visit } from "yaml";
 import type { CST, Document, Node } from "yaml";
 import { formatBytes, LIMITS } from "./limits.ts";
 import { formatPath, InvalidInput, quote } from "./problems.ts";
@@ -8,10 +8,16 @@ import type { Locate, Path, Problem } from "./problems.ts";
 export interface Source {
   value: unknown;
   locate?: Locate;
+  /** The same value, but with each number and boolean as the text that was typed. */
+  asTyped?: () => unknown;
 }
 
-export function subSource({ locate }: Source, path: Path, value: unknown): Source {
-  return { value, locate: (inner) => locate?.([...path, ...inner]) };
+export function subSource({ locate, asTyped }: Source, path: Path, value: unknown): Source {
+  return {
+    value,
+    locate: (inner) => locate?.([...path, ...inner]),
+    asTyped: () => path.reduce((each, key) => (each as Record<string, unknown> | undefined)?.[key], asTyped?.()),
+  };
 }
 
 /** Reads YAML, of which JSON is a subset. `maxBytes` bounds the text, and the value with its aliases written out. */
@@ -48,7 +54,38 @@ export function readSource(bytes: Uint8Array, maxBytes: number = LIMITS.definiti
   }
   if (problems.length === 0) problems.push(...inspect(document, maxBytes, at));
   if (problems.length > 0) throw new InvalidInput(problems);
-  return { value: document.toJS({ maxAliasCount: -1 }), locate: (path) => at(offsetOf(document, path)) };
+  let typed: unknown;
+  return {
+    value: document.toJS({ maxAliasCount: -1 }),
+    locate: (path) => at(offsetOf(document, path)),
+    asTyped: () => (typed ??= withTypedScalars(document)),
+  };
+}
+
+function withTypedScalars(document: Document): unknown {
+  visit(document, {
+    Scalar(role, node) {
+      if (role !== "key" && (typeof node.value === "number" || typeof node.value === "boolean"))
+        node.value = node.source;
+    },
+  });
+  return document.toJS({ maxAliasCount: -1 });
+}
+
+/** Reads JSON alone, which is many times quicker for a large document. */
+export function readJson(bytes: Uint8Array): Source {
+  const text = decodeText(bytes).trim() || "{}";
+  const quoted = (): string =>
+    text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*|true|false/g, (token) =>
+      token[0] === '"' ? token : `"${token}"`,
+    );
+  let typed: unknown;
+  try {
+    return { value: JSON.parse(text), asTyped: () => (typed ??= JSON.parse(quoted()) as unknown) };
+  } catch (error) {
+    const message = `The text is not JSON: ${(error as Error).message}`;
+    throw new InvalidInput([{ code: "syntax", path: "", message, remedy: "Send a JSON object, or nothing." }]);
+  }
 }
 
 export function decodeText(bytes: Uint8Array): string {

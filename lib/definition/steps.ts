@@ -70,6 +70,8 @@ export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Fin
       retry: fields.retry,
       timeout: fields.timeout,
       priority: fields.priority ?? block?.priority ?? 3,
+      params: fields.params ?? {},
+      forEach: fields.forEach,
       block,
       members: [],
       upstream: [],
@@ -80,6 +82,8 @@ export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Fin
     block?.members.push(step);
 
     if (block) forbid(NOT_ON_MEMBERS, "A member of a block", "Put it on the block.");
+    if (block && step.id === "error")
+      report("invalid-value", [...path, "id"], "A block's output has its own `error`.", "Give the member another id.");
     if (job) forbid(["steps"], `A ${job.type} step`, "Use `type: parallel` to hold other steps.");
     if ((block || fields.type === BLOCK) && fields.kind && fields.kind !== "processing") {
       report(
@@ -89,14 +93,12 @@ export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Fin
         "Make the check a step of its own.",
       );
     }
+    if (fields.type === "loop" && step.kind !== "processing")
+      forbid(["kind"], "A loop", "Check its output in a step after it.");
+    if (block && (fields.type === BLOCK || job?.runsChild)) {
+      return report("nested-block", [...path, "type"], "A block holds only jobs.", "Make this a step of its own.");
+    }
     if (fields.type !== BLOCK) return;
-    if (block)
-      return report(
-        "nested-block",
-        [...path, "type"],
-        "A block cannot hold a block.",
-        "List its jobs in the outer block.",
-      );
     forbid([...NOT_ON_BLOCKS, "with"], "A block", "Put it on the block's members.");
     check(memberList, written.steps, [...path, "steps"], findings);
     if (Array.isArray(written.steps)) written.steps.forEach((member, i) => read(member, [...path, "steps", i], step));

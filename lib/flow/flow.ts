@@ -1,22 +1,18 @@
-import type { Outcome, StepStatus } from "../definition/outcomes.ts";
+import type { StepStatus } from "../definition/outcomes.ts";
 import { startsEarly, stepOf, takesPlace } from "../definition/pipeline.ts";
 import type { Pipeline, Step } from "../definition/pipeline.ts";
 import { decide, decideEarly } from "./decide.ts";
 import type { Decision } from "./decide.ts";
-
-/** One line of a run's log: a job has ended. All else about the run follows from these, in their order. */
-export interface Finish {
-  step: string;
-  outcome: Outcome;
-  at: number;
-}
+import type { Line } from "./log.ts";
+import { Places } from "./places.ts";
+import type { Grant } from "./places.ts";
 
 export interface StepState {
   status: StepStatus;
   reason: string;
   startedAt?: number;
   endedAt?: number;
-  /** How many finishes the log held when the step was told to run or not, and when it ended. */
+  /** How many lines the log held when the step was told to run or not, and when it ended. */
   decidedAfter?: number;
   endedAfter?: number;
   /** The need that started a step early. */
@@ -27,37 +23,44 @@ export function hasEnded({ status }: Pick<StepState, "status">): boolean {
   return status !== "WAITING" && status !== "RUNNING";
 }
 
-/** What runs, and when. Takes finishes one at a time, and executes nothing. */
+export interface Effects {
+  /** The steps that started or ended. */
+  steps: Set<Step>;
+  /** The items that got a place. */
+  items: Grant[];
+}
+
+/** What runs, and when. Takes the lines of a run's log one at a time, and executes nothing. */
 export class Flow {
   /** By step index. */
   readonly states: readonly StepState[];
   /** For each step, how many of its upstream steps have not ended; for a block that has started, of its members. */
   private readonly pending: number[];
-  /** Steps that may run but have no place yet, the best first, each with the reason that it may run. */
-  private readonly ready: { step: Step; reason: string }[] = [];
+  readonly places: Places;
+  /** For each step that has asked for a place, the reason that it may run. */
+  private readonly reasons = new Map<Step, string>();
   /** Steps that have ended, and whose downstream steps have not been told. */
   private ended: Step[] = [];
-  private places: number;
-  private finishes = 0;
-  /** The steps that the start changed, and then each finish. */
-  private readonly changes: Set<Step>[] = [new Set()];
+  private lines = 0;
+  /** What the start caused, and then each line. */
+  private readonly effects: Effects[] = [{ steps: new Set(), items: [] }];
 
   constructor(
     readonly pipeline: Pipeline,
     private now: number,
-    log: readonly Finish[] = [],
+    log: readonly Line[] = [],
   ) {
     this.states = pipeline.steps.map(({ block }) => ({
       status: "WAITING",
       reason: block ? `Waiting for its block ${block.id}` : "Waiting for its needs",
     }));
     this.pending = pipeline.steps.map((step) => step.upstream.length);
-    this.places = pipeline.maxParallel ?? Infinity;
+    this.places = new Places(pipeline);
     for (const step of pipeline.steps) {
       if (!step.block && step.upstream.length === 0) this.apply(step, decide(step, this.statusOf));
     }
     this.settle();
-    for (const finish of log) this.finish(finish);
+    for (const line of log) this.take(line);
   }
 
   stateOf(step: Step): StepState {
@@ -70,31 +73,36 @@ export class Flow {
     return this.states.every(hasEnded);
   }
 
-  /** The steps that started or ended because of the log's nth finish, counting from 1. Zero is the run's start. */
-  changedBy(finishes: number): Step[] {
-    return [...(this.changes[finishes] ?? [])];
+  /** Of the log's nth line, counting from 1; by default the last. Zero is the run's start. */
+  effectsOf(line: number = this.lines): Effects {
+    return this.effects[line] as Effects;
   }
 
-  finish({ step: id, outcome, at }: Finish): void {
-    const step = stepOf(this.pipeline, id);
-    if (!step.job || this.stateOf(step).status !== "RUNNING") throw new Error(`The step ${id} is not a running job.`);
-    this.finishes++;
-    this.changes.push(new Set());
+  take(line: Line): void {
+    const step = stepOf(this.pipeline, line.step);
+    if (!step.job || this.stateOf(step).status !== "RUNNING")
+      throw new Error(`The step ${step.id} is not a running job.`);
+    this.lines++;
+    this.effects.push({ steps: new Set(), items: [] });
     // Functions stamp the log with their own clocks, which differ a little.
-    this.now = Math.max(this.now, at);
-    if (takesPlace(step)) this.places++;
-    this.end(step, outcome);
+    this.now = Math.max(this.now, line.at);
+    if ("outcome" in line) {
+      if (takesPlace(step)) this.places.release(step);
+      this.end(step, line.outcome);
+    } else if (line.event === "COUNT") this.places.counted(step, line.count);
+    else if (line.event === "ITEM") this.places.itemsEnded(step, 1, 0);
+    else this.places.itemsEnded(step, line.count, line.count);
     this.settle();
   }
 
   private update(step: Step, change: Partial<StepState>): void {
     Object.assign(this.stateOf(step), change);
-    this.changes[this.finishes]?.add(step);
+    this.effectsOf().steps.add(step);
   }
 
   private apply(step: Step, decision: Decision): void {
     if (decision.action === "end") {
-      this.update(step, { reason: decision.reason, decidedAfter: this.finishes });
+      this.update(step, { reason: decision.reason, decidedAfter: this.lines });
       this.end(step, decision.status);
     } else if (takesPlace(step)) {
       this.enqueue(step, decision.reason);
@@ -110,19 +118,18 @@ export class Flow {
   }
 
   private enqueue(step: Step, reason: string): void {
-    const rank = ({ priority, index }: Step): number => priority * this.states.length - index;
-    const position = this.ready.findLastIndex((other) => rank(other.step) > rank(step)) + 1;
-    this.ready.splice(position, 0, { step, reason });
+    this.places.request(step);
+    this.reasons.set(step, reason);
     this.stateOf(step).reason = `Waiting for one of the ${this.pipeline.maxParallel} places that maxParallel gives`;
   }
 
   private start(step: Step, reason: string): void {
-    this.update(step, { status: "RUNNING", reason, startedAt: this.now, decidedAfter: this.finishes });
+    this.update(step, { status: "RUNNING", reason, startedAt: this.now, decidedAfter: this.lines });
   }
 
   private end(step: Step, status: StepStatus): void {
     const ran = this.stateOf(step).startedAt !== undefined;
-    this.update(step, { status, endedAfter: this.finishes, ...(ran && { endedAt: this.now }) });
+    this.update(step, { status, endedAfter: this.lines, ...(ran && { endedAt: this.now }) });
     this.ended.push(step);
   }
 
@@ -133,7 +140,10 @@ export class Flow {
       for (const next of step.downstream) this.upstreamEnded(next, step);
     }
     this.ended = [];
-    for (let next; this.places > 0 && (next = this.ready.shift()); this.places--) this.start(next.step, next.reason);
+    for (const grant of this.places.grant()) {
+      if (this.stateOf(grant.step).status === "WAITING") this.start(grant.step, this.reasons.get(grant.step) as string);
+      if (grant.item !== undefined) this.effectsOf().items.push(grant);
+    }
   }
 
   private countDown(step: Step): boolean {

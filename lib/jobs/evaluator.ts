@@ -14,6 +14,8 @@ export interface Question {
 
 export type Answer = { json: string } | { nothing: true } | { tooLarge: true } | { error: string };
 
+export const EMPTY_EXPRESSION = "EmptyExpression";
+
 const MOST_PROCESSES = 4;
 
 /**
@@ -43,7 +45,10 @@ export class Evaluator {
     if ("json" in answer) return answer.json;
     if ("tooLarge" in answer) throw documentTooLarge("The expression's value");
     if ("nothing" in answer)
-      throw new JobFailure("EmptyExpression", "The expression gave nothing. Is a field misspelt?");
+      throw new JobFailure(
+        EMPTY_EXPRESSION,
+        "The expression gave nothing. Is a field misspelt? For a list that may be empty, put [ ] around it.",
+      );
     throw new JobFailure("ExpressionError", answer.error);
   }
 
@@ -56,10 +61,17 @@ export class Evaluator {
     signal.addEventListener("abort", abort);
     try {
       child.send(question);
-      const died = once(child, "exit", stop).then(() => {
+      const died = once(child, "exit", stop).then(([code, killedBy]) => {
+        // V8 aborts when its heap is full.
+        if (killedBy === "SIGABRT" || killedBy === "SIGTRAP") {
+          throw new JobFailure(
+            "ExpressionLimit",
+            `The expression used more than ${LIMITS.expressionHeapMiB} MiB of memory.`,
+          );
+        }
         throw new JobFailure(
-          "ExpressionLimit",
-          `The expression used more than ${LIMITS.expressionHeapMiB} MiB of memory.`,
+          "ExpressionCrash",
+          `The expression's process ended with ${String(killedBy ?? `status ${code}`)}.`,
         );
       });
       const [answer] = (await Promise.race([once(child, "message", stop), died])) as [Answer];
@@ -81,7 +93,7 @@ export class Evaluator {
     const execArgv = [`--max-old-space-size=${LIMITS.expressionHeapMiB}`];
     const child = fork(this.program, {
       execArgv,
-      env: {},
+      env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       serialization: "advanced",
     });

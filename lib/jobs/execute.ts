@@ -1,3 +1,4 @@
+import { NotRun } from "../aws/functions.ts";
 import { formatBytes, LIMITS } from "../definition/limits.ts";
 import type { Services } from "../services.ts";
 import { TIMEOUT, timeoutError } from "./job.ts";
@@ -11,7 +12,7 @@ export interface Supervision {
   echo?: (text: string) => void;
 }
 
-/** Runs the body of a job in this process. Whatever goes wrong becomes its result. */
+/** Runs the body of a job in this process. Whatever goes wrong once it has begun becomes its result. */
 export async function executeJob(
   services: Services,
   request: JobRequest,
@@ -34,6 +35,7 @@ export async function executeJob(
     const output = await jobTypeNamed(request.type).run(request, { services, signal: stop.signal, log });
     return { output, log: tail.text() };
   } catch (thrown) {
+    if (thrown instanceof NotRun) throw thrown;
     const { name, message } = (stop.signal.aborted ? stop.signal.reason : thrown) as Error;
     return { error: { name, message }, log: tail.text() };
   } finally {

@@ -1,101 +1,98 @@
 import { MIMEType } from "node:util";
-import * as z from "zod";
 import { LIMITS } from "../definition/limits.ts";
 import { oneLine } from "../definition/problems.ts";
-import { expressionSchema } from "../definition/schema.ts";
+import { filledRequest, httpSettings } from "./http-request.ts";
 import { defineJob, JobFailure } from "./job.ts";
+import type { JobTools } from "./job.ts";
 import { documentTooLarge, parseDocument } from "./output.ts";
 
-const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as const;
+const MOST_REDIRECTS = 10;
 
-const url = z
-  .string()
-  .refine((text) => /^https?:\/\//i.test(text) && URL.canParse(text), {
-    error: "This is not an http or https URL.\nWrite it like https://example.com/path.",
-    abort: true,
-  })
-  .refine((text) => !new URL(text).username && !new URL(text).password, {
-    error: "A URL cannot hold a user name or password.\nRemove it.",
-  });
-
-const headers = z.record(
-  z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, { error: "This is not a header name.\nUse letters, digits and dashes." }),
-  z.union([
-    z.string().regex(/^[\t -~\xa0-\xff]*$/, { error: "A header is one line of Latin-1 text.\nEncode the value." }),
-    z.number(),
-    z.boolean(),
-  ]),
-);
-
-const schema = z
-  .strictObject({
-    method: z
-      .preprocess((value) => (typeof value === "string" ? value.toUpperCase() : value), z.enum(METHODS))
-      .optional(),
-    url,
-    headers: headers.optional(),
-    body: z.unknown().optional().describe("Text is sent as it is; anything else as JSON"),
-    bodyFrom: expressionSchema.optional().describe("An expression on the step's input that gives the body"),
-  })
-  .refine(({ body, bodyFrom }) => body === undefined || bodyFrom === undefined, {
-    error: "There is both a `body` and a `bodyFrom`.\nKeep one.",
-  })
-  .refine(
-    ({ method = "GET", body, bodyFrom }) => !["GET", "HEAD"].includes(method) || (body ?? bodyFrom) === undefined,
-    {
-      error: "A GET or HEAD request has no body.\nSet `method` to POST, PUT or PATCH.",
-    },
-  );
+interface Call {
+  method: string;
+  url: URL;
+  headers: Headers;
+  body?: string;
+}
 
 export const http = defineJob({
   type: "http",
-  schema,
+  schema: httpSettings,
   expressions: ["bodyFrom"],
+  templates: ["url", "headers", "body"],
   runsIn: "worker",
   verdictField: "body",
-  async run({ with: settings, input, variables }, { services, signal, log }) {
-    const { method = "GET", url, bodyFrom } = settings;
-    const headers = new Headers(
-      Object.entries(settings.headers ?? {}).map(([name, value]) => [name, String(value)] as [string, string]),
-    );
+  async run({ with: settings, input, variables, params }, tools) {
+    const { method = "GET", bodyFrom } = settings;
+    const { url, headers, body } = filledRequest(settings, params);
     const content: unknown = bodyFrom
-      ? JSON.parse(await services.evaluator.evaluate({ expr: bodyFrom, input, variables }, signal))
-      : (settings.body ?? undefined);
+      ? JSON.parse(await tools.services.evaluator.evaluate({ expr: bodyFrom, input, variables }, tools.signal))
+      : body;
     const isJson = content !== undefined && typeof content !== "string";
     if (isJson && !headers.has("content-type")) headers.set("content-type", "application/json");
-    const body = isJson ? JSON.stringify(content) : content;
 
-    // The query is left out of logs and errors, since keys are often passed in it.
-    const { origin, pathname } = new URL(url);
-    const call = `${method} ${origin}${pathname}`;
-    const [response, text] = await fetch(url, { method, headers, body, signal })
-      .then(async (answer) => [answer, await readBody(answer)] as const)
-      .catch((error: Error) => {
-        if (error instanceof JobFailure) throw error;
-        const { message, code } = (error.cause ?? error) as NodeJS.ErrnoException;
-        throw new JobFailure("ConnectionError", `${call} failed: ${message || code}`, { cause: error });
-      });
-    log(`${call} answered ${response.status}\n`);
-    if (!response.ok)
-      throw new JobFailure("HttpError", `${call} answered ${response.status}. ${oneLine(text, 500)}`.trim());
-
-    const answersJson = text.trim() !== "" && /[/+]json$/.test(mediaType(response).essence);
-    if (answersJson) parseDocument(text, "The answer");
-    const answered = Object.fromEntries([...response.headers.keys()].map((name) => [name, response.headers.get(name)]));
-    return `{"status":${response.status},"headers":${JSON.stringify(answered)},"body":${answersJson ? text : JSON.stringify(text)}}`;
+    let call: Call = { method, url, headers, body: isJson ? JSON.stringify(content) : content };
+    for (let redirects = 0; ; redirects++) {
+      const { response, bytes } = await exchange(call, tools);
+      const next = redirects < MOST_REDIRECTS ? redirected(call, response) : undefined;
+      if (!next) return outputOf(call, response, bytes);
+      call = next;
+    }
   },
 });
 
-function mediaType({ headers }: Response): MIMEType {
-  return new MIMEType(headers.get("content-type")?.match(/^\s*[\w.+-]+\/[\w.+-]+(;.*)?/)?.[0] ?? "text/plain");
+/** The query is left out of logs and errors, since keys are often passed in it. */
+function describe({ method, url }: Call): string {
+  return `${method} ${url.origin}${url.pathname}`;
 }
 
-async function readBody(response: Response): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
-    if ((size += chunk.length) > LIMITS.documentBytes) throw documentTooLarge("The answer");
-    chunks.push(chunk);
+/** Reads a little past the limit on documents at most. */
+async function exchange(call: Call, { signal, log }: JobTools): Promise<{ response: Response; bytes: Buffer }> {
+  try {
+    const response = await fetch(call.url, { ...call, signal, redirect: "manual" });
+    log(`${describe(call)} answered ${response.status}\n`);
+    const chunks: Uint8Array[] = [];
+    let size = 0;
+    for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
+      chunks.push(chunk);
+      if ((size += chunk.length) > LIMITS.documentBytes) break;
+    }
+    return { response, bytes: Buffer.concat(chunks) };
+  } catch (error) {
+    const { message, code } = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
+    throw new JobFailure("ConnectionError", `${describe(call)} failed: ${message || code}`, { cause: error });
   }
-  return new TextDecoder(mediaType(response).params.get("charset") ?? "utf-8").decode(Buffer.concat(chunks));
+}
+
+/**
+ * Browsers turn a POST into a GET after a 301 or 302, which would pass off a write that never happened as done. They
+ * also hand keys in headers to the other site. Here the first is not followed, and the second gets no headers.
+ */
+function redirected(call: Call, { status, headers }: Response): Call | undefined {
+  const location = headers.get("location") ?? "";
+  const url = location && URL.canParse(location, call.url.href) ? new URL(location, call.url) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) return undefined;
+  const isSameOrigin = url.origin === call.url.origin;
+  const kept = isSameOrigin ? call.headers : new Headers();
+  const isRead = call.method === "GET" || call.method === "HEAD";
+  if (status === 303 || (isRead && [301, 302, 307, 308].includes(status)))
+    return { method: isRead ? call.method : "GET", url, headers: kept };
+  return isSameOrigin && [307, 308].includes(status) ? { ...call, url } : undefined;
+}
+
+function outputOf(call: Call, { ok, status, headers }: Response, bytes: Buffer): string {
+  if (!ok)
+    throw new JobFailure(
+      "HttpError",
+      `${describe(call)} answered ${status}. ${oneLine(bytes.subarray(0, 2000).toString(), 500)}`.trim(),
+    );
+  if (bytes.length > LIMITS.documentBytes) throw documentTooLarge("The answer");
+  const type = new MIMEType(headers.get("content-type")?.match(/^\s*[\w.+-]+\/[\w.+-]+(;.*)?/)?.[0] ?? "text/plain");
+  const isJson = /[/+]json$/.test(type.essence);
+  // JSON is UTF-8, whatever its label says.
+  const text = new TextDecoder((!isJson && type.params.get("charset")) || "utf-8").decode(bytes);
+  const isDocument = isJson && text.trim() !== "";
+  if (isDocument) parseDocument(text, "The answer");
+  const answered = Object.fromEntries([...headers.keys()].map((name) => [name, headers.get(name)]));
+  return `{"status":${status},"headers":${JSON.stringify(answered)},"body":${isDocument ? text : JSON.stringify(text)}}`;
 }

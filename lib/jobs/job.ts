@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { MOST_BUILD_MINUTES } from "../aws/quotas.ts";
 import { formatDuration } from "../definition/duration.ts";
 import type { JobSpec } from "../definition/schema.ts";
 import type { Services } from "../services.ts";
@@ -35,6 +36,7 @@ export const jobRequest = z.object({
   input: z.string(),
   /** The variables of the job's expressions, as a JSON object. */
   variables: z.string(),
+  params: z.record(z.string(), z.string()),
   /** The time that the attempt is allowed, and when that ends. */
   seconds: z.number(),
   deadline: z.number(),
@@ -63,10 +65,14 @@ export interface JobType<With = unknown> extends JobSpec<With> {
   runsIn: "job" | "worker" | "container";
   /** Gives the output as JSON text. */
   run(request: JobRequest<With>, tools: JobTools): Promise<string>;
-  /** The part of the output whose `outcome` is a check's verdict, if that is not the whole. */
-  verdictField?: string;
+  /** The key of `with` that may hold an expression, whose value the job gets in place of the step's input. */
+  inputKey?: string;
 }
 
-export function defineJob<With>(job: Omit<JobType<With>, "form">): JobType<With> {
-  return { ...job, form: job.runsIn === "container" ? "callback" : "call" };
+/** A function has 15 minutes, and needs some of them to store the result. */
+const MOST_SECONDS = { job: 870, worker: 870, container: MOST_BUILD_MINUTES * 60 };
+
+export function defineJob<With>(job: Omit<JobType<With>, "form" | "mostSeconds">): JobType<With> {
+  const mostSeconds = job.delay ? undefined : MOST_SECONDS[job.runsIn];
+  return { ...job, form: job.runsIn === "container" ? "callback" : "call", mostSeconds };
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { MOST_PAYLOAD_BYTES } from "../aws/functions.ts";
+import { MOST_PAYLOAD_BYTES } from "../aws/quotas.ts";
 import type { Invocation } from "../aws/functions.ts";
-import { nameSchema } from "../definition/schema.ts";
+import { expressionSchema, nameSchema } from "../definition/schema.ts";
 import { defineJob, JobFailure } from "./job.ts";
 import { documentTooLarge } from "./output.ts";
 
@@ -16,7 +16,12 @@ export function payloadOf({ failed, payload }: Invocation): string {
 
 export const lambda = defineJob({
   type: "lambda",
-  schema: z.strictObject({ function: nameSchema.describe("An alias that the environment grants to the island") }),
+  schema: z.strictObject({
+    function: nameSchema.describe("An alias that the environment grants to the island"),
+    payloadFrom: expressionSchema.optional().describe("An expression on the step's input that gives the event"),
+  }),
+  expressions: ["payloadFrom"],
+  inputKey: "payloadFrom",
   runsIn: "job",
   async run({ island, with: settings, input }, { services, signal, log }) {
     if (Buffer.byteLength(input) > MOST_PAYLOAD_BYTES)

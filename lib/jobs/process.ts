@@ -19,16 +19,17 @@ export interface Exit {
 
 const GRACE_MS = 2000;
 
-/**
- * Runs the program, and beside it a watcher that reads a pipe from this process. However this process ends, even by
- * `kill -9`, the pipe closes and the watcher ends the whole process group.
- */
-const WATCHED = '{ trap "" TERM; read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 & exec "$@" 3<&-';
+const WRAPPER = [
+  // A watcher reads a pipe from this process. However this ends, even by kill -9, the watcher ends the whole group.
+  '{ trap "" TERM; read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 &',
+  // Node's pipes are sockets, which a program cannot open again as /dev/stdout or /dev/stderr. These are real ones.
+  'exec "$@" 3<&- 2> >(trap "" TERM; exec cat >&2) > >(trap "" TERM; exec cat)',
+].join("\n");
 
 /** Runs a program in a process group of its own. Nothing that it starts outlives it. */
 export async function runProcess(command: readonly string[], { cwd, env, signal, log }: ProcessOptions): Promise<Exit> {
   signal.throwIfAborted();
-  const child = spawn("sh", ["-c", WATCHED, "sh", ...command], {
+  const child = spawn("bash", ["--norc", "-c", WRAPPER, "bash", ...command], {
     cwd,
     env,
     detached: true,
@@ -61,7 +62,8 @@ export async function runProcess(command: readonly string[], { cwd, env, signal,
 
   const [code, killedBy] = (await once(child, "exit")) as [number | null, string | null];
   // A `tee` may still be writing. A background process may hold the pipes for ever.
-  await Promise.race([drained, pause(GRACE_MS / 4, undefined, { ref: false })]);
+  const isDrained = await Promise.race([drained, pause(GRACE_MS, false, { ref: false })]);
+  if (!isDrained) log("[What it left running in the background was stopped.]\n");
   signal.removeEventListener("abort", stop);
   clearTimeout(lastResort);
   signalGroup("SIGKILL");

@@ -12,7 +12,13 @@ import type { JobRequest, JobResult } from "./job.ts";
 /** The build's variable that says which attempt it runs. */
 export const TICKET_VARIABLE = "STEPYARD_TICKET";
 
-const ticket = z.object({ island: z.string(), run: z.string(), step: z.string(), attempt: z.int() });
+const ticket = z.object({
+  island: z.string(),
+  run: z.string(),
+  step: z.string(),
+  item: z.int().optional(),
+  attempt: z.int(),
+});
 export type Ticket = z.output<typeof ticket>;
 
 /** Time for the container to start, and to store the log after a timeout. */
@@ -22,8 +28,8 @@ export function readTicket(text: string): Ticket {
   return ticket.parse(JSON.parse(text));
 }
 
-function keyOf({ island, run, step, attempt }: Ticket, what: "request" | "result"): string {
-  return `${exchangePrefix(island)}${run}/${step}/${attempt}/${what}`;
+function keyOf({ island, run, step, item = 0, attempt }: Ticket, what: "request" | "result"): string {
+  return `${exchangePrefix(island)}${run}/${step}/${item}/${attempt}/${what}`;
 }
 
 /** Gives the build's id. A repeat gives the same build. */

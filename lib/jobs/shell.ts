@@ -9,11 +9,11 @@ export const shell = defineJob({
   type: "shell",
   schema: z.strictObject({ script: z.string().min(1).describe("Run by bash -euo pipefail") }),
   runsIn: "container",
-  run: ({ with: { script }, input }, { services, signal, log }) =>
+  run: ({ with: { script }, input, params }, { services, signal, log }) =>
     withScratch(input, async (scratch) => {
       const file = join(scratch.folder, "script");
       await writeFile(file, script);
-      const env = { ...jobEnvironment(), STEPYARD_INPUT: scratch.input, STEPYARD_OUTPUT: scratch.output };
+      const env = { ...jobEnvironment(), ...params, STEPYARD_INPUT: scratch.input, STEPYARD_OUTPUT: scratch.output };
       const { failure, stderr } = await runProcess(["bash", "-euo", "pipefail", file], {
         cwd: services.folder,
         env,

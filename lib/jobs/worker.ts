@@ -1,11 +1,13 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
+import { NotRun } from "../aws/functions.ts";
 import { exchangePrefix, functionArn } from "../aws/names.ts";
 import type { Services } from "../services.ts";
 import { executeJob } from "./execute.ts";
-import { jobRequest, jobResult, timeoutError } from "./job.ts";
+import { JobFailure, jobRequest, jobResult, timeoutError } from "./job.ts";
 import type { JobRequest, JobResult } from "./job.ts";
 import { payloadOf } from "./lambda.ts";
+import { transform } from "./transform.ts";
 
 // Both ends of a call to an island's worker function, which has the island's job role and cannot reach the table.
 
@@ -35,12 +37,19 @@ async function unpack({ aws }: Services, island: string, packed: Parcel): Promis
 /** Once the worker has been called the job may have run, so any failure from there on is the attempt's result. */
 export async function callWorker(services: Services, request: JobRequest): Promise<JobResult> {
   const { island } = request;
-  const call = JSON.stringify({ island, request: await pack(services, island, request) });
+  const call = JSON.stringify({
+    island,
+    request: await pack(services, island, request).catch((error: Error) => Promise.reject(new NotRun(error))),
+  });
   const signal = AbortSignal.timeout(Math.max(request.deadline - services.clock.now(), 0) + ANSWER_SLACK_MS);
   try {
     const invocation = await services.aws.functions.invoke(functionArn(services.site, island, "worker"), call, signal);
     return jobResult.parse(await unpack(services, island, parcel.parse(JSON.parse(payloadOf(invocation)))));
   } catch (error) {
+    if (error instanceof NotRun) throw error;
+    // An expression has no effects, so after a fault of AWS's it is as good as not run.
+    if (request.type === transform.type && !(error instanceof JobFailure) && !signal.aborted)
+      throw new NotRun(error as Error);
     const { name, message } = error as Error;
     return { error: signal.aborted ? timeoutError(request.seconds) : { name, message } };
   }

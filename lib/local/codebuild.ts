@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { MOST_BUILD_MINUTES } from "../aws/builds.ts";
+import { MOST_BUILD_MINUTES } from "../aws/quotas.ts";
 import type { LocalBus } from "./bus.ts";
 import type { RuntimeClock } from "./clock.ts";
 import { jsonService, ServiceError } from "./transport.ts";

@@ -30,8 +30,14 @@ export async function inFile<T>(file: string, work: () => T | Promise<T>): Promi
 
 export interface SourceFile extends Source {
   file: string;
+  /** False for a definition written inside a test file. */
+  isWholeFile?: boolean;
 }
 
 export function readSourceFile(file: string, maxBytes: number = LIMITS.definitionBytes): Promise<SourceFile> {
-  return inFile(file, async () => ({ file, ...readSource(await readBytes(file, maxBytes), maxBytes) }));
+  return inFile(file, async () => ({
+    file,
+    isWholeFile: true,
+    ...readSource(await readBytes(file, maxBytes), maxBytes),
+  }));
 }

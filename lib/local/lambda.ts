@@ -1,4 +1,4 @@
-import { MOST_PAYLOAD_BYTES } from "../aws/functions.ts";
+import { MOST_PAYLOAD_BYTES } from "../aws/quotas.ts";
 import type { Invocation } from "../aws/functions.ts";
 import { ServiceError } from "./transport.ts";
 import type { Responder } from "./transport.ts";

@@ -9,6 +9,7 @@ import { workerHandler } from "../../functions/worker.ts";
 import { Aws } from "../aws/connection.ts";
 import type { AwsService, ClientOptions } from "../aws/connection.ts";
 import { sitePrefix } from "../aws/names.ts";
+import { refuse } from "../definition/problems.ts";
 import { Evaluator } from "../jobs/evaluator.ts";
 import { readTicket, runTicket, TICKET_VARIABLE } from "../jobs/runner.ts";
 import { sweep } from "../runs/sweep.ts";
@@ -112,7 +113,18 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     runTicket(services, readTicket(variables.get(TICKET_VARIABLE) ?? ""), { signal }),
   );
 
-  if (data) await mkdir(data, { recursive: true, mode: 0o700 });
+  if (data) {
+    await mkdir(data, { recursive: true, mode: 0o700 }).catch(({ message }: Error) =>
+      refuse([
+        {
+          code: "unusable-data",
+          path: [],
+          message: `${data} cannot be the data folder: ${message}.`,
+          remedy: "Give another with --data.",
+        },
+      ]),
+    );
+  }
   const responders: Record<AwsService, Responder> = {
     // This comes first: its lock keeps a second runtime out of the folder.
     dynamodb: await localDynamoDb(data && join(data, "table")),

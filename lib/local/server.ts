@@ -5,7 +5,7 @@ import type { IncomingMessage, Server } from "node:http";
 import { apiHandler } from "../../functions/api.ts";
 import { HttpError, problemResponse } from "../api/problem.ts";
 import type { HttpResponse } from "../api/problem.ts";
-import { MOST_PAYLOAD_BYTES } from "../aws/functions.ts";
+import { MOST_PAYLOAD_BYTES } from "../aws/quotas.ts";
 import { digest } from "../aws/names.ts";
 import { tooLarge } from "../definition/source.ts";
 import { fromHandler } from "./lambda.ts";

@@ -8,6 +8,7 @@ import type { Run, RunStatus } from "./run-item.ts";
 
 export const RUN_CHANGED = "Run Status Change";
 export const STEP_CHANGED = "Step Status Change";
+export const STEP_PROGRESS = "Step Progress";
 
 export interface RunChange {
   run: string;
@@ -22,6 +23,14 @@ export interface StepChange extends Omit<RunChange, "status" | "verdict"> {
   step: string;
   status: StepStatus;
   reason: string;
+}
+
+/** Of a forEach step, or of a loop. */
+export interface Progress {
+  done?: number;
+  total?: number;
+  turn?: number;
+  limit?: number;
 }
 
 function about({ item: { id, pipeline, island, version } }: Run): Omit<RunChange, "status"> {
@@ -44,4 +53,8 @@ export function announceSteps(
     return { ...about(run), step: step.id, status, reason };
   });
   return aws.bus.publish(STEP_CHANGED, changes);
+}
+
+export function announceProgress({ aws }: Services, run: Run, { id }: Step, progress: Progress): Promise<void> {
+  return aws.bus.publish(STEP_PROGRESS, [{ ...about(run), step: id, ...progress }]);
 }

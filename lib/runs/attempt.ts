@@ -1,105 +1,104 @@
 import { randomUUID } from "node:crypto";
+import { NotRun } from "../aws/functions.ts";
 import { JOB_ERROR } from "../compiler/protocol.ts";
 import type { Reply } from "../compiler/protocol.ts";
-import { stepOf } from "../definition/pipeline.ts";
-import type { Step } from "../definition/pipeline.ts";
 import { JobFailure, onlyJobFailure } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
 import { conclude, recordResult } from "./conclude.ts";
-import { deadlineOf, ensureStarted, perform } from "./dispatch.ts";
-import type { Attempt } from "./dispatch.ts";
-import { inputOfStep } from "./job-input.ts";
+import { deadlineOf, perform, startElsewhere } from "./dispatch.ts";
+import type { Attempt, AttemptCall } from "./dispatch.ts";
 import { nextMove } from "./next-move.ts";
-import { flowOf, isOpen, loadRun } from "./run-item.ts";
+import { prepare } from "./prepare.ts";
+import { turnBegan } from "./progress.ts";
+import { isOpen } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
-import { getStepItem, stepKey } from "./step-item.ts";
-import type { StepItem } from "./step-item.ts";
-
-export interface AttemptCall {
-  run: string;
-  step: string;
-  retry: number;
-  /** With a token, the result goes to the token and the call may return before it. */
-  token?: string;
-}
+import { stopAttempt } from "./stop.ts";
+import { getUnit, unitKey } from "./unit-item.ts";
+import type { UnitItem } from "./unit-item.ts";
+import { nameOf, spanOf } from "./unit.ts";
+import type { Unit } from "./unit.ts";
 
 const LONGEST_PAUSE_MS = 15_000;
 
-/** One call of a step's Task. Throws a JobError if the job failed, and any other error if Stepyard did. */
-export async function runAttempt(services: Services, call: AttemptCall): Promise<Reply | undefined> {
+/** One call of a unit's Task. Throws a JobError if the job failed, and any other error if Stepyard did. */
+export async function runAttempt(
+  services: Services,
+  run: Run,
+  unit: Unit,
+  call: AttemptCall,
+): Promise<Reply | undefined> {
   const { clock } = services;
-  const run = await loadRun(services, call.run);
-  const step = stepOf(run.pipeline, call.step);
   if (!isOpen(run)) throw new JobFailure(JOB_ERROR, "The run has ended.");
-  const { startedAt, decidedAfter = 0 } = flowOf(run).stateOf(step);
-  if (startedAt === undefined) throw new Error(`The machine reached ${step.id}, which may not run.`);
-
-  // The input is read before an attempt is claimed, so that a fault in reading it costs no attempt.
-  const input = await inputOfStep(services, run, step, decidedAfter).catch(onlyJobFailure);
-  let allowedAttempts = 1 + (step.retry?.count ?? 0);
-  let item = call.retry > 0 ? await getStepItem(services, run, step) : undefined;
+  let allowedAttempts = spanOf(unit) ? 1 : 1 + (unit.step.retry?.count ?? 0);
+  let item = call.retry > 0 ? await getUnit(services, run, unit) : undefined;
+  // All is read before an attempt is claimed, so that a fault in reading costs no attempt.
+  const attempt = { run, unit, call, prepared: await prepare(services, run, unit, item).catch(onlyJobFailure) };
 
   for (let pause = 100; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
     const move = nextMove(item, call.retry, allowedAttempts, clock.now());
-    if (move === "report") return conclude(services, run, step, item as StepItem, call.token);
+    if (move === "give up") throw new Error("The attempt could not be made. The next retry makes it.");
+    if (move === "report") return conclude(services, run, unit, item as UnitItem, call.token);
     if (move === "begin") {
-      const begun = await begin(services, run, step, call, item);
-      if (begun) return carryOut(services, { run, step, item: begun, input });
+      const begun = await begin(services, attempt, item);
+      if (begun) return carryOut(services, { ...attempt, item: begun }, perform);
     } else if (call.token) {
       if (call.retry < (item?.tokenRetry ?? 0)) return undefined;
-      const running = await adoptToken(services, run, step, call);
-      if (running) return ensureStarted(services, { run, step, item: running, input }).then(() => undefined);
+      const running = await adoptToken(services, attempt);
+      // The call that began it may have failed before it had started anything.
+      if (running) return carryOut(services, { ...attempt, item: running }, startElsewhere);
     } else {
       // Another call is running the job. This one only passes the result on: it has too little time left to begin.
       allowedAttempts = 0;
       await clock.sleepUntil(clock.now() + pause);
     }
-    item = await getStepItem(services, run, step);
+    item = await getUnit(services, run, unit);
   }
 }
 
-async function carryOut(services: Services, attempt: Attempt): Promise<Reply | undefined> {
-  const { run, step, item: begun } = attempt;
-  const result = await perform(services, attempt);
+async function carryOut(services: Services, attempt: Attempt, work: typeof perform): Promise<Reply | undefined> {
+  const { run, unit, item: begun } = attempt;
+  const result = await work(services, attempt).catch(async (error) => {
+    const own = { when: "#owner = :own", values: { own: begun.owner } };
+    if (error instanceof NotRun) await services.aws.table.set<UnitItem>(unitKey(run, unit), { notRun: true }, own);
+    throw error;
+  });
   if (!result) return undefined;
-  const item = await recordResult(services, run, step, begun.attempts as number, result);
-  return conclude(services, run, step, item, item.attempts === begun.attempts ? item.token : begun.token);
+  const item = await recordResult(services, run, unit, begun.attempts as number, result);
+  return conclude(services, run, unit, item, item.attempts === begun.attempts ? item.token : begun.token);
 }
 
 /** Of racing calls, one wins. Its own write, if the SDK repeats it, wins again. */
 async function begin(
   services: Services,
-  run: Run,
-  step: Step,
-  call: AttemptCall,
-  last?: StepItem,
-): Promise<StepItem | undefined> {
-  if (last?.build) await services.aws.builds.stop(last.build);
+  { run, unit, call, prepared }: Omit<Attempt, "item">,
+  last?: UnitItem,
+): Promise<UnitItem | undefined> {
   const { retry, token } = call;
-  const deadline = deadlineOf(services, run, step);
-  const values = {
-    step: step.id,
-    attempts: (last?.attempts ?? 0) + 1,
-    last: last?.attempts,
+  const attempts = (last?.attempts ?? 0) + (last?.notRun ? 0 : 1);
+  const values = prepared instanceof JobFailure || unit.turn ? {} : { params: prepared.own, label: prepared.label };
+  const fields = {
+    ...nameOf(unit),
+    ...values,
+    attempts,
     owner: randomUUID(),
     retry,
     token,
-    deadline,
+    tokenRetry: retry,
+    deadline: deadlineOf(services, run, unit),
   };
-  const fields = ["step", "attempts", "owner", "retry", ...(deadline ? ["deadline"] : []), ...(token ? ["token"] : [])];
-  const update = `SET ${fields.map((name) => `#${name} = :${name}`).join(", ")}, #tokenRetry = :retry REMOVE #error, #build`;
-  const unclaimed = last?.attempts ? "#attempts = :last" : "attribute_not_exists(#attempts)";
-  const when = `attribute_not_exists(#outcome) AND (${unclaimed} OR #owner = :owner)`;
-  return services.aws.table.update<StepItem>(stepKey(run, step), update, { when, values });
+  const unclaimed = last?.owner ? "#owner = :last" : "attribute_not_exists(#owner)";
+  const begun = await services.aws.table.set<UnitItem>(unitKey(run, unit), fields, {
+    when: `attribute_not_exists(#outcome) AND (${unclaimed} OR #owner = :owner)`,
+    values: { last: last?.owner },
+    remove: ["error", "build", "notRun"],
+  });
+  if (begun && last && !last.error) await stopAttempt(services, run, unit, last);
+  if (begun && unit.turn && attempts === 1) await turnBegan(services, run, unit);
+  return begun;
 }
 
 /** Makes an attempt that is still running answer to this call's token, unless a newer one has come. */
-function adoptToken(
-  { aws }: Services,
-  run: Run,
-  step: Step,
-  { token, retry }: AttemptCall,
-): Promise<StepItem | undefined> {
+function adoptToken({ aws }: Services, { run, unit, call }: Omit<Attempt, "item">): Promise<UnitItem | undefined> {
   const when = "attribute_not_exists(#outcome) AND attribute_not_exists(#error) AND #tokenRetry <= :tokenRetry";
-  return aws.table.set<StepItem>(stepKey(run, step), { token, tokenRetry: retry }, { when });
+  return aws.table.set<UnitItem>(unitKey(run, unit), { token: call.token, tokenRetry: call.retry }, { when });
 }

@@ -1,16 +1,19 @@
 import type { ExecutionState } from "../aws/machines.ts";
 import { formatDuration } from "../definition/duration.ts";
 import { LIMITS } from "../definition/limits.ts";
-import { cancelUnfinished, verdictOf } from "../flow/result.ts";
+import { cancelUnfinished } from "../flow/result.ts";
 import { TIMEOUT } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
 import { announceRun, announceSteps } from "./announce.ts";
+import { tellParent } from "./children.ts";
 import { strikeOff } from "./open-runs.ts";
-import { finishesOf, flowOf, isOpen, loadRun, runKey, statesOf } from "./run-item.ts";
+import { flowOf, isOpen, linesOf, loadRun, runKey, statesOf } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
-import { bounded, settle } from "./step-item.ts";
+import { cancelUnits } from "./stop.ts";
+import { totalsOf } from "./totals.ts";
+import { allUnits, bounded } from "./unit-item.ts";
 
-export type Ending = Pick<RunItem, "status" | "error" | "output" | "transitions">;
+export type Ending = Pick<RunItem, "status" | "error" | "output" | "ownTransitions">;
 
 export function failedWith(name: string, message: string): Ending {
   return { status: "ERROR", error: bounded({ name, message }) };
@@ -23,10 +26,29 @@ export function failedWith(name: string, message: string): Ending {
 export async function executionEnded(services: Services, found: Run, execution?: ExecutionState): Promise<void> {
   let run = found;
   if (isOpen(run)) {
-    const transitions = await services.aws.machines.countTransitions(run.item.executionArn);
-    run = await close(services, run, { ...cutShort(run, execution), transitions }, execution?.stoppedAt);
+    const ownTransitions = await services.aws.machines.countTransitions(run.item.executionArn);
+    run = await close(services, run, { ...cutShort(run, execution), ownTransitions }, execution?.stoppedAt);
   }
   await cleanUp(services, run);
+}
+
+/** Ends a run from outside. A child whose time ran out earlier ends as of then. */
+export function cancelRun(services: Services, run: Run): Promise<void> {
+  return executionEnded(services, run, {
+    status: "ABORTED",
+    stoppedAt: Math.min(services.clock.now(), run.item.cancelAt ?? Infinity),
+  });
+}
+
+/**
+ * Reads a run on behalf of its machine. A parent's Task times out with no call to any function, and its next try may be
+ * far off. So a child looks at the time itself, and begins nothing once that has run out.
+ */
+export async function loadLiveRun(services: Services, id: string): Promise<Run> {
+  const run = await loadRun(services, id);
+  if (!isOpen(run) || services.clock.now() < (run.item.cancelAt ?? Infinity)) return run;
+  await cancelRun(services, run);
+  return loadRun(services, id);
 }
 
 function cutShort({ pipeline }: Run, execution?: ExecutionState): Ending {
@@ -53,13 +75,18 @@ export async function close(services: Services, open: Run, ending: Ending, stopp
   let run = open;
   while (isOpen(run)) {
     // A job that outlives its execution can write to the log until word of the end comes. That is too late to count.
-    const late = finishesOf(run).findIndex(({ at }) => at > (stoppedAt ?? Infinity));
+    const late = linesOf(run).findIndex(({ at }) => at > (stoppedAt ?? Infinity));
     const states = cancelUnfinished(
       flowOf(run, late < 0 ? undefined : late).states,
       `Cancelled because the run ${why}`,
       endedAt,
     );
-    const fields = { ...ending, endedAt, verdict: verdictOf(states), states: JSON.stringify(states) };
+    const fields = {
+      ...ending,
+      endedAt,
+      ...(await totalsOf(services, run, states, ending.ownTransitions)),
+      states: JSON.stringify(states),
+    };
     const values = { open: "RUNNING", lines: run.item.log.length };
     const item = await services.aws.table.set<RunItem>(runKey(run.item.id), fields, {
       when: "#status = :open AND size(#log) = :lines",
@@ -70,16 +97,24 @@ export async function close(services: Services, open: Run, ending: Ending, stopp
   return run;
 }
 
-/** Stops the jobs that a closed run left. The sweep repeats this until it has got through once. */
-export async function cleanUp(services: Services, run: Run): Promise<void> {
-  const states = statesOf(run);
-  const cancelled = run.pipeline.steps.filter(({ index }) => states[index]?.status === "CANCELLED");
-  const begun = flowOf(run).states;
-  for (const step of cancelled.filter(({ index, job }) => job && begun[index]?.startedAt !== undefined)) {
-    const { build } = await settle(services, run, step, "CANCELLED");
-    if (build) await services.aws.builds.stop(build);
+/** Stops what a closed run left, and passes word of its end on. The sweep repeats this until it has got through once. */
+export async function cleanUp(services: Services, closed: Run): Promise<void> {
+  const { machines, table } = services.aws;
+  const { id, status, executionArn, ownTransitions } = closed.item;
+  const states = statesOf(closed);
+  const cancelled = closed.pipeline.steps.filter(({ index }) => states[index]?.status === "CANCELLED");
+  let run = closed;
+  if (status === "CANCELLED") await machines.stop(executionArn, "The run was cancelled.");
+  if (cancelled.length > 0) {
+    await cancelUnits(services, run, allUnits(services, run));
+    // Only now is it known what the children that were stopped have cost.
+    run = {
+      ...run,
+      item: (await table.set<RunItem>(runKey(id), await totalsOf(services, run, states, ownTransitions))) as RunItem,
+    };
   }
   await announceSteps(services, run, states, cancelled);
   await announceRun(services, run);
-  await strikeOff(services, run.item.id);
+  await tellParent(services, run);
+  await strikeOff(services, id);
 }

@@ -1,78 +1,131 @@
-import { MOST_BUILD_MINUTES } from "../aws/builds.ts";
-import type { Step } from "../definition/pipeline.ts";
 import { executeJob, passTimeout } from "../jobs/execute.ts";
-import { JobFailure } from "../jobs/job.ts";
-import type { JobRequest, JobResult, JobType } from "../jobs/job.ts";
+import { JobFailure, onlyJobFailure } from "../jobs/job.ts";
+import type { JobRequest, JobResult } from "../jobs/job.ts";
 import { jobTypeNamed } from "../jobs/registry.ts";
 import { startContainer } from "../jobs/runner.ts";
 import { callWorker } from "../jobs/worker.ts";
-import type { Services } from "../services.ts";
-import type { JobInput } from "./job-input.ts";
+import type { Mock, Services } from "../services.ts";
+import { startChild } from "./children.ts";
+import { startItems } from "./items.ts";
+import { startPart } from "./parts.ts";
+import type { Prepared } from "./prepare.ts";
+import { isOpen, latestEnd, loadRun } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
-import { stepKey } from "./step-item.ts";
-import type { StepItem } from "./step-item.ts";
+import { stopAttempt } from "./stop.ts";
+import { unitKey } from "./unit-item.ts";
+import type { UnitItem } from "./unit-item.ts";
+import { nameOf, spanOf } from "./unit.ts";
+import type { Unit } from "./unit.ts";
+
+export interface AttemptCall {
+  /** The execution that calls. */
+  execution: string;
+  retry: number;
+  /** With a token, the result goes to the token and the call may return before it. */
+  token?: string;
+  partSize?: number;
+}
 
 /** An attempt that has been claimed. */
 export interface Attempt {
   run: Run;
-  step: Step;
-  item: StepItem;
-  input: JobInput | JobFailure;
+  unit: Unit;
+  call: AttemptCall;
+  item: UnitItem;
+  prepared: Prepared | JobFailure;
 }
 
-/** The longest attempt in each place. A function has 15 minutes, and needs some of them to store the result. */
-const MOST_SECONDS: Record<JobType["runsIn"], number> = { job: 870, worker: 870, container: MOST_BUILD_MINUTES * 60 };
+function mockOf({ mockFor }: Services, run: Run, unit: Unit): Mock | undefined {
+  return spanOf(unit) ? undefined : mockFor?.(run.pipeline, unit.step);
+}
 
-/** A job outlives its run's timeout by this much, so that the machine ends first and the step is CANCELLED, not ERROR. */
-const RUN_TIMEOUT_SLACK_MS = 10_000;
-
-function secondsOf(step: Step): number {
-  return Math.min(step.timeout ?? Infinity, MOST_SECONDS[jobTypeNamed(step.job?.type).runsIn]);
+function secondsOf({ step: { timeout, job } }: Unit): number | undefined {
+  const seconds = Math.min(timeout ?? Infinity, job?.mostSeconds ?? Infinity);
+  return seconds < Infinity ? seconds : undefined;
 }
 
 /** When an attempt that begins now is over. Only its step's own timeout limits a mock. */
-export function deadlineOf({ clock, mockFor }: Services, run: Run, step: Step): number | undefined {
-  const seconds = mockFor?.(run.pipeline, step) || step.job?.delay ? step.timeout : secondsOf(step);
-  return seconds && clock.now() + seconds * 1000;
+export function deadlineOf(services: Services, run: Run, unit: Unit): number | undefined {
+  const seconds = spanOf(unit) ? undefined : mockOf(services, run, unit) ? unit.step.timeout : secondsOf(unit);
+  return seconds && services.clock.now() + seconds * 1000;
 }
 
-function requestOf(services: Services, { run, step, item }: Attempt, input: JobInput): JobRequest {
-  const runEnd = run.item.startedAt + (run.pipeline.timeout ?? Infinity) * 1000 + RUN_TIMEOUT_SLACK_MS;
-  const seconds = secondsOf(step);
+function requestOf(
+  { clock }: Services,
+  { run, unit, item }: Attempt,
+  { input, own, variables = "{}" }: Prepared,
+): JobRequest {
+  // Passing a wait's input on takes no time to speak of.
+  const seconds = secondsOf(unit) ?? 60;
   return {
-    type: jobTypeNamed(step.job?.type).type,
+    type: jobTypeNamed(unit.step.job?.type).type,
     island: run.item.island,
-    with: step.with,
-    ...input,
+    with: unit.step.with,
+    input,
+    variables,
+    params: { ...run.item.params, ...own },
     seconds,
-    deadline: Math.min(item.deadline ?? services.clock.now() + seconds * 1000, runEnd),
+    deadline: Math.min(item.deadline ?? clock.now() + seconds * 1000, latestEnd(run) ?? Infinity),
   };
 }
 
 /** Runs the job where its type belongs. Gives nothing if the result will come later, or never. */
 export async function perform(services: Services, attempt: Attempt): Promise<JobResult | undefined> {
-  const { run, step, item, input } = attempt;
-  if (input instanceof JobFailure) return { error: input };
-  const mock = services.mockFor?.(run.pipeline, step);
-  if (mock) return mock(item.deadline);
-  // A wait that outlasts its timeout has a token too, which the machine lets expire.
-  if (item.token) return ensureStarted(services, attempt).then(() => undefined);
+  const { run, unit, item, prepared } = attempt;
+  if (prepared instanceof JobFailure) return { error: prepared };
+  const mock = mockOf(services, run, unit);
+  if (mock) return mock({ deadline: item.deadline, items: [run.item.parent?.item ?? 0, unit.item ?? 0] });
+  if (item.token) return startElsewhere(services, attempt);
 
-  const request = requestOf(services, attempt, input);
+  const request = requestOf(services, attempt, prepared);
   const result = await (jobTypeNamed(request.type).runsIn === "worker" ? callWorker : executeJob)(services, request);
   await passTimeout(services, request, result);
   return result;
 }
 
-/** Starts the attempt's container if it needs one and has none: an earlier call may have failed before that. */
-export async function ensureStarted(services: Services, attempt: Attempt): Promise<void> {
-  const { run, step, item, input } = attempt;
-  const needsOne = jobTypeNamed(step.job?.type).runsIn === "container" && !services.mockFor?.(run.pipeline, step);
-  if (!needsOne || item.build || input instanceof JobFailure) return;
-  const ticket = { island: run.item.island, run: run.item.id, step: step.id, attempt: item.attempts as number };
-  const build = await startContainer(services, ticket, requestOf(services, attempt, input));
-  // Whoever ends a step settles it and then stops its build; this names the build and then looks for an outcome.
-  const condition = { when: "#attempts = :attempt", values: { attempt: item.attempts } };
-  const after = await services.aws.table.set<StepItem>(stepKey(run, step), { build }, condition);
-  if (!after || after.outcome === "ERROR" || after.outcome === "CANCELLED") await services.aws.builds.stop(build);
+/** Starts the work of an attempt that has a token. It is safe to repeat, and gives a result if there is one at once. */
+export async function startElsewhere(services: Services, attempt: Attempt): Promise<JobResult | undefined> {
+  const { run, unit, item, prepared } = attempt;
+  if (prepared instanceof JobFailure) return { error: prepared };
+  if (mockOf(services, run, unit)) return undefined;
+  const started = await start(services, attempt, prepared).catch(onlyJobFailure);
+  if (started instanceof JobFailure) return { error: started };
+  if (started === "no items") return { output: "[]", verdict: "OK" };
+
+  // Whoever ends a unit or a run writes that, and then stops what is noted. This notes, and then looks for an end.
+  const after = await services.aws.table.set<UnitItem>(
+    unitKey(run, unit),
+    { ...nameOf(unit), ...started },
+    { unlessSet: true, when: "#attempts = :n", values: { n: item.attempts } },
+  );
+  const isWanted =
+    after && after.outcome !== "ERROR" && after.outcome !== "CANCELLED" && isOpen(await loadRun(services, run.item.id));
+  if (!isWanted) await stopAttempt(services, run, unit, { ...item, ...after, ...started, attempts: item.attempts });
+  return undefined;
+}
+
+/** Gives what must be noted of the work that it started. */
+async function start(
+  services: Services,
+  attempt: Attempt,
+  prepared: Prepared,
+): Promise<Partial<UnitItem> | "no items"> {
+  const { run, unit, call, item } = attempt;
+  const span = spanOf(unit);
+  if (span) {
+    const count = span === "items" ? await startItems(services, run, unit.step, prepared.items ?? []) : undefined;
+    if (count === 0) return "no items";
+    await startPart(services, run, unit, {
+      from: span === "items" ? 0 : 1,
+      size: call.partSize as number,
+      count,
+      startedBy: call.execution,
+    });
+    return {};
+  }
+  if (unit.step.job?.runsChild) return startChild(services, attempt, prepared);
+  // A wait that outlasts its timeout has a token too, which the machine lets expire.
+  if (item.build || unit.step.job?.delay) return {};
+  const ticket = { island: run.item.island, run: run.item.id, ...nameOf(unit), attempt: item.attempts as number };
+  return { build: await startContainer(services, ticket, requestOf(services, attempt, prepared)) };
 }

@@ -3,13 +3,14 @@ import { loadText, sizeOf } from "../catalog/stored-text.ts";
 import type { StoredText } from "../catalog/stored-text.ts";
 import { LIMITS } from "../definition/limits.ts";
 import { allParts } from "../flow/documents.ts";
-import type { Origin } from "../flow/documents.ts";
+import type { Origin, Origins } from "../flow/documents.ts";
+import type { StepState } from "../flow/flow.ts";
 import { documentTooLarge } from "../jobs/output.ts";
 import type { Services } from "../services.ts";
 import { runKey } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
-import { stepKey } from "./step-item.ts";
-import type { StepItem } from "./step-item.ts";
+import { unitKey } from "./unit-item.ts";
+import type { UnitItem } from "./unit-item.ts";
 
 export interface InputItem extends Key {
   output: StoredText;
@@ -21,19 +22,29 @@ export function inputKey({ id, request }: Pick<RunItem, "id" | "request">): Key 
 }
 
 function itemKey(run: Run, origin: Extract<Origin, { from: "run" | "job" }>): Key {
-  return origin.from === "run" ? inputKey(run.item) : stepKey(run, origin.step);
+  return origin.from === "run" ? inputKey(run.item) : unitKey(run, origin);
+}
+
+/** Undefined until the run has ended, and if it was cut short or its `output` expression gave no value. */
+export function runOutputOf(
+  { item, pipeline }: Run,
+  states: readonly StepState[],
+  origins: Origins,
+): Origin | undefined {
+  if (item.endedAt === undefined || states.some(({ status }) => status === "CANCELLED")) return undefined;
+  return pipeline.output ? item.output && { from: "result" } : origins.ofLastSteps();
 }
 
 /** Turns origins into JSON text. It joins texts and parses none, and knows a size before it loads anything. */
 export class Documents {
-  private readonly items: Map<string, Partial<StepItem>>;
+  private readonly items: Map<string, Pick<UnitItem, "output" | "error">>;
   private readonly sizes = new Map<Origin, number>();
   private readonly texts = new Map<Origin, Promise<string>>();
 
   private constructor(
     private readonly services: Services,
     private readonly run: Run,
-    items: readonly (StepItem | InputItem)[],
+    items: readonly (UnitItem | InputItem)[],
   ) {
     this.items = new Map(items.map((item) => [item.sk, item]));
   }
@@ -43,13 +54,13 @@ export class Documents {
     services: Services,
     run: Run,
     origins: readonly Origin[],
-    known: readonly StepItem[] = [],
+    known: readonly UnitItem[] = [],
   ): Promise<Documents> {
     const have = new Set(known.map(({ sk }) => sk));
     const keys = allParts(origins)
       .flatMap((origin) => (origin.from === "run" || origin.from === "job" ? [itemKey(run, origin)] : []))
       .filter(({ sk }) => !have.has(sk));
-    return new Documents(services, run, [...known, ...(await services.aws.table.getMany<StepItem | InputItem>(keys))]);
+    return new Documents(services, run, [...known, ...(await services.aws.table.getMany<UnitItem | InputItem>(keys))]);
   }
 
   size(origin: Origin): number {

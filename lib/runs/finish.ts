@@ -6,19 +6,20 @@ import { onlyJobFailure } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
 import { cleanUp, close, failedWith } from "./close.ts";
 import type { Ending } from "./close.ts";
-import { evaluateFor } from "./evaluate.ts";
-import { inputOfOutput } from "./job-input.ts";
-import { flowOf, isOpen, loadRun } from "./run-item.ts";
+import { flowOf, isOpen } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
-import { getStepItem } from "./step-item.ts";
+import { StepView } from "./step-view.ts";
+import { getUnit } from "./unit-item.ts";
 
 /** The machine's last call: every step has ended. */
-export async function finishRun(services: Services, id: string): Promise<FinishReply> {
-  let run = await loadRun(services, id);
+export async function finishRun(services: Services, read: Run): Promise<FinishReply> {
+  let run = read;
   if (isOpen(run)) {
-    const transitions =
-      ((await services.aws.machines.countTransitions(run.item.executionArn)) ?? 0) + STATES_AFTER_FINISH;
-    run = await close(services, run, { ...(await endingOf(services, run)), transitions });
+    const soFar = (await services.aws.machines.countTransitions(run.item.executionArn)) ?? 0;
+    run = await close(services, run, {
+      ...(await endingOf(services, run)),
+      ownTransitions: soFar + STATES_AFTER_FINISH,
+    });
   }
   await cleanUp(services, run);
   const { status, error } = run.item;
@@ -31,19 +32,15 @@ async function endingOf(services: Services, run: Run): Promise<Ending> {
   if (!flow.done) throw new Error(`The machine of the run ${item.id} ended before its steps did.`);
   const [failed] = failuresOf(pipeline, flow.states);
   if (failed) {
-    const { error } = (await getStepItem(services, run, failed)) ?? {};
+    const { error } = (await getUnit(services, run, { step: failed })) ?? {};
     return failedWith("StepFailed", `The step ${failed.id} failed: ${error?.message}`);
   }
   if (!pipeline.output) return { status: "OK" };
   try {
-    const output = await evaluateFor(
-      services,
-      run,
-      pipeline.output,
-      await inputOfOutput(services, run, pipeline.output),
-    );
+    const view = new StepView(services, run);
+    const output = await view.evaluate("the pipeline's output", pipeline.output, await view.input(), item.params);
     return { status: "OK", output: await storeText(services, item.island, `runs/${item.id}`, output) };
   } catch (error) {
-    return failedWith("OutputFailed", `The pipeline's output failed: ${onlyJobFailure(error).message}`);
+    return failedWith("OutputFailed", onlyJobFailure(error).message);
   }
 }

@@ -1,7 +1,7 @@
 import type { Key } from "../aws/table.ts";
 import { stepOf } from "../definition/pipeline.ts";
-import type { Step } from "../definition/pipeline.ts";
 import type { Flow } from "../flow/flow.ts";
+import type { Grant } from "../flow/places.ts";
 import type { Services } from "../services.ts";
 import { replyOf } from "./reply.ts";
 import { flowOf, loadRun, runKey } from "./run-item.ts";
@@ -16,22 +16,29 @@ import type { Run } from "./run-item.ts";
 
 interface GateItem extends Key {
   step: string;
+  item?: number;
   token: string;
   retry: number;
 }
 
 const PREFIX = "GATE#";
 
+function keyOf(run: string, step: string, item?: number): Key {
+  return runKey(run, `${PREFIX}${step}${item === undefined ? "" : `#${item}`}`);
+}
+
 export async function waitAtGate(services: Services, id: string, waiter: Omit<GateItem, keyof Key>): Promise<void> {
-  const gate: GateItem = { ...runKey(id, PREFIX + waiter.step), ...waiter };
+  const gate: GateItem = { ...keyOf(id, waiter.step, waiter.item), ...waiter };
   // A retry has a new token, which a late duplicate of the first call must not overwrite.
   const when = "attribute_not_exists(pk) OR #retry <= :retry";
   if (!(await services.aws.table.put(gate, { when, values: { retry: gate.retry } }))) return;
   await openIfDecided(services, flowOf(await loadRun(services, id)), gate);
 }
 
-export async function openGates(services: Services, run: Run, flow: Flow, steps: readonly Step[]): Promise<void> {
-  const gates = await services.aws.table.getMany<GateItem>(steps.map(({ id }) => runKey(run.item.id, PREFIX + id)));
+export async function openGates(services: Services, run: Run, flow: Flow, freed: readonly Grant[]): Promise<void> {
+  const gates = await services.aws.table.getMany<GateItem>(
+    freed.map(({ step, item }) => keyOf(run.item.id, step.id, item)),
+  );
   await Promise.all(gates.map((gate) => openIfDecided(services, flow, gate)));
 }
 
@@ -52,7 +59,8 @@ export async function reopenGates(services: Services, run: Run): Promise<void> {
 
 async function openIfDecided({ aws }: Services, flow: Flow, gate: GateItem): Promise<boolean> {
   const step = stepOf(flow.pipeline, gate.step);
-  if (flow.stateOf(step).status === "WAITING") return false;
-  await aws.machines.succeed(gate.token, replyOf(flow, step));
+  const { item, token } = gate;
+  if (item === undefined ? flow.stateOf(step).status === "WAITING" : item >= flow.places.admitted(step)) return false;
+  await aws.machines.succeed(token, item === undefined ? replyOf(flow, step) : { item });
   return true;
 }

@@ -1,10 +1,10 @@
-import type { Reply } from "../compiler/protocol.ts";
+import type { StepReply } from "../compiler/protocol.ts";
 import { reachable } from "../definition/pipeline.ts";
 import type { Step } from "../definition/pipeline.ts";
 import type { Flow } from "../flow/flow.ts";
 
 /** Tells the machine which way to go. Whatever follows a step in its branch is among its descendants. */
-export function replyOf(flow: Flow, step?: Step): Reply {
+export function replyOf(flow: Flow, step?: Step): StepReply {
   const onward = step ? [step, ...reachable(step, ({ downstream }) => downstream)] : flow.pipeline.steps;
   const run = onward.filter((each) => flow.stateOf(each).status === "RUNNING").map(({ id }) => id);
   return { step: step?.id ?? "", status: step ? flow.stateOf(step).status : "", run };

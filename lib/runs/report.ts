@@ -1,86 +1,50 @@
-import * as z from "zod";
-import { STEP_STATUSES, VERDICTS } from "../definition/outcomes.ts";
+import { loopOf } from "../definition/children.ts";
 import type { Step } from "../definition/pipeline.ts";
-import { oneLine } from "../definition/problems.ts";
+import type { Warning } from "../definition/problems.ts";
 import { blockError, Origins } from "../flow/documents.ts";
 import type { Origin } from "../flow/documents.ts";
 import type { StepState } from "../flow/flow.ts";
 import { verdictOf } from "../flow/result.ts";
-import { stepError } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
-import { Documents } from "./documents.ts";
-import { RUN_STATUSES, statesOf } from "./run-item.ts";
+import { Documents, runOutputOf } from "./documents.ts";
+import { itemReport, pageOfChildren, pageOfItems, shortError } from "./report-lists.ts";
+import type { OutputFields, Report, RunSummary, StepReport } from "./report-schema.ts";
+import { runKey, statesOf } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
-import { allStepItems } from "./step-item.ts";
-import type { StepItem } from "./step-item.ts";
-
-const time = z.iso.datetime();
-const outputFields = {
-  output: z.unknown().optional(),
-  outputBytes: z.int().optional().describe("In place of an output too large to hold here"),
-  outputUrl: z.string().optional(),
-};
-
-export const warningSchema = z.object({ code: z.string(), step: z.string().optional(), message: z.string() });
-
-export const runSummarySchema = z.object({
-  id: z.string(),
-  pipeline: z.string(),
-  version: z.int(),
-  status: z.enum(RUN_STATUSES),
-  verdict: z.enum(VERDICTS).optional(),
-  logicalTime: time,
-  startedAt: time,
-  endedAt: time.optional(),
-  error: stepError.optional(),
-  transitions: z.int().optional().describe("Billable state transitions, once the run has ended"),
-});
-
-const stepReportSchema = z.object({
-  name: z.string().optional(),
-  status: z.enum(STEP_STATUSES),
-  reason: z.string(),
-  attempts: z.int(),
-  startedAt: time.optional(),
-  endedAt: time.optional(),
-  error: stepError.optional(),
-  ...outputFields,
-  logs: z.string().optional().describe("On the command line: the log of the latest attempt"),
-  logsUrl: z.string().optional(),
-});
-
-export const reportSchema = runSummarySchema.extend({
-  ...outputFields,
-  consoleUrl: z.string().optional(),
-  warnings: z.array(warningSchema),
-  steps: z.record(z.string(), stepReportSchema),
-});
-
-export type Report = z.output<typeof reportSchema>;
-export type StepReport = z.output<typeof stepReportSchema>;
-type OutputFields = Pick<Report, keyof typeof outputFields>;
+import { STEPS } from "./unit-item.ts";
+import type { UnitItem } from "./unit-item.ts";
 
 /** How a report holds what may be large. */
 export interface Presentation {
   /** The most bytes of one output, and of all together, to hold in the report. */
   each: number;
   total: number;
-  /** Where an output that is left out can be read. With no step, the run's. */
-  outputUrl?: (step?: Step) => string;
-  logs: (step: Step, item: StepItem) => Promise<Pick<StepReport, "logs" | "logsUrl">>;
+  /** The most entries of its lists together. */
+  entries: number;
+  /** Where the rest of a step's, or with none the run's, can be read. */
+  link?: (what: "output" | "items" | "runs", step?: Step) => string;
+  logs: (item: UnitItem) => Promise<Pick<StepReport, "logs" | "logsUrl">>;
 }
 
 function iso(at: number | undefined): string | undefined {
   return at === undefined ? undefined : new Date(at).toISOString();
 }
 
-export function summaryOf(item: RunItem): z.output<typeof runSummarySchema> {
-  const { id, pipeline, version, status, verdict, error, transitions } = item;
+export function summaryOf(item: RunItem): RunSummary {
+  const { id, pipeline, version, label, status, verdict, error, transitions } = item;
+  const parent = item.parent && {
+    run: item.parent.run,
+    step: item.parent.step,
+    item: item.parent.item,
+    turn: item.parent.turn,
+  };
   const [logicalTime, startedAt] = [iso(item.logicalTime), iso(item.startedAt)] as [string, string];
   return {
     id,
     pipeline,
     version,
+    label,
+    parent,
     status,
     verdict,
     logicalTime,
@@ -91,20 +55,10 @@ export function summaryOf(item: RunItem): z.output<typeof runSummarySchema> {
   };
 }
 
-/** Undefined until the run has ended, and if it was cut short or its `output` expression gave no value. */
-export function runOutputOf(
-  { item, pipeline }: Run,
-  states: readonly StepState[],
-  origins: Origins,
-): Origin | undefined {
-  if (item.endedAt === undefined || states.some(({ status }) => status === "CANCELLED")) return undefined;
-  return pipeline.output ? item.output && { from: "result" } : origins.ofLastSteps();
-}
-
 export async function reportOf(services: Services, run: Run, presentation: Presentation): Promise<Report> {
   const { pipeline } = run;
   const states = statesOf(run);
-  const items = await allStepItems(services, run);
+  const items = await services.aws.table.query<UnitItem>(runKey(run.item.id).pk, STEPS);
   const byStep = new Map(items.map((item) => [item.step, item]));
   const origins = new Origins(pipeline, states);
   const documents = await Documents.of(
@@ -119,39 +73,80 @@ export async function reportOf(services: Services, run: Run, presentation: Prese
     if (!origin) return {};
     const size = documents.size(origin);
     if (size > Math.min(presentation.each, room))
-      return { outputBytes: size, outputUrl: presentation.outputUrl?.(step) };
+      return { outputBytes: size, outputUrl: presentation.link?.("output", step) };
     room -= size;
     return { output: JSON.parse(await documents.text(origin, "The output")) as unknown };
   };
+  const listCount =
+    pipeline.steps.filter(({ forEach }) => forEach).length + pipeline.steps.filter(({ job }) => job?.runsChild).length;
+  const limit = Math.ceil(presentation.entries / listCount);
 
   const output = await present(runOutputOf(run, states, origins));
   const steps = await Promise.all(
     pipeline.steps.map(async (step): Promise<[string, StepReport]> => {
       const item = byStep.get(step.id);
-      const [held, logs] = await Promise.all([
+      const [held, logs, lists] = await Promise.all([
         present(origins.outputOf(step), step),
-        item?.logs && presentation.logs(step, item),
+        item?.logs && presentation.logs(item),
+        item && listsOf(services, run, step, limit, presentation),
       ]);
-      return [step.id, { ...stepReport(step, states, item), ...held, ...logs }];
+      return [step.id, { ...stepReport(step, states, item), ...paramsOf(run.item, item), ...held, ...logs, ...lists }];
     }),
   );
+  const verdict = run.item.verdict ?? verdictOf(states);
+  const warnings = [...run.version.warnings, ...items.flatMap(warningsOf)];
   return {
     ...summaryOf(run.item),
-    verdict: verdictOf(states),
+    verdict,
+    params: run.item.params,
     ...output,
-    warnings: run.warnings,
+    warnings,
     steps: Object.fromEntries(steps),
   };
 }
 
-function stepReport(step: Step, states: readonly StepState[], item?: StepItem): StepReport {
+function warningsOf({ step, untilWasNoBoolean }: UnitItem): Warning[] {
+  const message = `The \`until\` of "${step}" gave something other than true or false, which counts as false.`;
+  return untilWasNoBoolean ? [{ code: "non-boolean-until", step, message }] : [];
+}
+
+async function listsOf(
+  services: Services,
+  run: Run,
+  step: Step,
+  limit: number,
+  { link, logs }: Presentation,
+): Promise<Partial<StepReport>> {
+  const items = step.forEach && (await pageOfItems(services, run, step, { limit }));
+  const runs = step.job?.runsChild ? await pageOfChildren(services, run, step, { limit }) : undefined;
+  const reports = [];
+  for (const item of items?.items ?? []) reports.push({ ...itemReport(item), ...(item.logs && (await logs(item))) });
+  return {
+    items: items && reports,
+    itemsUrl: items?.next && link?.("items", step),
+    runs: runs?.items,
+    runsUrl: runs?.next && link?.("runs", step),
+  };
+}
+
+function paramsOf({ params: ofRun, given }: RunItem, item?: UnitItem): Pick<StepReport, "params" | "paramSources"> {
+  const own = item?.params;
+  if (!own) return {};
+  const params = { ...ofRun, ...own };
+  const sources = Object.keys(params).map(
+    (name) => [name, Object.hasOwn(own, name) ? "step" : given.includes(name) ? "start" : "pipeline"] as const,
+  );
+  return { params, paramSources: Object.fromEntries(sources) };
+}
+
+function stepReport(step: Step, states: readonly StepState[], item?: UnitItem): StepReport {
   const { status, reason, startedAt, endedAt } = states[step.index] as StepState;
   const began = startedAt !== undefined && step.enabled;
   // A block has no attempts of its own, and a wait has made none while the machine waits.
   const attempts = item?.attempts ?? (began && (!step.job || step.job.delay) ? 1 : 0);
-  const cause = status === "ERROR" ? (step.job ? item?.error : blockError(step, states)) : undefined;
-  const error = cause && { name: cause.name, message: oneLine(cause.message, 300) };
+  const error = status === "ERROR" ? shortError(step.job ? item?.error : blockError(step, states)) : undefined;
   const failure = error ? `; failed${attempts > 1 ? ` after ${attempts} attempts` : ""}: ${error.message}` : "";
+  const { total, done = 0, failed = 0, iterations = 0, stoppedBy }: Partial<UnitItem> = item ?? {};
   return {
     name: step.name,
     status,
@@ -160,5 +155,8 @@ function stepReport(step: Step, states: readonly StepState[], item?: StepItem): 
     startedAt: iso(startedAt),
     endedAt: iso(endedAt),
     error,
+    iterations: loopOf(step) && iterations,
+    stoppedBy,
+    progress: total === undefined ? undefined : { total, done: Math.min(done, total), failed: Math.min(failed, total) },
   };
 }

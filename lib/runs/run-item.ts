@@ -1,15 +1,20 @@
-import type { Key, Page } from "../aws/table.ts";
+import type { Key, Page, PageRequest } from "../aws/table.ts";
 import type { StoredText } from "../catalog/stored-text.ts";
 import { loadVersion } from "../catalog/versions.ts";
-import type { Outcome, Verdict } from "../definition/outcomes.ts";
-import type { Pipeline, Step } from "../definition/pipeline.ts";
+import type { VersionItem } from "../catalog/versions.ts";
+import type { Verdict } from "../definition/outcomes.ts";
+import type { Params } from "../definition/params.ts";
+import type { Pipeline } from "../definition/pipeline.ts";
 import { quote } from "../definition/problems.ts";
-import type { Warning } from "../definition/problems.ts";
 import { NotFound } from "../errors.ts";
 import { Flow } from "../flow/flow.ts";
-import type { Finish, StepState } from "../flow/flow.ts";
+import type { StepState } from "../flow/flow.ts";
+import type { Line } from "../flow/log.ts";
+import type { Ranges } from "../flow/ranges.ts";
 import type { StepError } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
+import { readLine } from "./log-lines.ts";
+import type { UnitName } from "./unit.ts";
 
 export const RUN_STATUSES = ["QUEUED", "RUNNING", "OK", "ERROR", "CANCELLED", "SKIPPED"] as const;
 export type RunStatus = (typeof RUN_STATUSES)[number];
@@ -24,19 +29,32 @@ export interface RunItem extends Key {
   version: number;
   status: RunStatus;
   logicalTime: number;
+  timezone: string;
+  /** The value of each declared parameter, and the names of those that the start gave. */
+  params: Params;
+  given: string[];
+  /** For a child: the attempt that it is, and when that attempt or the parent runs out of time. */
+  parent?: UnitName & { run: string; attempt: number };
+  label?: string;
+  cancelAt?: number;
   startedAt: number;
   executionArn: string;
   /** A hash of the request that started it. It also names the item that holds the input. */
   request: string;
-  /** One line for each job that has ended, in order: step index, outcome and time. */
+  /** See log-lines.ts. */
   log: string[];
-  /** The step indexes in the log, since a condition cannot search a list for part of a line. */
+  /** A mark for each line that may be written only once, since a condition cannot search a list for part of a line. */
   logged?: Set<string>;
+  /** By step index, the items whose end the log holds; and how often such an end has rewritten the log. */
+  itemsEnded?: Record<number, Ranges>;
+  revision?: number;
   // The rest is written when the run ends.
   endedAt?: number;
   verdict?: Verdict;
   error?: StepError;
+  /** With its children and parts, and without. */
   transitions?: number;
+  ownTransitions?: number;
   /** The value of the pipeline's `output` expression. */
   output?: StoredText;
   /** The final StepState of each step, as JSON, so that history does not change when `flow/` does. */
@@ -47,8 +65,11 @@ export interface RunItem extends Key {
 export interface Run {
   item: RunItem;
   pipeline: Pipeline;
-  warnings: Warning[];
+  version: VersionItem;
 }
+
+/** A job outlives its run's timeout by this much, so that the machine ends first and the step is CANCELLED, not ERROR. */
+const TIMEOUT_SLACK_MS = 10_000;
 
 export function runKey(id: string, sk = "RUN"): Key {
   return { pk: `RUN#${id}`, sk };
@@ -62,7 +83,7 @@ export async function findRun(services: Services, id: string): Promise<Run | und
   const item = /^[\w-]{1,80}$/.test(id) ? await services.aws.table.get<RunItem>(runKey(id)) : undefined;
   if (!item) return undefined;
   const { pipeline, item: version } = await loadVersion(services, item.pipeline, item.version);
-  return { item, pipeline, warnings: version.warnings };
+  return { item, pipeline, version };
 }
 
 export async function loadRun(services: Services, id: string): Promise<Run> {
@@ -72,11 +93,7 @@ export async function loadRun(services: Services, id: string): Promise<Run> {
 }
 
 /** The newest first. */
-export function listRuns(
-  { aws }: Services,
-  pipeline: string,
-  page: { after?: string; limit: number },
-): Promise<Page<RunItem>> {
+export function listRuns({ aws }: Services, pipeline: string, page: PageRequest): Promise<Page<RunItem>> {
   return aws.table.list<RunItem>(runListName(pipeline), { ...page, descending: true });
 }
 
@@ -84,37 +101,24 @@ export function isOpen({ item }: Run): boolean {
   return item.status === "RUNNING";
 }
 
-export function finishesOf({ item, pipeline }: Run): Finish[] {
-  return item.log.map((line) => {
-    const [index, outcome, at] = line.split(" ");
-    return { step: (pipeline.steps[Number(index)] as Step).id, outcome: outcome as Outcome, at: Number(at) };
-  });
+export function linesOf({ item, pipeline }: Run): Line[] {
+  return item.log.map((text) => readLine(pipeline, text));
 }
 
-/** The flow after the first `finishes` lines of the log; by default all. */
-export function flowOf(run: Run, finishes?: number): Flow {
-  return new Flow(run.pipeline, run.item.startedAt, finishesOf(run).slice(0, finishes));
+/** The flow after the first `lines` of the log; by default all. */
+export function flowOf(run: Run, lines?: number): Flow {
+  return new Flow(run.pipeline, run.item.startedAt, linesOf(run).slice(0, lines));
+}
+
+/** When the run's jobs and children must stop, whatever their own timeouts. */
+export function latestEnd({ item, pipeline }: Run): number | undefined {
+  const end = Math.min(
+    item.startedAt + (pipeline.timeout ?? Infinity) * 1000 + TIMEOUT_SLACK_MS,
+    item.cancelAt ?? Infinity,
+  );
+  return end < Infinity ? end : undefined;
 }
 
 export function statesOf(run: Run): readonly StepState[] {
   return run.item.states ? (JSON.parse(run.item.states) as StepState[]) : flowOf(run).states;
-}
-
-/** Appends once for each step, and only while the run is open. Gives the run as it is afterwards, either way. */
-export async function appendFinish(services: Services, run: Run, step: Step, outcome: Outcome): Promise<Run> {
-  const index = String(step.index);
-  const item = await services.aws.table.update<RunItem>(
-    runKey(run.item.id),
-    "SET #log = list_append(#log, :line) ADD #logged :indexes",
-    {
-      when: "#status = :open AND NOT contains(#logged, :index)",
-      values: {
-        line: [`${index} ${outcome} ${services.clock.now()}`],
-        indexes: new Set([index]),
-        index,
-        open: "RUNNING",
-      },
-    },
-  );
-  return item ? { ...run, item } : loadRun(services, run.item.id);
 }

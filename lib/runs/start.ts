@@ -6,8 +6,12 @@ import { getPipeline } from "../catalog/pipelines.ts";
 import { FORMAT, storeText } from "../catalog/stored-text.ts";
 import { latestVersion, loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
+import { STARTED_BY } from "../compiler/protocol.ts";
+import { timeIn } from "../definition/macro.ts";
+import { paramText } from "../definition/param-schema.ts";
+import { checkGiven, paramsOfRun } from "../definition/params.ts";
+import type { Pipeline } from "../definition/pipeline.ts";
 import { quote, refuse } from "../definition/problems.ts";
-import type { Finding } from "../definition/problems.ts";
 import { timeSchema } from "../definition/time.ts";
 import { Conflict } from "../errors.ts";
 import { parseDocument } from "../jobs/output.ts";
@@ -21,7 +25,7 @@ import type { Run, RunItem } from "./run-item.ts";
 
 export const startRequest = z.strictObject({
   input: z.unknown().optional().describe("The first steps' input; by default {}"),
-  params: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).optional(),
+  params: z.record(z.string(), paramText).optional().describe("Plain text, which is never expanded"),
   version: z.int().min(1).optional().describe("By default the latest"),
   logicalTime: timeSchema.optional().describe("By default the start time"),
 });
@@ -30,6 +34,12 @@ export type StartRequest = Omit<z.output<typeof startRequest>, "input"> & {
   /** As JSON text. */
   input?: string;
 };
+
+export interface Started {
+  run: Run;
+  /** False if an earlier call stored it. */
+  created: boolean;
+}
 
 /** The JSON text of an input that has already been parsed. */
 export function inputText(input: unknown): string | undefined {
@@ -42,30 +52,41 @@ export function inputText(input: unknown): string | undefined {
   }
 }
 
+function hashOf({ input = "{}", params = {}, version, logicalTime }: StartRequest): string {
+  return digest(JSON.stringify([input, Object.entries(params).sort(), version, logicalTime]), 32);
+}
+
 /** With the same `idempotencyKey`, a repeat gives the same run, and finishes starting it if the first call did not. */
 export async function startRun(
   services: Services,
   name: string,
   request: StartRequest,
   idempotencyKey?: string,
-): Promise<{ run: Run; created: boolean }> {
+): Promise<Started> {
   const id = idempotencyKey === undefined ? randomUUID() : digest(`${name.toLowerCase()}\n${idempotencyKey}`, 32);
-  const { input = "{}", params = {}, version, logicalTime } = request;
-  const hash = digest(JSON.stringify([input, Object.entries(params).sort(), version, logicalTime]), 32);
   const earlier = idempotencyKey === undefined ? undefined : await findRun(services, id);
-  const run = earlier ?? (await createRun(services, await versionToRun(services, name, version), id, hash, request));
-  if (run.item.request !== hash) throw new Conflict("This Idempotency-Key was used for a different request.");
+  const started = earlier
+    ? { run: earlier, created: false }
+    : await createRun(services, await versionToRun(services, name, request.version), id, request);
+  if (started.run.item.request !== hashOf(request))
+    throw new Conflict("This Idempotency-Key was used for a different request.");
+  await launch(services, started);
+  return { ...started, created: started.created || idempotencyKey === undefined };
+}
 
-  if (isOpen(run)) {
-    const flow = flowOf(run, 0);
-    if (!earlier)
-      await Promise.all([announceRun(services, run), announceSteps(services, run, flow.states, flow.changedBy(0))]);
-    const machine = machineOf(services.site, await loadVersion(services, name, run.item.version));
-    // After an upgrade the machine has another name, and would run this a second time.
-    if (executionArnOf(services.site, machine, id) === run.item.executionArn)
-      await startExecution(services, machine, id, { run: id });
-  }
-  return { run, created: !earlier };
+/** Starts the execution of a stored run. It is safe to repeat. */
+export async function launch(services: Services, { run }: Started, startedBy?: string): Promise<void> {
+  const { id, pipeline, version, executionArn, log } = run.item;
+  if (!isOpen(run) || log.length > 0) return;
+  const flow = flowOf(run);
+  await Promise.all([
+    announceRun(services, run),
+    announceSteps(services, run, flow.states, [...flow.effectsOf().steps]),
+  ]);
+  const machine = machineOf(services.site, await loadVersion(services, pipeline, version));
+  // After an upgrade the machine has another name, and would run this a second time.
+  if (executionArnOf(services.site, machine, id) !== executionArn) return;
+  await startExecution(services, machine, id, { run: id, section: "", [STARTED_BY]: startedBy });
 }
 
 async function versionToRun(services: Services, name: string, wanted?: number): Promise<Version> {
@@ -75,13 +96,8 @@ async function versionToRun(services: Services, name: string, wanted?: number): 
   return loadVersion(services, name, version);
 }
 
-function checkStart({ input = "{}", params = {} }: StartRequest): void {
-  const findings: Finding[] = Object.keys(params).map((name) => ({
-    code: "unknown-parameter",
-    path: ["params", name],
-    message: `The pipeline declares no parameter ${quote(name)}.`,
-    remedy: "Remove it.",
-  }));
+function checkStart(pipeline: Pipeline, { input = "{}", params = {} }: StartRequest): void {
+  const findings = checkGiven(pipeline, Object.keys(params));
   try {
     parseDocument(input, "The input");
   } catch (error) {
@@ -96,38 +112,44 @@ function checkStart({ input = "{}", params = {} }: StartRequest): void {
 }
 
 /** The run's own item is written last, so all that it refers to is there. Of racing starts, one wins. */
-async function createRun(
+export async function createRun(
   services: Services,
   version: Version,
   id: string,
-  hash: string,
   request: StartRequest,
-): Promise<Run> {
-  checkStart(request);
+  fromParent: Partial<Pick<RunItem, "parent" | "label" | "timezone" | "cancelAt">> = {},
+): Promise<Started> {
   const { site, aws, clock } = services;
-  const { name, island } = version.pipeline;
+  const { pipeline } = version;
+  checkStart(pipeline, request);
   const startedAt = clock.now();
+  const { logicalTime = startedAt, params = {} } = request;
+  const timezone = pipeline.timezone ?? fromParent.timezone ?? "UTC";
   const item: RunItem = {
     ...runKey(id),
+    ...fromParent,
     format: FORMAT,
-    listName: runListName(name),
+    listName: runListName(pipeline.name),
     listOrder: `${new Date(startedAt).toISOString()} ${id}`,
     id,
-    pipeline: name,
-    island,
+    pipeline: pipeline.name,
+    island: pipeline.island,
     version: version.item.version,
     status: "RUNNING",
-    logicalTime: request.logicalTime ?? startedAt,
+    logicalTime,
+    timezone,
+    params: pipeline.params ? paramsOfRun(pipeline, params, timeIn(timezone, logicalTime)) : {},
+    given: Object.keys(params),
     startedAt,
     executionArn: executionArnOf(site, machineOf(site, version), id),
-    request: hash,
+    request: hashOf(request),
     log: [],
   };
   const input: InputItem = {
     ...inputKey(item),
-    output: await storeText(services, island, `runs/${id}`, request.input ?? "{}"),
+    output: await storeText(services, item.island, `runs/${id}`, request.input ?? "{}"),
   };
   await Promise.all([noteOpen(services, id), aws.table.put(input)]);
-  const won = await aws.table.put(item, { when: "attribute_not_exists(pk)" });
-  return won ? { item, pipeline: version.pipeline, warnings: version.item.warnings } : loadRun(services, id);
+  const created = await aws.table.put(item, { when: "attribute_not_exists(pk)" });
+  return { created, run: created ? { item, pipeline, version: version.item } : await loadRun(services, id) };
 }

@@ -2,6 +2,7 @@ import { dirname, isAbsolute, join } from "node:path";
 import * as z from "zod";
 import { LIMITS } from "../definition/limits.ts";
 import { OUTCOMES } from "../definition/outcomes.ts";
+import { withTypedParams } from "../definition/params.ts";
 import type { Path } from "../definition/problems.ts";
 import { parse } from "../definition/shape.ts";
 import { subSource } from "../definition/source.ts";
@@ -50,7 +51,11 @@ export interface TestCase extends z.output<typeof testCase> {
 
 export async function readCases(file: string): Promise<TestCase[]> {
   const source = await readSourceFile(file, LIMITS.testFileBytes);
-  const cases = await inFile(file, () => parse(caseList, source));
+  const written = source.value;
+  const value = Array.isArray(written)
+    ? written.map((each, i) => withTypedParams(subSource(source, [i], each)))
+    : written;
+  const cases = await inFile(file, () => parse(caseList, { ...source, value }));
   return cases.map((each, i) => ({ ...each, source: { file, ...subSource(source, [i], each) } }));
 }
 

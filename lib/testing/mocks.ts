@@ -8,12 +8,19 @@ import type { Mock } from "../services.ts";
 import type { Clock } from "../time/clock.ts";
 import type { MockCall } from "./case-file.ts";
 
+interface Call {
+  key: string;
+  items: readonly [number, number];
+  position?: number;
+}
+
 /** The mocks of one case. */
 export class Mocks {
   private readonly lists: Map<string, MockCall[]>;
   /** How often each has been called, by its key. */
   readonly calls = new Map<string, number>();
   private root?: string;
+  private arrived: Call[] = [];
 
   constructor(
     written: Record<string, MockCall[]>,
@@ -23,9 +30,9 @@ export class Mocks {
   }
 
   /** Finds the mocks that stand for no job. A misspelt one would let the real job run. */
-  bind(root: Pipeline, children: readonly Pipeline[]): Finding[] {
+  bind(root: Pipeline, all: readonly Pipeline[]): Finding[] {
     this.root = root.name;
-    const keys = [root, ...children].flatMap((pipeline) =>
+    const keys = all.flatMap((pipeline) =>
       pipeline.steps.filter(({ job }) => job).map((step) => this.keyOf(pipeline, step)),
     );
     return [...this.lists.keys()]
@@ -42,15 +49,29 @@ export class Mocks {
     const key = this.keyOf(pipeline, step);
     const list = this.lists.get(key);
     if (!list) return undefined;
-    return async (deadline = Infinity) => {
-      const count = this.calls.get(key) ?? 0;
-      this.calls.set(key, count + 1);
+    return async ({ deadline = Infinity, items }) => {
+      const count = await this.positionOf(key, items, list.length);
       const call = list[Math.min(count, list.length - 1)] as MockCall;
       const end = this.clock.now() + Math.round((call.seconds ?? 0) * 1000);
       await this.clock.sleepUntil(Math.min(end, deadline));
       return end >= deadline ? { error: timeoutError(step.timeout ?? 0) } : resultOf(step, call);
     };
   };
+
+  /** Calls that come in the same moment take their mocks in the order of their items, however they raced here. */
+  private async positionOf(key: string, items: Call["items"], length: number): Promise<number> {
+    const call: Call = { key, items };
+    this.arrived.push(call);
+    if (length > 1) await this.clock.sleepUntil(this.clock.now());
+    for (const each of this.arrived
+      .filter((other) => other.key === key)
+      .sort(({ items: a }, { items: b }) => a[0] - b[0] || a[1] - b[1])) {
+      each.position = this.calls.get(key) ?? 0;
+      this.calls.set(key, each.position + 1);
+    }
+    this.arrived = this.arrived.filter((other) => other.key !== key);
+    return call.position as number;
+  }
 
   private keyOf({ name }: Pipeline, { id }: Step): string {
     return name === this.root ? id : `${name}/${id}`;

@@ -3,10 +3,11 @@ import { InvalidInput, refuse } from "../definition/problems.ts";
 import type { Problem } from "../definition/problems.ts";
 import { SimulatedClock } from "../local/clock.ts";
 import { inFile } from "../local/files.ts";
-import { fullReport, publishFile } from "../local/launch.ts";
+import { fullReport, publisher } from "../local/launch.ts";
+import { Library } from "../local/library.ts";
 import { startRuntime } from "../local/runtime.ts";
 import type { Runtime, RuntimeOptions } from "../local/runtime.ts";
-import type { Report } from "../runs/report.ts";
+import type { Report } from "../runs/report-schema.ts";
 import { inputText, startRun } from "../runs/start.ts";
 import { definitionOf } from "./case-file.ts";
 import type { TestCase } from "./case-file.ts";
@@ -54,12 +55,16 @@ export async function startCase(
   const { services } = runtime;
 
   const { run } = await clock.hold(async () => {
-    const children = [];
-    for (const [i, child] of (test.pipelines ?? []).entries()) {
-      children.push((await publishFile(services, await definitionOf(test, child, ["pipelines", i]))).pipeline);
-    }
-    const { pipeline } = await publishFile(services, source);
-    const strays = mocks.bind(pipeline, children);
+    const listed = await Promise.all(
+      (test.pipelines ?? []).map((child, i) => definitionOf(test, child, ["pipelines", i])),
+    );
+    const library = new Library(publisher(services), listed);
+    const { pipeline } = await library.add(source);
+    for (const child of listed) await library.add(child);
+    const strays = mocks.bind(
+      pipeline,
+      library.all().map((each) => each.pipeline),
+    );
     return inFile(test.source.file, () => {
       if (strays.length > 0) refuse(strays, test.source.locate);
       return startRun(services, pipeline.name, { input: inputText(test.input), params: test.params ?? undefined });

@@ -1,11 +1,17 @@
 import { cpus } from "node:os";
 import { benchCompiler } from "./compiler.ts";
+import { benchComposition } from "./composition.ts";
 import { benchOverhead } from "./overhead.ts";
 import { benchTransitions } from "./transitions.ts";
 
 // Prints the figures in docs/performance.md, and fails if one misses its target. Arguments pick sections.
 
-const SECTIONS = { transitions: benchTransitions, overhead: benchOverhead, compiler: benchCompiler };
+const SECTIONS = {
+  transitions: benchTransitions,
+  overhead: benchOverhead,
+  compiler: benchCompiler,
+  composition: benchComposition,
+};
 
 console.log(`Node ${process.version}, ${process.arch}, ${cpus().length} cores`);
 const wanted = process.argv.slice(2);

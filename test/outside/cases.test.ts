@@ -8,7 +8,7 @@ import { inKit } from "./kit.ts";
 // The other files of the kit are in test/cases as well, and `npm test` runs them.
 await describeCases(inKit("cases/real-graphs.json"));
 
-const files = readdirSync(inKit("cases")).filter((name) => name.endsWith(".json") && name !== "composition.json");
+const files = readdirSync(inKit("cases")).filter((name) => name.endsWith(".json"));
 
 test.for(files)("every machine of %s passes asl-validator", async (name) => {
   const cases = (await readCases(inKit(`cases/${name}`))).filter((each) => each.expect.status !== "INVALID");

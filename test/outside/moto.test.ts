@@ -6,12 +6,13 @@ import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { RealClock } from "../../lib/local/clock.ts";
-import { fullReport, publishFile } from "../../lib/local/launch.ts";
+import { fullReport, publisher } from "../../lib/local/launch.ts";
+import { Library } from "../../lib/local/library.ts";
 import { startRuntime } from "../../lib/local/runtime.ts";
 import { loadRun } from "../../lib/runs/run-item.ts";
 import { startRun } from "../../lib/runs/start.ts";
 import { sweep } from "../../lib/runs/sweep.ts";
-import { SAMPLE } from "../support/sample.ts";
+import { CHILDREN, SAMPLE } from "../support/sample.ts";
 import { inKit } from "./kit.ts";
 
 // The same machines and the same real functions and jobs, on moto's Step Functions and on Stepyard's interpreter.
@@ -60,8 +61,13 @@ async function run({ services }, name, { pipeline, input }) {
   const value = JSON.parse(
     JSON.stringify({ ...pipeline, name }).replaceAll("http://web", `http://127.0.0.1:${web.address().port}`),
   );
-  await publishFile(services, { file: name, value });
-  const { id, executionArn } = (await startRun(services, name, { input: JSON.stringify(input) })).run.item;
+  await new Library(
+    publisher(services),
+    CHILDREN.map((child) => ({ file: child.name, value: child })),
+  ).add({ file: name, value });
+  const { id, executionArn } = (
+    await startRun(services, name, { input: JSON.stringify(input), logicalTime: Date.UTC(2026, 2, 2) })
+  ).run.item;
   const execution = await vi.waitFor(
     async () => {
       const { status } = await services.aws.machines.describe(executionArn);
@@ -73,7 +79,17 @@ async function run({ services }, name, { pipeline, input }) {
     { timeout: 100_000, interval: 200 },
   );
   const { status, verdict, output, steps, transitions } = await fullReport(services, id);
-  const outcomes = Object.entries(steps).map(([step, { status, attempts }]) => [step, { status, attempts }]);
+  const outcomes = Object.entries(steps).map(([step, { status, attempts, iterations, params, items, runs }]) => [
+    step,
+    {
+      status,
+      attempts,
+      iterations,
+      params,
+      items: items?.map((item) => item.status),
+      runs: runs?.map((child) => [child.label, child.status]),
+    },
+  ]);
   return { execution, status, verdict, output, transitions, steps: Object.fromEntries(outcomes) };
 }
 

@@ -3,9 +3,11 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import validator from "asl-validator";
 import { expect, onTestFinished } from "vitest";
-import { examine } from "../../lib/catalog/examine.ts";
+import { compileFor, examine } from "../../lib/catalog/examine.ts";
 import { InvalidInput } from "../../lib/definition/problems.ts";
+import { readPipeline } from "../../lib/definition/read.ts";
 import { readSource } from "../../lib/definition/source.ts";
+import { JOB_TYPES } from "../../lib/jobs/registry.ts";
 import { LOCAL_SITE } from "../../lib/local/site.ts";
 import { finalReport, startCase } from "../../lib/testing/run-case.ts";
 
@@ -16,7 +18,7 @@ export const transform = (id, expr, needs?, more = {}) => ({ id, type: "transfor
 export const shell = (id, script, needs?, more = {}) => ({ id, type: "shell", with: { script }, needs, ...more });
 export const pipelineOf = (steps, more = {}) => ({ name: "case", island: "test", steps, ...more });
 
-export const examined = (definition) => examine({ site: LOCAL_SITE }, { value: definition });
+export const examined = (definition, children?) => examine({ site: LOCAL_SITE }, { value: definition }, children);
 export const examinedText = (text) => examine({ site: LOCAL_SITE }, readSource(Buffer.from(text)));
 
 /** The problems of a definition, given as text or as a value. */
@@ -31,7 +33,8 @@ export function problemsOf(definition) {
 }
 
 export function expectValidMachine(definition) {
-  const { isValid, errorsText } = validator(JSON.parse(examined(definition).compiled.definition));
+  const { machine } = compileFor(LOCAL_SITE, readPipeline({ value: definition }, JOB_TYPES));
+  const { isValid, errorsText } = validator(JSON.parse(JSON.stringify(machine)));
   expect(isValid, isValid ? "" : errorsText()).toBe(true);
 }
 

@@ -17,7 +17,80 @@ const sample = (name, steps, status, statuses, more?) => ({
 });
 const orders = parse(readFileSync("examples/orders/pipeline.yaml", "utf8"));
 
+const child = (id, type, settings, needs?, more?) => ({ id, type, with: settings, needs, ...more });
+
+export const CHILDREN = [
+  pipelineOf([transform("add", '{"n": n + $number($params.by)}')], { name: "add", params: { by: 1 } }),
+  pipelineOf([bad("work")], { name: "broken" }),
+  pipelineOf([shell("work", "sleep 60")], { name: "slow" }),
+];
+
 export const SAMPLE = [
+  sample(
+    "parameters and macros",
+    [shell("a", 'echo "\\"$day $n\\"" > "$STEPYARD_OUTPUT"', [], { params: { n: { expr: "1 + 1" } } })],
+    "OK",
+    { a: "OK" },
+    { params: { day: "$[yyyy-MM-dd-1]" } },
+  ),
+  sample(
+    "a child, and a child that fails",
+    [
+      ok("a"),
+      child("good", "pipeline", { pipeline: "add", label: '"one"' }, ["a"], { params: { by: 5 } }),
+      child("fails", "pipeline", { pipeline: "broken" }, [], { fork: ["ERROR"] }),
+    ],
+    "OK",
+    { a: "OK", good: "OK", fails: "ERROR" },
+  ),
+  sample("a child that times out", [child("a", "pipeline", { pipeline: "slow" }, [], { timeout: 3 })], "ERROR", {
+    a: "ERROR",
+  }),
+  sample(
+    "loops that end by condition, by limit and in ERROR",
+    [
+      ok("a"),
+      child("until", "loop", { pipeline: "add", until: "n >= 4", limit: 9, debug: true }, ["a"]),
+      child("limit", "loop", { pipeline: "add", limit: 2 }, ["a"]),
+      child("fails", "loop", { pipeline: "broken", limit: 2 }),
+    ],
+    "ERROR",
+    { a: "OK", until: "OK", limit: "OK", fails: "ERROR" },
+  ),
+  sample(
+    "forEach of jobs, with a failure and with no items",
+    [
+      transform("a", "$ * 2", [], { forEach: { items: "[1..5]", concurrency: 2 } }),
+      shell("b", '[ "$(cat "$STEPYARD_INPUT")" != 2 ]', [], { forEach: { items: "[1..3]" } }),
+      ok("c", [], { forEach: { items: "[]" } }),
+      { id: "d", type: "wait", with: { for: 1 }, forEach: { items: "7" } },
+    ],
+    "ERROR",
+    { a: "OK", b: "ERROR", c: "OK", d: "OK" },
+  ),
+  sample(
+    "forEach under maxParallel",
+    [transform("a", "$", [], { forEach: { items: "[1..4]" } }), ok("b", [], { priority: 1 })],
+    "OK",
+    { a: "OK", b: "OK" },
+    { maxParallel: 2 },
+  ),
+  sample(
+    "forEach of a child and of a loop",
+    ["pipeline", "loop"].map((type) =>
+      child(type, type, { pipeline: "add", label: "n", ...(type === "loop" && { limit: 2 }) }, [], {
+        forEach: { items: '[{"n": 1}, {"n": 5}]' },
+      }),
+    ),
+    "OK",
+    { pipeline: "OK", loop: "OK" },
+  ),
+  sample(
+    "forEach in two parts",
+    [transform("a", "$", [], { forEach: { items: "[1..80]", concurrency: 5 }, retry: { count: 100 } })],
+    "OK",
+    { a: "OK" },
+  ),
   {
     name: "the example: a module, a fork and a rejoin",
     pipeline: orders,

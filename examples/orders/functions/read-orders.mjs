@@ -13,7 +13,8 @@ export async function handler({ file = "orders.csv" }) {
     columns(names) {
       const header = names.map((name) => name.toLowerCase());
       const missing = COLUMNS.filter((column) => !header.includes(column));
-      if (missing.length > 0) throw new Error(`The first line of ${file} must name ${missing.join(", ")}, between commas.`);
+      if (missing.length > 0)
+        throw new Error(`The first line of ${file} must name ${missing.join(", ")}, between commas.`);
       return header;
     },
   });

@@ -1,0 +1,13 @@
+name: close-region
+island: finance
+params:
+  day: null
+  region: null
+steps:
+  - id: count
+    type: shell
+    with:
+      script: |
+        echo "Closing ${day} in ${region}"
+        sales=$(grep -cxF -- "${region}" sales.txt)
+        echo "{\"sales\": ${sales}}" > "$STEPYARD_OUTPUT"

@@ -1,0 +1,21 @@
+import * as z from "zod";
+import { CHILD_SPECS } from "./children.ts";
+import { LIMITS } from "./limits.ts";
+import { BLOCK, NOT_ON_BLOCKS, NOT_ON_MEMBERS, pipelineFields, stepFields } from "./schema.ts";
+import type { JobSpec } from "./schema.ts";
+
+/** The fields that `read.ts` checks one by one, as a single schema for JSON Schema and OpenAPI. */
+export function definitionSchema(jobs: readonly JobSpec[]): z.ZodType {
+  const without = (keys: readonly string[]): z.ZodRawShape =>
+    Object.fromEntries(Object.entries(stepFields).filter(([key]) => key !== "job" && !keys.includes(key)));
+  const stepsOf = (specs: readonly JobSpec[], omitted: readonly string[]): z.ZodType[] =>
+    specs.map(({ type, schema }) => z.strictObject({ ...without(omitted), type: z.literal(type), with: schema }));
+  const members = z.array(z.union(stepsOf(jobs, NOT_ON_MEMBERS)));
+  const block = z.strictObject({
+    ...without(NOT_ON_BLOCKS),
+    type: z.literal(BLOCK),
+    steps: members.min(1).max(LIMITS.blockMembers),
+  });
+  const steps = z.array(z.union([...stepsOf([...jobs, ...CHILD_SPECS], []), block]));
+  return z.strictObject({ ...pipelineFields, steps: steps.min(1).max(LIMITS.steps) });
+}

@@ -1,0 +1,60 @@
+import type { Page, PageRequest } from "../aws/table.ts";
+import { loopOf } from "../definition/children.ts";
+import type { Step } from "../definition/pipeline.ts";
+import { oneLine } from "../definition/problems.ts";
+import type { StepError } from "../jobs/job.ts";
+import type { Services } from "../services.ts";
+import type { ChildReport, ItemReport } from "./report-schema.ts";
+import { runKey } from "./run-item.ts";
+import type { Run } from "./run-item.ts";
+import { childrenOf, getUnit, itemsOf, turnsOf } from "./unit-item.ts";
+import type { UnitItem } from "./unit-item.ts";
+
+// The two lists of a step that can be long: its items and its child runs.
+
+export function shortError(error: StepError | undefined): StepError | undefined {
+  return error && { name: error.name, message: oneLine(error.message, 500) };
+}
+
+export function itemReport({
+  item = 0,
+  outcome,
+  attempts = 0,
+  error,
+  iterations,
+  stoppedBy,
+  params = {},
+}: UnitItem): ItemReport {
+  const own = Object.keys(params).length > 0 ? params : undefined;
+  return {
+    index: item,
+    status: outcome ?? "RUNNING",
+    attempts,
+    error: outcome === "ERROR" ? shortError(error) : undefined,
+    iterations,
+    stoppedBy,
+    params: own,
+  };
+}
+
+/** The items that have begun. */
+export function pageOfItems({ aws }: Services, run: Run, step: Step, page: PageRequest): Promise<Page<UnitItem>> {
+  return aws.table.page<UnitItem>(runKey(run.item.id).pk, itemsOf(step), page);
+}
+
+/** In item and turn order. A page counts items or turns, each of which has a run for each of its attempts. */
+export async function pageOfChildren(
+  services: Services,
+  run: Run,
+  step: Step,
+  page: PageRequest,
+): Promise<Page<ChildReport>> {
+  const prefix = loopOf(step) ? turnsOf(step) : step.forEach && itemsOf(step);
+  const { items, next }: Page<UnitItem> = prefix
+    ? await services.aws.table.page<UnitItem>(runKey(run.item.id).pk, prefix, page)
+    : { items: [(await getUnit(services, run, { step })) ?? []].flat() };
+  const reports = items.flatMap((unit) =>
+    childrenOf(unit).map(({ id, label, status }) => ({ id, label, status, item: unit.item, turn: unit.turn })),
+  );
+  return { items: reports, next };
+}

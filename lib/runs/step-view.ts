@@ -1,0 +1,90 @@
+import { usesOf } from "../definition/expression.ts";
+import { LIMITS } from "../definition/limits.ts";
+import type { Params } from "../definition/params.ts";
+import type { Step } from "../definition/pipeline.ts";
+import type { RunVariable } from "../definition/references.ts";
+import { includes } from "../definition/step-set.ts";
+import { Origins } from "../flow/documents.ts";
+import type { Origin } from "../flow/documents.ts";
+import { JobFailure, onlyJobFailure } from "../jobs/job.ts";
+import { parseDocument } from "../jobs/output.ts";
+import { transform } from "../jobs/transform.ts";
+import { callWorker } from "../jobs/worker.ts";
+import type { Services } from "../services.ts";
+import { Documents } from "./documents.ts";
+import { flowOf } from "./run-item.ts";
+import type { Run } from "./run-item.ts";
+
+/** Room for a cold start and for loading the input, beyond an expression's own limit. */
+const EVALUATION_SECONDS = 6 * LIMITS.expressionSeconds;
+
+/**
+ * The run as a step sees it, which is as it was when the step started, so every attempt reads the same. With no step,
+ * it is the run as the pipeline's `output` sees it. What is too large, or fails, is thrown as a JobFailure.
+ */
+export class StepView {
+  private readonly origins: Origins;
+
+  constructor(
+    private readonly services: Services,
+    private readonly run: Run,
+    private readonly step?: Step,
+  ) {
+    const now = flowOf(run);
+    const { startedAt, decidedAfter } = step ? now.stateOf(step) : {};
+    if (step && startedAt === undefined) throw new Error(`The machine reached ${step.id}, which may not run.`);
+    this.origins = new Origins(
+      run.pipeline,
+      (step && decidedAfter !== run.item.log.length ? flowOf(run, decidedAfter) : now).states,
+    );
+  }
+
+  input(): Promise<string> {
+    return this.load(this.step ? this.origins.inputOf(this.step) : this.origins.ofLastSteps(), "The input");
+  }
+
+  /** `$steps` holds only the outputs that these expressions can read, so that no other is loaded. */
+  async variables(expressions: readonly string[], params: Params): Promise<string> {
+    const paths = expressions.flatMap(usesOf).flatMap(({ variable, fields }) => (variable === "steps" ? [fields] : []));
+    const steps = this.run.pipeline.steps.flatMap((step) => {
+      const reading = paths.filter(([id = step.id]) => id === step.id);
+      const isVisible = reading.length > 0 && (!this.step || includes(this.step.ancestors, step));
+      return isVisible ? [{ step, withOutput: reading.some(([, field]) => field !== "status") }] : [];
+    });
+    const { id, pipeline, version, logicalTime, startedAt } = this.run.item;
+    const run: RunVariable = {
+      id,
+      pipeline,
+      version,
+      logicalTime: new Date(logicalTime).toISOString(),
+      startedAt: new Date(startedAt).toISOString(),
+    };
+    const loaded = await this.load(this.origins.stepsVariable(steps), "What $steps holds");
+    return `{"params":${JSON.stringify(params)},"run":${JSON.stringify(run)},"steps":${loaded}}`;
+  }
+
+  /** An expression that is no job's own is still users' code, so the island's worker evaluates it. Gives JSON text. */
+  async evaluate(what: string, expr: string, input: string, params: Params): Promise<string> {
+    const limits = { seconds: EVALUATION_SECONDS, deadline: this.services.clock.now() + EVALUATION_SECONDS * 1000 };
+    try {
+      const documents = { input, variables: await this.variables([expr], params), params };
+      const result = await callWorker(this.services, {
+        type: transform.type,
+        island: this.run.item.island,
+        with: { expr },
+        ...documents,
+        ...limits,
+      });
+      if ("error" in result) throw new JobFailure(result.error.name, result.error.message);
+      parseDocument(result.output, "Its value");
+      return result.output;
+    } catch (error) {
+      const { name, message } = onlyJobFailure(error);
+      throw new JobFailure(name, `In ${what}: ${message}`);
+    }
+  }
+
+  private async load(origin: Origin, what: string): Promise<string> {
+    return (await Documents.of(this.services, this.run, [origin])).text(origin, what);
+  }
+}
