@@ -5,9 +5,10 @@ import { executionEnded } from "../lib/runs/close.ts";
 import { containerEnded } from "../lib/runs/container-end.ts";
 import { partCutShort } from "../lib/runs/parts.ts";
 import { findRun } from "../lib/runs/run-item.ts";
-import { sweep } from "../lib/runs/sweep.ts";
 import { unitOf } from "../lib/runs/unit.ts";
 import type { Services } from "../lib/services.ts";
+import { ALARM, ring } from "../lib/triggers/schedules.ts";
+import { sweep } from "../lib/triggers/sweep.ts";
 import { onAws } from "./on-aws.ts";
 import type { Handler } from "./on-aws.ts";
 
@@ -25,6 +26,7 @@ export const BUILD_ENDED = {
 
 const event = z.discriminatedUnion("source", [
   z.object({ source: z.literal("aws.events") }),
+  z.object({ source: z.literal(ALARM), pipeline: z.string() }),
   z.object({
     source: z.literal(EXECUTION_ENDED.source),
     detail: z.object({
@@ -47,11 +49,12 @@ const event = z.discriminatedUnion("source", [
   }),
 ]);
 
-/** Hears of executions and builds that have ended, and sweeps on a schedule. */
+/** Hears of executions and builds that have ended and of ticks, and sweeps. */
 export function eventsHandler(services: Services): Handler {
   return async (raw) => {
     const heard = event.parse(raw);
     if (heard.source === "aws.events") return sweep(services);
+    if (heard.source === ALARM) return ring(services, heard.pipeline);
     if (heard.source === BUILD_ENDED.source) {
       const ticket = heard.detail["additional-information"].environment["environment-variables"].find(
         ({ name }) => name === TICKET_VARIABLE,

@@ -1,4 +1,5 @@
 import jsonata from "jsonata";
+import { parseKeepingDigits } from "../lib/definition/json-text.ts";
 import { LIMITS } from "../lib/definition/limits.ts";
 import type { Answer, Question } from "../lib/jobs/evaluator.ts";
 
@@ -26,8 +27,8 @@ async function answer({ expr, input, variables }: Question): Promise<Answer> {
       if (++steps % STEPS_BETWEEN_LOOKS === 0 && Date.now() > giveUpAt) process.exit(1);
     });
     const value: unknown = await expression.evaluate(
-      JSON.parse(input),
-      JSON.parse(variables) as Record<string, unknown>,
+      parseKeepingDigits(input),
+      parseKeepingDigits(variables) as Record<string, unknown>,
     );
     if (value === undefined) return { nothing: true };
     const json = JSON.stringify(value, refuseNonJson);

@@ -2,27 +2,27 @@ import { HttpApi } from "aws-cdk-lib/aws-apigatewayv2";
 import { HttpIamAuthorizer } from "aws-cdk-lib/aws-apigatewayv2-authorizers";
 import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations";
 import { Construct } from "constructs";
-import { arnOf, dataPrefix, sitePrefix } from "../lib/aws/names.ts";
+import { sitePrefix } from "../lib/aws/names.ts";
 import { functionRole, stepyardFunction } from "./function.ts";
 import type { Shared } from "./function.ts";
-import { startMachines } from "./island.ts";
 import type { Island } from "./island.ts";
+import { runRights } from "./run-rights.ts";
+import type { ScheduleAlarms } from "./schedule-alarms.ts";
 
 /** The REST API. Every call must be signed by a caller who has execute-api:Invoke on it. */
 export class Api extends Construct {
   readonly httpApi: HttpApi;
 
-  constructor(scope: Construct, id: string, shared: Shared, islands: ReadonlyMap<string, Island>) {
+  constructor(
+    scope: Construct,
+    id: string,
+    shared: Shared,
+    islands: ReadonlyMap<string, Island>,
+    alarms: ScheduleAlarms,
+  ) {
     super(scope, id);
-    const { site, storage } = shared;
-    const role = functionRole(this, "Role", [
-      ...storage.records(),
-      storage.objects([...islands.keys()].map(dataPrefix)),
-      ...startMachines(
-        arnOf(site, "states", `stateMachine:${sitePrefix(site)}-*`),
-        [...islands.values()].map(({ machineRole }) => machineRole),
-      ),
-    ]);
+    const { site } = shared;
+    const role = functionRole(this, "Role", [...runRights(shared, [...islands.values()]), ...alarms.rights]);
     const variables = { STEPYARD_ISLANDS: JSON.stringify([...islands.keys()]) };
     const handler = stepyardFunction(this, "Function", {
       ...shared,

@@ -2,11 +2,12 @@ import { Token } from "aws-cdk-lib";
 import type { Project } from "aws-cdk-lib/aws-codebuild";
 import { CompositePrincipal, PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
-import { arnOf, dataPrefix, exchangePrefix, functionName, islandPrefix, machineRoleName } from "../lib/aws/names.ts";
+import { arnOf, exchangePrefix, functionName, islandPrefix, machineRoleName } from "../lib/aws/names.ts";
 import type { IslandFunction } from "../lib/aws/names.ts";
 import type { IslandConfig } from "../lib/config.ts";
 import { functionRole, stepyardFunction } from "./function.ts";
 import type { FunctionProps, Shared } from "./function.ts";
+import { runRights } from "./run-rights.ts";
 import { runnerProject } from "./runner.ts";
 
 export interface IslandProps extends Shared, Partial<IslandConfig> {
@@ -16,21 +17,9 @@ export interface IslandProps extends Shared, Partial<IslandConfig> {
 /** A function's variables take 4 KB in all. */
 const MOST_GRANT_BYTES = 3500;
 
-/** A token is its own secret, and IAM has no resource for these actions. */
-export function answerTokens(): PolicyStatement {
-  return new PolicyStatement({ actions: ["states:SendTaskSuccess", "states:SendTaskFailure"], resources: ["*"] });
-}
-
-export function startMachines(arnPattern: string, roles: readonly Role[]): PolicyStatement[] {
-  const conditions = { StringEquals: { "iam:PassedToService": "states.amazonaws.com" } };
-  return [
-    new PolicyStatement({ actions: ["states:CreateStateMachine", "states:StartExecution"], resources: [arnPattern] }),
-    new PolicyStatement({ actions: ["iam:PassRole"], resources: roles.map(({ roleArn }) => roleArn), conditions }),
-  ];
-}
-
 /** One island's roles, functions and runner. */
 export class Island extends Construct {
+  readonly island: string;
   /** Users' scripts and expressions have this role. Grant it what the island's jobs need. */
   readonly jobRole: Role;
   /** The island's state machines have this role. It can call two functions and nothing else. */
@@ -40,6 +29,7 @@ export class Island extends Construct {
   constructor(scope: Construct, id: string, props: IslandProps) {
     super(scope, id);
     const { site, storage, island, functions = {} } = props;
+    this.island = island;
     const grants = checkedGrants(island, functions);
     const part = (
       entry: IslandFunction,
@@ -64,20 +54,10 @@ export class Island extends Construct {
     this.machineRole = new Role(this, "MachineRole", { roleName: machineRoleName(site, island), assumedBy });
 
     const role = functionRole(this, "ControlRole", [
-      ...storage.records(),
-      storage.objects([dataPrefix(island), exchangePrefix(island)]),
-      answerTokens(),
+      ...runRights(props, [this]),
+      storage.objects([exchangePrefix(island)]),
       invoke([worker, ...Object.values(functions)]),
-      new PolicyStatement({
-        actions: ["codebuild:StartBuild", "codebuild:StopBuild"],
-        resources: [this.runner.projectArn],
-      }),
-      // For children and parts.
-      ...startMachines(arnOf(site, "states", `stateMachine:${islandPrefix(site, island)}-*`), [this.machineRole]),
-      new PolicyStatement({
-        actions: ["states:GetExecutionHistory", "states:StopExecution"],
-        resources: [arnOf(site, "states", `execution:${islandPrefix(site, island)}-*`)],
-      }),
+      new PolicyStatement({ actions: ["codebuild:StartBuild"], resources: [this.runner.projectArn] }),
     ]);
     const control = part("control", { role, seconds: 300, memoryMiB: 512 });
     const job = part("job", { role, seconds: 900, memoryMiB: 512, variables: { STEPYARD_FUNCTIONS: grants } });

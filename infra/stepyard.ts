@@ -4,6 +4,7 @@ import type { Site } from "../lib/aws/names.ts";
 import type { IslandConfig } from "../lib/config.ts";
 import { Api } from "./api.ts";
 import { Island } from "./island.ts";
+import { ScheduleAlarms } from "./schedule-alarms.ts";
 import { Storage } from "./storage.ts";
 import { Watcher } from "./watcher.ts";
 
@@ -33,8 +34,9 @@ export class Stepyard extends Construct {
         new Island(this, `Island-${island}`, { ...shared, ...config, island }),
       ]),
     );
-    this.api = new Api(this, "Api", shared, this.islands);
-    new Watcher(this, "Watcher", shared, this.islands);
+    const alarms = new ScheduleAlarms(this, "ScheduleAlarms", site);
+    this.api = new Api(this, "Api", shared, this.islands, alarms);
+    new Watcher(this, "Watcher", shared, this.islands, alarms);
     new CfnOutput(this, "ApiUrl", { value: this.api.httpApi.apiEndpoint });
   }
 }

@@ -5,36 +5,36 @@ import { LambdaFunction } from "aws-cdk-lib/aws-events-targets";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
 import { BUILD_ENDED, EXECUTION_ENDED } from "../functions/events.ts";
-import { arnOf, dataPrefix, exchangePrefix, sitePrefix } from "../lib/aws/names.ts";
+import { arnOf, eventsFunctionName, exchangePrefix, sitePrefix } from "../lib/aws/names.ts";
 import { functionRole, stepyardFunction } from "./function.ts";
 import type { Shared } from "./function.ts";
-import { answerTokens } from "./island.ts";
 import type { Island } from "./island.ts";
+import { runRights } from "./run-rights.ts";
+import type { ScheduleAlarms } from "./schedule-alarms.ts";
 
 /** Hears that an execution or a build has ended. Those events may be lost, so it also sweeps. */
 export class Watcher extends Construct {
-  constructor(scope: Construct, id: string, shared: Shared, islands: ReadonlyMap<string, Island>) {
+  constructor(
+    scope: Construct,
+    id: string,
+    shared: Shared,
+    islands: ReadonlyMap<string, Island>,
+    alarms: ScheduleAlarms,
+  ) {
     super(scope, id);
     const { site, storage } = shared;
     const runners = [...islands.values()].map(({ runner }) => runner);
     const role = functionRole(this, "Role", [
-      ...storage.records(),
-      storage.objects([...islands.keys()].flatMap((island) => [dataPrefix(island), exchangePrefix(island)])),
+      ...runRights(shared, [...islands.values()]),
+      ...alarms.rights,
+      storage.objects([...islands.keys()].map(exchangePrefix)),
       // Without this, S3 would call a missing result AccessDenied.
       new PolicyStatement({ actions: ["s3:ListBucket"], resources: [storage.bucket.bucketArn] }),
-      answerTokens(),
-      new PolicyStatement({
-        actions: ["states:DescribeExecution", "states:GetExecutionHistory", "states:StopExecution"],
-        resources: [arnOf(site, "states", `execution:${sitePrefix(site)}-*`)],
-      }),
-      new PolicyStatement({
-        actions: ["codebuild:BatchGetBuilds", "codebuild:StopBuild"],
-        resources: runners.map(({ projectArn }) => projectArn),
-      }),
     ]);
     const handler = stepyardFunction(this, "Function", {
       ...shared,
       entry: "events",
+      name: eventsFunctionName(site),
       role,
       seconds: 280,
       memoryMiB: 512,

@@ -69,6 +69,14 @@ describe("a child", () => {
     });
   });
 
+  test("that was retried gives the verdict of its last attempt", async () => {
+    const pipelines = [kid([job("check", [], { kind: "quality" }), job("work", ["check"])])];
+    const mocks = { "kid/check": [{ outcome: "KO" }, {}], "kid/work": [{ outcome: "ERROR" }, {}] };
+    expect(
+      await reportOf(pipelineOf([call("sub", "kid", { retry: { count: 1 } })]), { pipelines, mocks }),
+    ).toMatchObject({ status: "OK", verdict: "OK" });
+  });
+
   test("is pinned to the version that is named, or else the latest", async () => {
     const pipelines = [1, 2].map((version) => kid([transform("a", `${version}`)]));
     expect((await reportOf(pipelineOf([call("old", "kid@1"), call("new", "KID")]), { pipelines })).output).toEqual({
@@ -253,6 +261,12 @@ describe("forEach", () => {
     expect([report.steps.a.reason, mocks.calls.size]).toEqual([expect.stringMatching(cause), 0]);
   });
 
+  test("keeps every digit of a long id", async () => {
+    const list = shell("list", `echo '[{"id": 1234567890123456789}]' > "$STEPYARD_OUTPUT"`);
+    const step = each(transform("a", "[id, $params.id]", ["list"], { params: { id: { expr: "id" } } }), "$");
+    expect((await reportOf(pipelineOf([list, step]))).output).toEqual([["1234567890123456789", "1234567890123456789"]]);
+  });
+
   test("gathers results that are far larger together than a payload", async () => {
     const steps = [
       each(transform("a", '$pad($string($), 200000, "x")'), "[1..40]"),
@@ -285,6 +299,14 @@ describe("forEach", () => {
 
     test("gives way to a higher priority", async () => expect(await startOfRival(5)).toEqual([15, 45]));
     test("goes before a step that is later in the file", async () => expect(await startOfRival(3)).toEqual([35, 40]));
+
+    test("holds no place for the items of a later part", async () => {
+      const steps = [each(job("many", [], { retry: { count: 100 }, priority: 5 }), "[1..42]", 40), job("rival")];
+      const report = await reportOf(pipelineOf(steps, { maxParallel: 3 }), {
+        mocks: { many: [{ seconds: 1000 }, { seconds: 1 }], rival: {} },
+      });
+      expect([report.status, secondsAt(report.steps.rival.startedAt)]).toEqual(["OK", 19]);
+    });
 
     test("keeps the run's log short", async () => {
       const { id, runtime } = await trial(pipelineOf([each(job("many"), "[1..200]")], { maxParallel: 3 }), {

@@ -38,6 +38,8 @@ describe("a time macro", () => {
     "YYYY-MM-DD",
     "hh:mm",
     "yyyy-MM-01",
+    "yyyyMMdd-1d",
+    "yyyyMMdd--1",
     "0",
     "yyyyMMdd+1/0",
     "yyyyMMdd+999999",
@@ -74,6 +76,7 @@ describe("on saving", () => {
     "https_proxy",
     "UID",
     "my-day",
+    "constructor",
   ])("the name %s is refused", (name) => {
     const params = { [name]: "x" };
     expect(problemsOf(pipelineOf([job("a", [], { params })], { params })).map(({ path }) => path)).toEqual([
@@ -81,6 +84,14 @@ describe("on saving", () => {
       `steps[0].params.${name}`,
     ]);
   });
+
+  test.for([
+    ["a text body with no type", http({ method: "PUT", body: "${day}" })],
+    [
+      "a list that uses a value of its own items",
+      job("a", [], { params: { day: { expr: "$" } }, forEach: { items: "$params.day" } }),
+    ],
+  ])("%s is an error", ([, step]) => expect(problemsOf(pipelineOf([step], { params: { day: "1" } }))).toHaveLength(1));
 
   test("a script's own variables, and lower-case names, are fine", () => {
     expect(problemsOf(pipelineOf([shell("a", 'echo "${anything:-x}"')], { params: { path: "a", env: "b" } }))).toEqual(

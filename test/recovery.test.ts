@@ -2,8 +2,8 @@ import { expect, test } from "vitest";
 import { fullReport } from "../lib/local/launch.ts";
 import { failure } from "../lib/local/lambda.ts";
 import { ServiceError } from "../lib/local/transport.ts";
-import { openRuns } from "../lib/runs/open-runs.ts";
-import { sweep } from "../lib/runs/sweep.ts";
+import { dueOpen } from "../lib/runs/open-runs.ts";
+import { sweep } from "../lib/triggers/sweep.ts";
 import { folderWith, job, pipelineOf, shell, startTrial, statusesOf, transform, trial } from "./support/pipelines.ts";
 
 /** Lets the run get stuck, sweeps, and gives the report when all has come to rest. */
@@ -19,7 +19,7 @@ async function sweptTrial(pipeline, more, options, meddle?) {
     }),
   );
   await clock.idle();
-  expect([stuck.status, await openRuns(services)]).toEqual(["RUNNING", []]);
+  expect([stuck.status, await dueOpen(services, "RUN", 0)]).toEqual(["RUNNING", []]);
   return fullReport(services, id);
 }
 

@@ -3,15 +3,19 @@ import { quote } from "../definition/problems.ts";
 import { openApiDocument } from "./openapi.ts";
 import { PIPELINE_ROUTES } from "./pipeline-routes.ts";
 import { HttpError } from "./problem.ts";
+import { RECOVERY_ROUTES } from "./recovery-routes.ts";
 import { json } from "./route.ts";
 import type { Route } from "./route.ts";
 import { RUN_ROUTES } from "./run-routes.ts";
 import { STEP_ROUTES } from "./step-routes.ts";
+import { TRIGGER_ROUTES } from "./trigger-routes.ts";
 
 export const ROUTES: readonly Route[] = [
   ...PIPELINE_ROUTES,
   ...RUN_ROUTES,
   ...STEP_ROUTES,
+  ...RECOVERY_ROUTES,
+  ...TRIGGER_ROUTES,
   {
     method: "GET",
     path: "/v1/openapi.json",

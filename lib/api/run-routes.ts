@@ -15,12 +15,16 @@ import { defineRoute, json } from "./route.ts";
 import type { Route } from "./route.ts";
 import { logsUrl } from "./step-routes.ts";
 
-const report = reportSchema.meta({ id: "Report" });
+export const IDEMPOTENCY_KEY = {
+  "Idempotency-Key": { description: "A repeat with the same key starts nothing new", required: false },
+};
+
+export const report = reportSchema.meta({ id: "Report" });
 
 /** A reply is escaped once more by Lambda, which may double these, and must stay under 6 MB. */
 const ROOM = { each: 1024 * 1024, total: 2 * 1024 * 1024, entries: 200 };
 
-async function reportResponse(services: Services, status: number, run: Run): Promise<HttpResponse> {
+export async function reportResponse(services: Services, status: number, run: Run): Promise<HttpResponse> {
   const url = `/v1/runs/${run.item.id}`;
   const found = await reportOf(services, run, {
     ...ROOM,
@@ -36,7 +40,7 @@ export const RUN_ROUTES: Route[] = [
     method: "POST",
     path: "/v1/pipelines/{name}/runs",
     summary: "Starts a run",
-    headers: { "Idempotency-Key": { description: "A repeat with the same key gives the same run", required: false } },
+    headers: IDEMPOTENCY_KEY,
     body: { schema: startRequest, optional: true },
     response: report,
     statuses: {
@@ -48,12 +52,13 @@ export const RUN_ROUTES: Route[] = [
     },
     async handle(services, { path, headers, body }) {
       const request = parse(startRequest, { value: withTypedParams(readJson(body)) });
-      const key = headers["idempotency-key"] || undefined;
+      // The prefix keeps a caller's keys apart from those of ticks.
+      const key = headers["idempotency-key"] ? `start ${headers["idempotency-key"]}` : undefined;
       const { run, created } = await startRun(
         services,
         path("name"),
         { ...request, input: inputText(request.input) },
-        key,
+        { key },
       );
       return reportResponse(services, created ? 201 : 200, run);
     },

@@ -29,7 +29,7 @@ export function logsUrl(run: Run, { step, item }: UnitItem): string {
   return `/v1/runs/${run.item.id}/steps/${step}/logs${item === undefined ? "" : `?item=${item}`}`;
 }
 
-async function loadStep(services: Services, path: (name: string) => string): Promise<{ run: Run; step: Step }> {
+export async function loadStep(services: Services, path: (name: string) => string): Promise<{ run: Run; step: Step }> {
   const run = await loadRun(services, path("id"));
   const step = run.pipeline.byId.get(path("step"));
   if (!step) throw new NotFound(`The run ${run.item.id} has no step ${quote(path("step"))}.`);

@@ -4,9 +4,10 @@ import { Bus } from "./bus.ts";
 import { Functions } from "./functions.ts";
 import { Machines } from "./machines.ts";
 import { Objects } from "./objects.ts";
+import { Scheduler } from "./scheduler.ts";
 import { Table } from "./table.ts";
 
-export type AwsService = "dynamodb" | "s3" | "states" | "lambda" | "codebuild" | "events";
+export type AwsService = "dynamodb" | "s3" | "states" | "lambda" | "codebuild" | "events" | "scheduler";
 
 export type ClientOptions = Pick<
   SFNClientConfig,
@@ -36,6 +37,7 @@ export class Aws {
     functions?: Functions;
     builds?: Builds;
     bus?: Bus;
+    scheduler?: Scheduler;
   } = {};
 
   constructor(
@@ -61,6 +63,10 @@ export class Aws {
 
   get builds(): Builds {
     return (this.made.builds ??= new Builds(this.optionsFor("codebuild")));
+  }
+
+  get scheduler(): Scheduler {
+    return (this.made.scheduler ??= new Scheduler(this.optionsFor("scheduler")));
   }
 
   get bus(): Bus {

@@ -64,7 +64,7 @@ export class Machines {
     );
   }
 
-  /** What AWS bills so far: each state entered, and each retry. */
+  /** What AWS bills so far: each state entered, and each retry. The quota for this is small, and no run waits for it. */
   async countTransitions(executionArn: string): Promise<number | undefined> {
     let count = 0;
     let nextToken: string | undefined;
@@ -75,7 +75,7 @@ export class Machines {
         maxResults: 1000,
         includeExecutionData: false,
       });
-      const page = await unless(["ExecutionDoesNotExist"], this.client.send(command));
+      const page = await unless(["ExecutionDoesNotExist", "ThrottlingException"], this.client.send(command));
       if (!page) return undefined;
       // A Task is scheduled once for its entry and once more for each retry.
       count += (page.events ?? []).filter(({ type = "" }) =>

@@ -37,6 +37,14 @@ export function machineRoleName(site: Site, island: string): string {
   return `${islandPrefix(site, island)}-${site.region}`;
 }
 
+export function eventsFunctionName(site: Site): string {
+  return `${sitePrefix(site)}-events`;
+}
+
+export function alarmRoleName(site: Site): string {
+  return `${sitePrefix(site)}-alarms-${site.region}`;
+}
+
 export function machineName(site: Site, island: string, pipeline: string, version: number, definition: string): string {
   const [prefix, suffix] = [
     `${islandPrefix(site, island)}-`,

@@ -11,7 +11,7 @@ import { readPipeline } from "../definition/read.ts";
 import type { PipelineFields } from "../definition/schema.ts";
 import type { Source } from "../definition/source.ts";
 import { warningsOf } from "../flow/warnings.ts";
-import { JOB_TYPES } from "../jobs/registry.ts";
+import { JOB_SPECS } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
 
 export type FindChild = (reference: Reference) => Promise<Child | undefined>;
@@ -46,7 +46,7 @@ export function examine(
   found: ReadonlyMap<string, Child> = new Map(),
   saved?: Identity,
 ): Examined {
-  const pipeline = readPipeline(source, JOB_TYPES, (fields, steps) => [
+  const pipeline = readPipeline(source, JOB_SPECS, (fields, steps) => [
     ...changedIdentity(fields, saved),
     ...unknownIsland(fields, islands),
     ...checkChildren(fields, steps, found),

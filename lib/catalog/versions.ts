@@ -5,8 +5,8 @@ import type { Child } from "../definition/children.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
 import { quote } from "../definition/problems.ts";
 import { readPipeline } from "../definition/read.ts";
-import { NotFound } from "../errors.ts";
-import { JOB_TYPES } from "../jobs/registry.ts";
+import { Conflict, NotFound } from "../errors.ts";
+import { JOB_SPECS } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
 import { examine, findChildren } from "./examine.ts";
 import type { Examined, FindChild } from "./examine.ts";
@@ -93,10 +93,16 @@ export async function loadVersion(services: Services, name: string, version: num
 
   const item = await services.aws.table.get<VersionItem>(keyOf(name, version));
   if (!item) throw new NotFound(`The pipeline ${quote(name)} has no version ${version}.`);
-  const pipeline = readPipeline({ value: JSON.parse(await loadText(services, item.definition)) }, JOB_TYPES);
+  const pipeline = readPipeline({ value: JSON.parse(await loadText(services, item.definition)) }, JOB_SPECS);
   const loaded = { item, pipeline };
   cache.set(id, loaded);
   return loaded;
+}
+
+export async function loadLatest(services: Services, name: string): Promise<Version> {
+  const latest = await latestVersion(services, name);
+  if (!latest) throw new Conflict(`The pipeline ${quote(name)} is only a draft. Publish it first.`);
+  return loadVersion(services, name, latest.version);
 }
 
 export function asChild({ item: { version, descendants, depth }, pipeline }: Version): Child {

@@ -5,6 +5,7 @@ import type { RunOptions } from "./run.ts";
 import type { ServeOptions } from "./serve.ts";
 import { complain, EXIT, printJson } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
+import type { TicksOptions } from "./ticks.ts";
 
 // Each command is loaded only when it is called, which keeps the small ones quick.
 
@@ -14,6 +15,10 @@ function port(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65535)
     throw new InvalidArgumentError("A port is a number from 0 to 65535.");
   return Number(text);
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 const { version } = createRequire(import.meta.url)("stepyard/package.json") as { version: string };
@@ -38,10 +43,8 @@ command("compile <file>", "print a pipeline's state machine").action(async (file
 
 command("run <file>", "run a pipeline on the embedded runtime")
   .option("--input <json>", "the run's input, or @FILE to read it from a file")
-  .option("--param <name=value>", "a parameter; may be repeated", (pair: string, earlier: string[] = []) => [
-    ...earlier,
-    pair,
-  ])
+  .option("--param <name=value>", "a parameter; may be repeated", collect)
+  .option("--answer <step=outcome>", "OK or KO for an approval or a callback; may be repeated", collect)
   .option("--at <time>", "the logical time, such as 2026-03-02T01:30:00Z")
   .option("--data <dir>", "keep the run and its logs in this folder, where `serve` can read them")
   .action(async (file: string, options: RunOptions) => {
@@ -53,6 +56,13 @@ command("test <files...>", "run pipeline tests, with mocks and a simulated clock
     status = await (await import("./test.ts")).test(files, options);
   },
 );
+
+command("ticks <file>", "list the next ticks of a pipeline's schedule")
+  .option("--from <time>", "list those after this time; by default now")
+  .option("--count <n>", "how many", "5")
+  .action(async (file: string, options: TicksOptions) => {
+    status = await (await import("./ticks.ts")).ticks(file, options);
+  });
 
 command("serve", "serve the REST API on loopback")
   .option("--port <n>", "the port; 0 picks a free one", port, 4780)

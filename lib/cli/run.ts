@@ -12,6 +12,7 @@ import { Library } from "../local/library.ts";
 import { startRuntime } from "../local/runtime.ts";
 import { startRun } from "../runs/start.ts";
 import type { StartRequest } from "../runs/start.ts";
+import type { Services } from "../services.ts";
 import { follow } from "./follow.ts";
 import { formatReport } from "./report-view.ts";
 import { complain, EXIT, formatWarning, printJson, say } from "./terminal.ts";
@@ -20,6 +21,7 @@ import type { ExitStatus } from "./terminal.ts";
 export interface RunOptions {
   input?: string;
   param?: string[];
+  answer?: string[];
   at?: string;
   data?: string;
   json?: boolean;
@@ -54,16 +56,45 @@ async function requestOf({ input, param = [], at }: RunOptions): Promise<StartRe
   };
 }
 
+/** There is no API here through which an approval or a callback could be answered, so the command line does it. */
+function answering(pairs: readonly string[]): Services["mockFor"] {
+  const stray = pairs.find((pair) => !/^[\w/-]+=(OK|KO)$/.test(pair));
+  if (stray !== undefined)
+    refuse([
+      {
+        code: "invalid-value",
+        path: ["--answer"],
+        message: `${quote(stray)} is not an answer.`,
+        remedy: "Write --answer STEP=OK or STEP=KO.",
+      },
+    ]);
+  const answers = new Map(pairs.map((pair) => pair.split("=") as [string, string]));
+  return ({ name }, { id, job }) => {
+    if (!job?.awaitsAnswer) return undefined;
+    const outcome = answers.get(`${name}/${id}`) ?? answers.get(id);
+    const error = {
+      name: "NoAnswer",
+      message: `Give --answer ${id}=OK or ${id}=KO, or run this through \`stepyard serve\`.`,
+    };
+    return () => Promise.resolve(outcome ? { output: JSON.stringify({ outcome }) } : { error });
+  };
+}
+
 export async function run(file: string, options: RunOptions): Promise<ExitStatus> {
   const source = await readSourceFile(file);
   const request = await requestOf(options);
-  const runtime = await startRuntime({ clock: new RealClock(), folder: resolve(dirname(file)), data: options.data });
+  const runtime = await startRuntime({
+    clock: new RealClock(),
+    folder: resolve(dirname(file)),
+    data: options.data,
+    mockFor: answering(options.answer ?? []),
+  });
   const { services } = runtime;
   const { pipeline, item: version } = await new Library(publisher(services)).add(source);
 
   for (const warning of version.warnings) complain(formatWarning(file, warning));
   const ended = follow(runtime, pipeline.name, options.json ? complain : say);
-  const { item } = (await startRun(services, pipeline.name, request)).run;
+  const { item } = (await startRun(services, pipeline.name, request, { mayOverlap: true })).run;
   for (const signal of ["SIGINT", "SIGTERM"])
     process.once(signal, () => void services.aws.machines.stop(item.executionArn, "Interrupted"));
   await ended;

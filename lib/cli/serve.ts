@@ -6,7 +6,7 @@ import { refuse } from "../definition/problems.ts";
 import { RealClock } from "../local/clock.ts";
 import { startRuntime } from "../local/runtime.ts";
 import { startServer } from "../local/server.ts";
-import { sweep } from "../runs/sweep.ts";
+import { sweep } from "../triggers/sweep.ts";
 import { EXIT, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
@@ -33,6 +33,7 @@ export async function serve({ port, data, json }: ServeOptions): Promise<ExitSta
       },
     ]);
   });
+  await sweep(runtime.services, { afterRestart: true }).catch(console.error);
   const sweeper = setInterval(() => void sweep(runtime.services).catch(console.error), SWEEP_EVERY_MS);
 
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;

@@ -9,7 +9,7 @@ import { islandsOf, LOCAL_SITE, localConfig } from "../local/site.ts";
 import { complain, EXIT, formatWarning, plural, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
-async function examineFile(file: string): Promise<Examined> {
+export async function examineFile(file: string): Promise<Examined> {
   const library = new Library(async (source, find) => {
     const place = { site: LOCAL_SITE, islands: islandsOf(localConfig(dirname(file))) };
     return { ...examine(place, source, await findChildren(source, find)), version: 1 };

@@ -100,6 +100,11 @@ export function jobTask(target: Target, step: Step, { form, onError, counter, pa
   };
 }
 
+/** A rerun names the waits that it keeps, which need not be sat through again. */
+export function waitSeconds({ id }: Step, seconds: number): string {
+  return `{% '${id}' in $states.context.Execution.Input.waited ? 0 : ${seconds} %}`;
+}
+
 export function mayRun({ id }: Step): ChoiceRule {
   return { Condition: `{% '${id}' in $states.input.run %}` };
 }

@@ -5,7 +5,7 @@ import { eventsOf, MOST_EVENTS } from "./history.ts";
 import { sectionName } from "./protocol.ts";
 import { Scope } from "./scope.ts";
 import type { Exit } from "./scope.ts";
-import { controlTask, jobTask } from "./states.ts";
+import { controlTask, jobTask, waitSeconds } from "./states.ts";
 import type { ChoiceRule, Counter, State, Target } from "./states.ts";
 
 /** Keeps the executions of a long step short enough to read, and a Map's result small. */
@@ -37,7 +37,11 @@ export class Work {
     const exits =
       delay === undefined || outlasts
         ? scope.add(name, { ...label, ...task }, from)
-        : scope.add(`${name} done`, task, scope.add(name, { Type: "Wait", ...label, Seconds: delay }, from));
+        : scope.add(
+            `${name} done`,
+            task,
+            scope.add(name, { Type: "Wait", ...label, Seconds: waitSeconds(step, delay) }, from),
+          );
     return [...exits, ...scope.add(failed, controlTask(this.target, "fail", step, counter), [])];
   }
 

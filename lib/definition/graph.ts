@@ -105,7 +105,8 @@ function readEdge(text: string, byId: ReadonlyMap<string, Step>): { edge?: Edge;
     const message = `${quote(id)} is a member of the block ${quote(source.block.id)}.`;
     return { fault: { code: "need-on-member", message, remedy: `Need ${quote(source.block.id)} instead.` } };
   }
-  if (dot < 0) return { edge: { source, outcomes: VERDICTS_OF[source.kind] } };
+  // What needs an approval must not go ahead when that is refused.
+  if (dot < 0) return { edge: { source, outcomes: source.job?.awaitsAnswer ? ["OK"] : VERDICTS_OF[source.kind] } };
 
   const words = text
     .slice(dot + 1)

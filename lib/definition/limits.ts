@@ -16,6 +16,8 @@ export const LIMITS = {
   concurrency: 40,
   turns: 10_000,
   childDepth: 10,
+  queuedRuns: 1000,
+  backfillTicks: 10_000,
   params: 100,
   /** For a run's values together, and again for a step's own. */
   paramBytes: 32 * KIB,

@@ -9,6 +9,7 @@ export type Macro = (time: DateTime) => string;
 export class TemplateError extends Error {}
 
 const LETTERS = ["yyyy", "yy", "MM", "M", "dd", "d", "HH", "H", "mm", "m", "ss", "s", "SSS"];
+const OFFSET_REMEDY = "End it with days, like -1, +7*2 or -3/24/60.";
 const MOST_OFFSET = 40_000;
 
 const FUNCTIONS = new Map<string, (time: DateTime, offset: number) => DateTime>([
@@ -57,6 +58,8 @@ type Fault = (what: string, remedy: string) => TemplateError;
 
 function formatOf(pattern: string, fault: Fault): Macro {
   const pieces = pattern.match(/'[^']*'|([A-Za-z])\1*|[^A-Za-z']+|'/g) ?? [];
+  if (/[+-] ?\d|[+-]$/.test(pattern.replace(/'[^']*'/g, "''")))
+    throw fault("has an offset that cannot be read", OFFSET_REMEDY);
   const stray = pieces.find((piece) => /^([A-Za-z]+|')$/.test(piece) && piece !== "T" && !LETTERS.includes(piece));
   if (stray !== undefined || !pieces.some((piece) => LETTERS.includes(piece))) {
     const remedy = "Use yyyy, MM, dd, HH, mm and ss, and put other letters in 'quotes'. For a plain $[, write $$[.";
@@ -69,8 +72,7 @@ function formatOf(pattern: string, fault: Fault): Macro {
 /** Whole days move the calendar date, across a change of the clocks too. A term with a division is elapsed time. */
 function termsOf(written: string, fault: Fault): { whole: number; fraction: number } {
   const offset = written.replaceAll(" ", "");
-  if (!/^[+-]?\d+([+*/-]\d+)*$/.test(offset))
-    throw fault("has an offset that cannot be read", "Write it like -1, +7*2 or -3/24/60.");
+  if (!/^[+-]?\d+([+*/-]\d+)*$/.test(offset)) throw fault("has an offset that cannot be read", OFFSET_REMEDY);
   if (/(^|\D)0\d/.test(offset)) {
     throw fault(
       "has a number that could be a day of the month or an offset",

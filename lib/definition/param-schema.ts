@@ -20,6 +20,8 @@ const paramName = z
   .regex(PARAM_NAME, {
     error: "This is not a name for a parameter.\nStart with a letter, then use up to 63 letters, digits or _.",
   })
+  // The AWS SDK takes a map with this key for an instance of a class.
+  .refine((name) => name !== "constructor", { error: "This name is reserved.\nChoose another name." })
   .refine((name) => !STEERING.test(name), {
     error: "As an environment variable, this name would steer a script.\nChoose another name.",
   });

@@ -57,7 +57,7 @@ export function stepOf(pipeline: Pipeline, id: string): Step {
 }
 
 export function takesPlace(step: Step): boolean {
-  return step.enabled && step.job !== undefined && !step.job.delay && !step.job.runsChild;
+  return step.enabled && step.job !== undefined && !step.job.delay && !step.job.runsChild && !step.job.awaitsAnswer;
 }
 
 /** Whether each item of the step waits for a place of its own. */

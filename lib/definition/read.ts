@@ -7,7 +7,7 @@ import { withTypedParams } from "./params.ts";
 import type { Pipeline, Step } from "./pipeline.ts";
 import { refuse } from "./problems.ts";
 import type { Finding } from "./problems.ts";
-import { checkExpression, expressionsOf } from "./references.ts";
+import { checkExpression, checkListParams, expressionsOf } from "./references.ts";
 import { pipelineFields } from "./schema.ts";
 import type { JobSpec, PipelineFields } from "./schema.ts";
 import { checkFields, parse } from "./shape.ts";
@@ -37,11 +37,22 @@ export function readPipeline(source: Source, jobs: readonly JobSpec[], extraChec
 
   const declared = namesIn(written.params);
   checkDefaults(written.params, findings);
+  for (const name of Object.keys(fields.params ?? {}).filter(
+    (each) => fields.schedule && fields.params?.[each] === null,
+  )) {
+    findings.push({
+      code: "missing-parameter",
+      path: ["params", name],
+      message: "A schedule cannot give a required parameter.",
+      remedy: "Give it a default.",
+    });
+  }
   for (const { step, written } of unlinked) {
     checkStepTemplates(step, written, declared, findings);
     for (const { own, ...expression } of expressionsOf(step, written)) {
       checkExpression(expression, { step, byId, params: [...new Set([...declared, ...own])] }, findings);
     }
+    checkListParams(step, findings);
   }
   if (fields.output) checkExpression({ text: fields.output, path: ["output"] }, { byId, params: declared }, findings);
 

@@ -32,17 +32,31 @@ export function expressionsOf(
   written: Record<string, unknown>,
 ): (Expression & { own: string[] })[] {
   const names = namesIn(written.params);
-  const texts = names.filter((name) => !isRecord((written.params as Record<string, unknown>)[name]));
   const places: [string[], string[]][] = [
     ...(job?.expressions ?? []).map((key): [string[], string[]] => [["with", key], names]),
     ...names.map((name): [string[], string[]] => [["params", name, "expr"], []]),
-    [["forEach", "items"], texts],
+    [["forEach", "items"], names],
   ];
   return places.flatMap(([keys, own]) => {
     const text = keys.reduce<unknown>((each, key) => (isRecord(each) ? each[key] : undefined), written);
     return typeof text === "string" && text && text.length <= LIMITS.expressionLength
       ? [{ text, path: [...path, ...keys], own }]
       : [];
+  });
+}
+
+/** The list comes first, so it cannot read a parameter that is worked out for each of its items. */
+export function checkListParams({ forEach, params, path }: Step, findings: Finding[]): void {
+  const isForEachItem = ({ variable, fields: [name = ""] }: Use): boolean =>
+    variable === "params" && Object.hasOwn(params, name) && typeof params[name] === "object";
+  const name = forEach && findings.length === 0 ? usesOf(forEach.items).find(isForEachItem)?.fields[0] : undefined;
+  if (!name) return;
+  const message = `The parameter ${quote(name)} is an expression on each item, so the list cannot use it.`;
+  findings.push({
+    code: "unknown-parameter",
+    path: [...path, "forEach", "items"],
+    message,
+    remedy: "Write the expression here.",
   });
 }
 

@@ -1,6 +1,6 @@
-import { CronExpressionParser } from "cron-parser";
 import { IANAZone } from "luxon";
 import * as z from "zod";
+import { parseCron } from "./cron.ts";
 import { durationSchema } from "./duration.ts";
 import { LIMITS } from "./limits.ts";
 import { KINDS, OUTCOMES } from "./outcomes.ts";
@@ -41,19 +41,27 @@ const whenSchema: z.ZodType<When> = z
   )
   .meta({ id: "When" });
 
-function oneOrMany<T extends z.ZodType<string>>(item: T): z.ZodType<z.output<T>[]> {
+export function oneOrMany<T extends z.ZodType<string>>(item: T): z.ZodType<z.output<T>[]> {
   return z.union([z.array(item), item.transform((one) => [one])]);
 }
 
-function isCron(text: string): boolean {
-  if (/^cron\((\S+ ){5}\S+\)$/.test(text)) return true;
-  try {
-    CronExpressionParser.parse(text);
-    return text.trim().split(/\s+/).length === 5;
-  } catch {
-    return false;
-  }
-}
+const scheduleSchema = z
+  .string()
+  .max(256, { abort: true })
+  .superRefine((text, context) => {
+    try {
+      parseCron(text);
+    } catch (error) {
+      context.addIssue(
+        `This is not a cron schedule. ${(error as Error).message}.\nGive five fields, minute first, like "30 2 * * *".`,
+      );
+    }
+  });
+
+export const OVERLAPS = ["queue", "skip", "replace", "allow"] as const;
+export const CATCH_UPS = ["last", "all", "none"] as const;
+export type Overlap = (typeof OVERLAPS)[number];
+export type CatchUp = (typeof CATCH_UPS)[number];
 
 /** What the definition needs to know of a job type. */
 export interface JobSpec<With = unknown> {
@@ -70,6 +78,8 @@ export interface JobSpec<With = unknown> {
   mostSeconds?: number;
   /** It runs another pipeline, and takes no place. */
   runsChild?: boolean;
+  /** It waits for an answer of OK or KO, and takes no place. */
+  awaitsAnswer?: boolean;
   /** `callback`: the work goes on outside a function, and a task token brings its result back. */
   form: "call" | "callback";
   /** Seconds that the machine waits before the job. A job that waits takes no place. */
@@ -128,11 +138,9 @@ export const pipelineFields = {
       error: "This is not a time zone.\nUse an IANA name, like Europe/Rome.",
     })
     .optional(),
-  schedule: z
-    .string()
-    .max(256)
-    .refine(isCron, { error: 'This is not a cron schedule.\nGive five fields, minute first, like "30 2 * * *".' })
-    .optional(),
+  schedule: scheduleSchema.optional(),
+  catchUp: z.enum(CATCH_UPS).optional().describe("Which missed ticks run; by default the last"),
+  overlap: z.enum(OVERLAPS).optional().describe("By default queue with a schedule, and allow without"),
   params: paramsSchema(paramText.nullable()).optional().describe("Defaults; null makes a value required"),
   maxParallel: z.int().min(1).optional(),
   timeout: durationSchema(1).optional().describe("For the whole run"),

@@ -1,5 +1,6 @@
 import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser, visit } from "yaml";
 import type { CST, Document, Node } from "yaml";
+import { parseKeepingDigits, quoteScalars } from "./json-text.ts";
 import { formatBytes, LIMITS } from "./limits.ts";
 import { formatPath, InvalidInput, quote } from "./problems.ts";
 import type { Locate, Path, Problem } from "./problems.ts";
@@ -75,13 +76,9 @@ function withTypedScalars(document: Document): unknown {
 /** Reads JSON alone, which is many times quicker for a large document. */
 export function readJson(bytes: Uint8Array): Source {
   const text = decodeText(bytes).trim() || "{}";
-  const quoted = (): string =>
-    text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*|true|false/g, (token) =>
-      token[0] === '"' ? token : `"${token}"`,
-    );
   let typed: unknown;
   try {
-    return { value: JSON.parse(text), asTyped: () => (typed ??= JSON.parse(quoted()) as unknown) };
+    return { value: parseKeepingDigits(text), asTyped: () => (typed ??= JSON.parse(quoteScalars(text)) as unknown) };
   } catch (error) {
     const message = `The text is not JSON: ${(error as Error).message}`;
     throw new InvalidInput([{ code: "syntax", path: "", message, remedy: "Send a JSON object, or nothing." }]);

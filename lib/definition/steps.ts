@@ -61,7 +61,7 @@ export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Fin
       job,
       with: job && check(job.schema, written.with ?? {}, [...path, "with"], findings),
       // A kind that cannot be read is taken as the widest, so that the edges from it raise no false alarms.
-      kind: fields.kind ?? (written.kind == null ? "processing" : "quality"),
+      kind: job?.awaitsAnswer ? "matching" : (fields.kind ?? (written.kind == null ? "processing" : "quality")),
       needs: [],
       when: fields.when ?? "all_success",
       fork: fields.fork,
@@ -84,6 +84,8 @@ export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Fin
     if (block) forbid(NOT_ON_MEMBERS, "A member of a block", "Put it on the block.");
     if (block && step.id === "error")
       report("invalid-value", [...path, "id"], "A block's output has its own `error`.", "Give the member another id.");
+    if (job?.awaitsAnswer && fields.kind !== "matching")
+      forbid(["kind"], "A step that is answered OK or KO", "Remove it.");
     if (job) forbid(["steps"], `A ${job.type} step`, "Use `type: parallel` to hold other steps.");
     if ((block || fields.type === BLOCK) && fields.kind && fields.kind !== "processing") {
       report(
@@ -95,7 +97,7 @@ export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Fin
     }
     if (fields.type === "loop" && step.kind !== "processing")
       forbid(["kind"], "A loop", "Check its output in a step after it.");
-    if (block && (fields.type === BLOCK || job?.runsChild)) {
+    if (block && (fields.type === BLOCK || job?.runsChild || job?.awaitsAnswer)) {
       return report("nested-block", [...path, "type"], "A block holds only jobs.", "Make this a step of its own.");
     }
     if (fields.type !== BLOCK) return;

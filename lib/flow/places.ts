@@ -3,7 +3,7 @@ import type { Pipeline, Step } from "../definition/pipeline.ts";
 
 /** How far a forEach step has got. Its items get places in their order. */
 interface Items {
-  /** Until its expression has been evaluated, the step asks for as many places as it could use. */
+  /** How many can start so far. Until its list is known, the step asks for as many places as it could use. */
   count: number;
   admitted: number;
   ended: number;

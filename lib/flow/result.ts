@@ -19,10 +19,12 @@ export function verdictOf(states: States): Verdict {
 }
 
 /** The states of a run that is cut short at that time. */
-export function cancelUnfinished(states: readonly StepState[], reason: string, at: number): StepState[] {
+export function endUnfinished(
+  states: readonly StepState[],
+  end: Pick<StepState, "status" | "reason">,
+  at: number,
+): StepState[] {
   return states.map((state) =>
-    hasEnded(state)
-      ? state
-      : { ...state, status: "CANCELLED", reason, endedAt: state.startedAt === undefined ? undefined : at },
+    hasEnded(state) ? state : { ...state, ...end, endedAt: state.startedAt === undefined ? undefined : at },
   );
 }

@@ -18,12 +18,6 @@ export function warningsOf(pipeline: Pipeline): Warning[] {
       message: `"${id}" can never run: no run gives all the outcomes that it needs. To rejoin the branches of a fork, use \`when: one_success\`.`,
     }));
   warnings.push(...pipeline.steps.flatMap((step) => warningsOfStep(pipeline, step)));
-  if (pipeline.schedule) {
-    warnings.push({
-      code: "schedule-inactive",
-      message: "The schedule is stored, but starts no runs. Start them through the API.",
-    });
-  }
   return warnings;
 }
 

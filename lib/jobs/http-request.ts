@@ -55,6 +55,13 @@ export const httpSettings = z
       .describe("Text is sent as it is; anything else as JSON"),
     bodyFrom: expressionSchema.optional().describe("An expression on the step's input that gives the body"),
   })
+  .refine(
+    ({ body, headers = {} }) =>
+      typeof body !== "string" ||
+      !/(?<!\$)\$\{/.test(body) ||
+      Object.keys(headers).some((name) => /^content-type$/i.test(name)),
+    { error: "Parameters in a text body are encoded by its type, which is not given.\nAdd a Content-Type header." },
+  )
   .refine(({ body, bodyFrom }) => body === undefined || bodyFrom === undefined, {
     error: "There is both a `body` and a `bodyFrom`.\nKeep one.",
   })

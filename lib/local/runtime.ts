@@ -12,10 +12,8 @@ import { sitePrefix } from "../aws/names.ts";
 import { refuse } from "../definition/problems.ts";
 import { Evaluator } from "../jobs/evaluator.ts";
 import { readTicket, runTicket, TICKET_VARIABLE } from "../jobs/runner.ts";
-import { sweep } from "../runs/sweep.ts";
 import type { Services } from "../services.ts";
 import { LocalBus } from "./bus.ts";
-import type { BusEvent } from "./bus.ts";
 import type { RuntimeClock } from "./clock.ts";
 import { LocalCodeBuild } from "./codebuild.ts";
 import { localDynamoDb } from "./dynamodb.ts";
@@ -24,6 +22,7 @@ import type { Invoke } from "./lambda.ts";
 import { Modules } from "./modules.ts";
 import { builtProgram } from "./programs.ts";
 import { localS3 } from "./s3.ts";
+import { localScheduler } from "./scheduler.ts";
 import { islandsOf, LOCAL_SITE, localConfig } from "./site.ts";
 import { LocalStepFunctions } from "./states/service.ts";
 import { inProcess, loopbackOptions } from "./transport.ts";
@@ -40,7 +39,7 @@ export interface RuntimeOptions {
   statesEndpoint?: string;
   aroundService?: (service: AwsService, respond: Responder) => Responder;
   aroundInvoke?: (invoke: Invoke) => Invoke;
-  aroundEvent?: (deliver: () => void, event: BusEvent) => void;
+  aroundEvent?: (deliver: () => void) => void;
   evaluator?: Evaluator;
 }
 
@@ -125,6 +124,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
       ]),
     );
   }
+  const deliver = routeEvents(services, clock, bus, options.aroundEvent);
   const responders: Record<AwsService, Responder> = {
     // This comes first: its lock keeps a second runtime out of the folder.
     dynamodb: await localDynamoDb(data && join(data, "table")),
@@ -133,12 +133,10 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     lambda: lambdaResponder(lambda),
     codebuild: codeBuild.respond,
     events: bus.respond,
+    scheduler: localScheduler(clock, (input) => !halting.signal.aborted && deliver(input)),
   };
-  routeEvents(services, clock, bus, options.aroundEvent);
 
   await aws.table.create();
-  // Executions live in this process, so those of the runs that are still open ended with the last one.
-  if (data) await clock.hold(() => sweep(services, 0));
 
   const halt = async (): Promise<void> => {
     states.dropAll();
@@ -148,24 +146,20 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   return { services, clock, bus, states, invoke, halt };
 }
 
-/** Does what the stack's EventBridge rules do. */
+/** Does what the stack's EventBridge rules do. Gives a function that hands an event to the events function. */
 function routeEvents(
   services: Services,
   clock: RuntimeClock,
   bus: LocalBus,
-  around: RuntimeOptions["aroundEvent"],
-): void {
+  around: RuntimeOptions["aroundEvent"] = (deliver) => deliver(),
+): (event: unknown) => void {
   const handle = eventsHandler(services);
+  const deliver = (event: unknown): void =>
+    around(() => void clock.hold(() => handle(event)).catch((error) => console.error(error)));
   bus.listen((event) => {
     const status = event.detail.status ?? event.detail["build-status"];
-    if (
-      ![EXECUTION_ENDED, BUILD_ENDED].some(
-        ({ source, statuses }) => source === event.source && statuses.some((each) => each === status),
-      )
-    )
-      return;
-    const deliver = (): void => void clock.hold(() => handle(event)).catch((error) => console.error(error));
-    if (around) around(deliver, event);
-    else deliver();
+    const rule = [EXECUTION_ENDED, BUILD_ENDED].find(({ source }) => source === event.source);
+    if (rule?.statuses.some((each) => each === status)) deliver(event);
   });
+  return deliver;
 }

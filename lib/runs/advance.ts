@@ -1,3 +1,5 @@
+import { setTimeout as pause } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import type { StepReply } from "../compiler/protocol.ts";
 import type { Outcome } from "../definition/outcomes.ts";
 import { itemsTakePlaces } from "../definition/pipeline.ts";
@@ -8,7 +10,7 @@ import type { Line } from "../flow/log.ts";
 import { covers, withIndex } from "../flow/ranges.ts";
 import type { Services } from "../services.ts";
 import { announceSteps } from "./announce.ts";
-import { openGates, reopenGates } from "./gates.ts";
+import { forgetGate, openGates, reopenGates } from "./gates.ts";
 import { writeLine } from "./log-lines.ts";
 import { replyOf } from "./reply.ts";
 import { flowOf, isOpen, linesOf, loadRun, runKey } from "./run-item.ts";
@@ -19,7 +21,7 @@ export async function advance(services: Services, run: Run, step: Step, outcome:
   return replyOf(await appendOnce(services, run, { step: step.id, at: services.clock.now(), outcome }), step);
 }
 
-/** Logs how many items a forEach step has, which gives back the places that it cannot use. */
+/** Logs how many items of a forEach step can start by the end of this part. The step holds no place for the others. */
 export async function advanceCount(services: Services, run: Run, step: Step, count: number): Promise<void> {
   if (itemsTakePlaces(run.pipeline, step))
     await appendOnce(services, run, { step: step.id, at: services.clock.now(), event: "COUNT", count });
@@ -29,7 +31,7 @@ export async function advanceCount(services: Services, run: Run, step: Step, cou
 async function appendOnce(services: Services, before: Run, line: Line): Promise<Flow> {
   const text = writeLine(before.pipeline, line);
   const [index = ""] = text.split(" ");
-  const mark = "outcome" in line ? index : `${index} ${line.event}`;
+  const mark = "outcome" in line ? index : `${index} COUNT ${"count" in line ? line.count : ""}`;
   const item = await services.aws.table.update<RunItem>(
     runKey(before.item.id),
     "SET #log = list_append(#log, :line) ADD #logged :marks",
@@ -40,9 +42,7 @@ async function appendOnce(services: Services, before: Run, line: Line): Promise<
   );
   const run = item ? { ...before, item } : await loadRun(services, before.item.id);
   const flow = flowOf(run);
-  const isSame = (other: Line): boolean =>
-    other.step === line.step && ("event" in line ? "event" in other && other.event === line.event : "outcome" in other);
-  const position = linesOf(run).findIndex(isSame);
+  const position = linesOf(run).findIndex((other) => isDeepStrictEqual({ ...other, at: 0 }, { ...line, at: 0 }));
   if (isOpen(run) && position >= 0) await follow(services, run, flow, flow.effectsOf(position + 1), line.step);
   return flow;
 }
@@ -50,7 +50,10 @@ async function appendOnce(services: Services, before: Run, line: Line): Promise<
 /** Logs that an item has ended and left its place. This may rewrite a line, so the log must still be as it was read. */
 export async function advanceItem(services: Services, read: Run, step: Step, index: number): Promise<void> {
   if (!itemsTakePlaces(read.pipeline, step)) return;
-  for (;;) {
+  await forgetGate(services, read, step, index);
+  for (let tries = 0; ; tries++) {
+    // Items often end together, and all write to one item.
+    if (tries > 1) await pause(Math.random() * Math.min(2 ** tries, 500));
     const run = await loadRun(services, read.item.id);
     const flow = flowOf(run);
     if (!isOpen(run) || flow.stateOf(step).status !== "RUNNING") return;

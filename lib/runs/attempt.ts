@@ -4,9 +4,10 @@ import { JOB_ERROR } from "../compiler/protocol.ts";
 import type { Reply } from "../compiler/protocol.ts";
 import { JobFailure, onlyJobFailure } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
-import { conclude, recordResult } from "./conclude.ts";
+import { conclude, record, recordResult } from "./conclude.ts";
 import { deadlineOf, perform, startElsewhere } from "./dispatch.ts";
 import type { Attempt, AttemptCall } from "./dispatch.ts";
+import { keptResult } from "./kept.ts";
 import { nextMove } from "./next-move.ts";
 import { prepare } from "./prepare.ts";
 import { turnBegan } from "./progress.ts";
@@ -57,6 +58,15 @@ export async function runAttempt(
 
 async function carryOut(services: Services, attempt: Attempt, work: typeof perform): Promise<Reply | undefined> {
   const { run, unit, item: begun } = attempt;
+  const kept = await keptResult(services, attempt);
+  if (kept)
+    return conclude(
+      services,
+      run,
+      unit,
+      await record(services, run, unit, begun.attempts as number, kept),
+      begun.token,
+    );
   const result = await work(services, attempt).catch(async (error) => {
     const own = { when: "#owner = :own", values: { own: begun.owner } };
     if (error instanceof NotRun) await services.aws.table.set<UnitItem>(unitKey(run, unit), { notRun: true }, own);

@@ -2,15 +2,19 @@ import { digest } from "../aws/names.ts";
 import { loadVersion } from "../catalog/versions.ts";
 import { childOf } from "../definition/children.ts";
 import type { ChildSettings } from "../definition/children.ts";
+import { LIMITS } from "../definition/limits.ts";
 import { InvalidInput } from "../definition/problems.ts";
 import { Origins } from "../flow/documents.ts";
-import { JobFailure, onlyJobFailure, timeoutError } from "../jobs/job.ts";
+import { JobFailure, timeoutError } from "../jobs/job.ts";
 import type { JobResult } from "../jobs/job.ts";
+import { documentTooLarge } from "../jobs/output.ts";
 import type { Services } from "../services.ts";
 import { conclude, recordResult } from "./conclude.ts";
 import type { Attempt } from "./dispatch.ts";
 import { Documents, runOutputOf } from "./documents.ts";
+import { resumedChild } from "./kept.ts";
 import type { Prepared } from "./prepare.ts";
+import { rerunOf } from "./rerun.ts";
 import { findRun, isOpen, latestEnd, statesOf } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
 import { createRun, launch } from "./start.ts";
@@ -33,14 +37,17 @@ function noted({ item: { id, label, status, verdict, transitions } }: Run, attem
 /** Gives the note of the child for its unit's item. */
 export async function startChild(
   services: Services,
-  { run, unit, call, item }: Attempt,
+  claimed: Attempt,
   { input, own, label }: Prepared,
 ): Promise<Partial<UnitItem>> {
+  const { run, unit, call, item } = claimed;
   const { name } = (childOf(unit.step) as ChildSettings).pipeline;
   const version = await loadVersion(services, name, run.version.children[unit.step.index] as number);
   const attempt = item.attempts as number;
   const cancelAt = Math.min(item.deadline ?? Infinity, latestEnd(run) ?? Infinity);
+  const earlier = await resumedChild(services, claimed);
   const inherited = {
+    rerun: earlier?.item.pipeline === version.pipeline.name ? rerunOf(earlier, version.pipeline) : undefined,
     label,
     timezone: run.item.timezone,
     parent: { run: run.item.id, ...nameOf(unit), attempt },
@@ -52,7 +59,7 @@ export async function startChild(
       ? new JobFailure("ChildRefused", `${name} cannot start: ${error.problems[0]?.message}`)
       : error;
   });
-  await launch(services, started, call.execution);
+  await launch(services, started.run, call.execution);
   return noted(started.run, attempt);
 }
 
@@ -73,12 +80,9 @@ async function resultOf(services: Services, child: Run, { step }: Unit): Promise
   const states = statesOf(child);
   const origin = status === "OK" && runOutputOf(child, states, new Origins(child.pipeline, states));
   if (origin) {
-    const output = await (
-      await Documents.of(services, child, [origin])
-    )
-      .text(origin, "The output")
-      .catch(onlyJobFailure);
-    return typeof output === "string" ? { output } : { error: output };
+    const documents = await Documents.of(services, child, [origin]);
+    if (documents.size(origin) > LIMITS.documentBytes) return { error: documentTooLarge(`The output of ${pipeline}`) };
+    return { output: await documents.text(origin, "The output") };
   }
   if (error) return { error: { name: "ChildFailed", message: `In ${pipeline}: ${error.message}` } };
   const timedOut = step.timeout !== undefined && endedAt === cancelAt;

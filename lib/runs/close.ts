@@ -1,13 +1,16 @@
 import type { ExecutionState } from "../aws/machines.ts";
 import { formatDuration } from "../definition/duration.ts";
 import { LIMITS } from "../definition/limits.ts";
-import { cancelUnfinished } from "../flow/result.ts";
+import type { StepState } from "../flow/flow.ts";
+import { endUnfinished } from "../flow/result.ts";
 import { TIMEOUT } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
+import { advanceBackfill } from "../triggers/backfills.ts";
 import { announceRun, announceSteps } from "./announce.ts";
 import { tellParent } from "./children.ts";
 import { strikeOff } from "./open-runs.ts";
-import { flowOf, isOpen, linesOf, loadRun, runKey, statesOf } from "./run-item.ts";
+import { startHead } from "./overlap.ts";
+import { isOpen, linesOf, loadRun, runKey, statesOf } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
 import { cancelUnits } from "./stop.ts";
 import { totalsOf } from "./totals.ts";
@@ -25,7 +28,7 @@ export function failedWith(name: string, message: string): Ending {
  */
 export async function executionEnded(services: Services, found: Run, execution?: ExecutionState): Promise<void> {
   let run = found;
-  if (isOpen(run)) {
+  if (run.item.endedAt === undefined) {
     const ownTransitions = await services.aws.machines.countTransitions(run.item.executionArn);
     run = await close(services, run, { ...cutShort(run, execution), ownTransitions }, execution?.stoppedAt);
   }
@@ -72,22 +75,23 @@ function cutShort({ pipeline }: Run, execution?: ExecutionState): Ending {
 export async function close(services: Services, open: Run, ending: Ending, stoppedAt?: number): Promise<Run> {
   const endedAt = stoppedAt ?? services.clock.now();
   const why = ending.error?.name === TIMEOUT ? "timed out" : ending.error ? "was interrupted" : "was cancelled";
+  const unfinished: Pick<StepState, "status" | "reason"> =
+    ending.status === "SKIPPED"
+      ? { status: "SKIPPED", reason: "Skipped because another run of the pipeline was under way" }
+      : { status: "CANCELLED", reason: `Cancelled because the run ${why}` };
   let run = open;
-  while (isOpen(run)) {
+  // A run that is only to be skipped may meanwhile have got its turn.
+  while (run.item.endedAt === undefined && (open.item.status === run.item.status || ending.status === "CANCELLED")) {
     // A job that outlives its execution can write to the log until word of the end comes. That is too late to count.
     const late = linesOf(run).findIndex(({ at }) => at > (stoppedAt ?? Infinity));
-    const states = cancelUnfinished(
-      flowOf(run, late < 0 ? undefined : late).states,
-      `Cancelled because the run ${why}`,
-      endedAt,
-    );
+    const states = endUnfinished(statesOf(run, late < 0 ? undefined : late), unfinished, endedAt);
     const fields = {
       ...ending,
       endedAt,
       ...(await totalsOf(services, run, states, ending.ownTransitions)),
       states: JSON.stringify(states),
     };
-    const values = { open: "RUNNING", lines: run.item.log.length };
+    const values = { open: run.item.status, lines: run.item.log.length };
     const item = await services.aws.table.set<RunItem>(runKey(run.item.id), fields, {
       when: "#status = :open AND size(#log) = :lines",
       values,
@@ -104,6 +108,7 @@ export async function cleanUp(services: Services, closed: Run): Promise<void> {
   const states = statesOf(closed);
   const cancelled = closed.pipeline.steps.filter(({ index }) => states[index]?.status === "CANCELLED");
   let run = closed;
+  if (run.item.endedAt === undefined) return;
   if (status === "CANCELLED") await machines.stop(executionArn, "The run was cancelled.");
   if (cancelled.length > 0) {
     await cancelUnits(services, run, allUnits(services, run));
@@ -116,5 +121,7 @@ export async function cleanUp(services: Services, closed: Run): Promise<void> {
   await announceSteps(services, run, states, cancelled);
   await announceRun(services, run);
   await tellParent(services, run);
+  if (run.item.overlap) await startHead(services, run);
+  if (run.item.backfill) await advanceBackfill(services, run.item.backfill);
   await strikeOff(services, id);
 }

@@ -5,6 +5,7 @@ import { jobTypeNamed } from "../jobs/registry.ts";
 import { startContainer } from "../jobs/runner.ts";
 import { callWorker } from "../jobs/worker.ts";
 import type { Mock, Services } from "../services.ts";
+import { storedAnswer } from "./answers.ts";
 import { startChild } from "./children.ts";
 import { startItems } from "./items.ts";
 import { startPart } from "./parts.ts";
@@ -88,6 +89,7 @@ export async function startElsewhere(services: Services, attempt: Attempt): Prom
   const { run, unit, item, prepared } = attempt;
   if (prepared instanceof JobFailure) return { error: prepared };
   if (mockOf(services, run, unit)) return undefined;
+  if (unit.step.job?.awaitsAnswer && !spanOf(unit)) return storedAnswer(services, run, unit);
   const started = await start(services, attempt, prepared).catch(onlyJobFailure);
   if (started instanceof JobFailure) return { error: started };
   if (started === "no items") return { output: "[]", verdict: "OK" };

@@ -31,7 +31,8 @@ export function runOutputOf(
   states: readonly StepState[],
   origins: Origins,
 ): Origin | undefined {
-  if (item.endedAt === undefined || states.some(({ status }) => status === "CANCELLED")) return undefined;
+  if (item.endedAt === undefined || item.status === "SKIPPED" || states.some(({ status }) => status === "CANCELLED"))
+    return undefined;
   return pipeline.output ? item.output && { from: "result" } : origins.ofLastSteps();
 }
 

@@ -15,10 +15,10 @@ import { getUnit } from "./unit-item.ts";
 export async function finishRun(services: Services, read: Run): Promise<FinishReply> {
   let run = read;
   if (isOpen(run)) {
-    const soFar = (await services.aws.machines.countTransitions(run.item.executionArn)) ?? 0;
+    const soFar = await services.aws.machines.countTransitions(run.item.executionArn);
     run = await close(services, run, {
       ...(await endingOf(services, run)),
-      ownTransitions: soFar + STATES_AFTER_FINISH,
+      ownTransitions: soFar && soFar + STATES_AFTER_FINISH,
     });
   }
   await cleanUp(services, run);

@@ -42,6 +42,11 @@ export async function openGates(services: Services, run: Run, flow: Flow, freed:
   await Promise.all(gates.map((gate) => openIfDecided(services, flow, gate)));
 }
 
+/** An item that has ended has surely passed its gate, so the sweep need not look at it. */
+export function forgetGate({ aws }: Services, run: Run, { id }: Grant["step"], item: number): Promise<void> {
+  return aws.table.delete(keyOf(run.item.id, id, item));
+}
+
 /**
  * For the sweep. A waiter often opens its own gate before its call has returned, and AWS does not promise that this
  * works. So each decided gate is opened once more here, and then forgotten.

@@ -51,7 +51,7 @@ export async function itemAt(services: Services, run: Run, step: Step, index: nu
   return JSON.stringify((await loadItems(services, run, step))[index]);
 }
 
-function loadItems(services: Services, run: Run, step: Step): Promise<unknown[]> {
+export function loadItems(services: Services, run: Run, step: Step): Promise<unknown[]> {
   const id = `${run.item.id} ${step.id}`;
   const read = async (): Promise<unknown[]> => {
     const { list } = (await services.aws.table.get<ListItem>(keyOf(run, step))) as ListItem;

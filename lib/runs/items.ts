@@ -4,7 +4,6 @@ import type { Verdict } from "../definition/outcomes.ts";
 import type { Step } from "../definition/pipeline.ts";
 import { JobFailure, onlyJobFailure } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
-import { advanceCount } from "./advance.ts";
 import { succeeded } from "./conclude.ts";
 import { Gatherer } from "./gather.ts";
 import { storeItems } from "./item-list.ts";
@@ -17,7 +16,6 @@ import type { UnitItem } from "./unit-item.ts";
 export async function startItems(services: Services, run: Run, step: Step, items: readonly unknown[]): Promise<number> {
   const total = await storeItems(services, run, step, items);
   await services.aws.table.set<UnitItem>(unitKey(run, { step }), { total });
-  await advanceCount(services, run, step, total);
   return total;
 }
 

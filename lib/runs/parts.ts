@@ -2,10 +2,11 @@ import type { ExecutionState } from "../aws/machines.ts";
 import { sectionName, STARTED_BY } from "../compiler/protocol.ts";
 import { loopOf } from "../definition/children.ts";
 import type { Services } from "../services.ts";
+import { advanceCount } from "./advance.ts";
 import { conclude, record } from "./conclude.ts";
 import { isOpen, loadRun } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
-import { bounded, getUnit, unitKey } from "./unit-item.ts";
+import { bounded, getUnit, UNCOUNTED, unitKey } from "./unit-item.ts";
 import type { UnitItem } from "./unit-item.ts";
 import { nameOf } from "./unit.ts";
 import type { Unit } from "./unit.ts";
@@ -38,6 +39,7 @@ export async function startPart(
 
   const when = "attribute_not_exists(#outcome) AND (attribute_not_exists(#partFrom) OR #partFrom <= :partFrom)";
   if (!(await table.set<UnitItem>(unitKey(run, unit), { execution, partFrom: from }, { when }))) return;
+  if (count !== undefined) await advanceCount(services, run, step, to + 1);
   const input = {
     run: run.item.id,
     section: sectionName(step.id, counter),
@@ -46,6 +48,7 @@ export async function startPart(
     to,
     size,
     turn: from,
+    waited: [],
     [STARTED_BY]: startedBy,
   };
   if (!(await machines.start(machine.replace(":execution:", ":stateMachine:"), name, input)))
@@ -63,7 +66,7 @@ export async function countPart(
   execution: string,
 ): Promise<UnitItem> {
   const fields: Partial<UnitItem> = {};
-  fields[`part${from}`] = (await aws.machines.countTransitions(execution)) ?? 0;
+  fields[`part${from}`] = (await aws.machines.countTransitions(execution)) ?? UNCOUNTED;
   return (await aws.table.set<UnitItem>(unitKey(run, unit), fields)) as UnitItem;
 }
 

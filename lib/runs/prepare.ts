@@ -10,10 +10,11 @@ import { oneLine } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
 import { jobTypeNamed } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
-import { evaluateItems, itemAt } from "./item-list.ts";
+import { evaluateItems, itemAt, loadItems } from "./item-list.ts";
+import { resumedRun } from "./kept.ts";
 import type { Run } from "./run-item.ts";
 import { StepView } from "./step-view.ts";
-import { unitKey } from "./unit-item.ts";
+import { getUnit, unitKey } from "./unit-item.ts";
 import type { UnitItem } from "./unit-item.ts";
 import { spanOf } from "./unit.ts";
 import type { Unit } from "./unit.ts";
@@ -50,7 +51,17 @@ export async function prepare(services: Services, run: Run, unit: Unit, earlier?
   const isList = spanOf(unit) === "items";
   const own = earlier?.params ?? (await resolveParams(view, run, step, isList ? undefined : input));
   const params = { ...run.item.params, ...own };
-  if (isList) return { input, own, items: await evaluateItems(view, step, input, params) };
+  if (isList) {
+    // A rerun keeps items by their place in the list, so it must be the same list.
+    const before = await resumedRun(services, run, unit);
+    const hadList = before && (await getUnit(services, before, unit))?.total !== undefined;
+    return {
+      input,
+      own,
+      items: await (hadList ? loadItems(services, before, step) : evaluateItems(view, step, input, params)),
+    };
+  }
+  if (step.job?.awaitsAnswer) return { input, own };
 
   const child = childOf(step);
   if (child) {

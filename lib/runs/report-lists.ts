@@ -20,6 +20,7 @@ export function itemReport({
   item = 0,
   outcome,
   attempts = 0,
+  kept,
   error,
   iterations,
   stoppedBy,
@@ -29,7 +30,7 @@ export function itemReport({
   return {
     index: item,
     status: outcome ?? "RUNNING",
-    attempts,
+    attempts: kept ? 0 : attempts,
     error: outcome === "ERROR" ? shortError(error) : undefined,
     iterations,
     stoppedBy,

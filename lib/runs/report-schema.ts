@@ -33,6 +33,9 @@ export const runSummarySchema = z.object({
   parent: z
     .object({ run: z.string(), step: z.string(), item: z.int().optional(), turn: z.int().optional() })
     .optional(),
+  trigger: z.enum(["schedule", "backfill"]).optional(),
+  backfill: z.string().optional(),
+  rerunOf: z.string().optional(),
   status: z.enum(RUN_STATUSES),
   verdict: z.enum(VERDICTS).optional(),
   logicalTime: time,
@@ -60,6 +63,7 @@ const stepReportSchema = z.object({
   name: z.string().optional(),
   ...attemptFields,
   reason: z.string(),
+  message: z.string().optional().describe("Of an approval: what is to be decided"),
   startedAt: time.optional(),
   endedAt: time.optional(),
   params: params.optional(),

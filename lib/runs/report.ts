@@ -1,10 +1,13 @@
 import { loopOf } from "../definition/children.ts";
+import { parseKeepingDigits } from "../definition/json-text.ts";
 import type { Step } from "../definition/pipeline.ts";
 import type { Warning } from "../definition/problems.ts";
+import { fill } from "../definition/template.ts";
 import { blockError, Origins } from "../flow/documents.ts";
 import type { Origin } from "../flow/documents.ts";
 import type { StepState } from "../flow/flow.ts";
 import { verdictOf } from "../flow/result.ts";
+import { approval } from "../jobs/answered.ts";
 import type { Services } from "../services.ts";
 import { Documents, runOutputOf } from "./documents.ts";
 import { itemReport, pageOfChildren, pageOfItems, shortError } from "./report-lists.ts";
@@ -26,6 +29,8 @@ export interface Presentation {
   logs: (item: UnitItem) => Promise<Pick<StepReport, "logs" | "logsUrl">>;
 }
 
+const KEPT = { kept: "Kept from the run before", marked: "Marked OK for the rerun, so it passed its input on" };
+
 function iso(at: number | undefined): string | undefined {
   return at === undefined ? undefined : new Date(at).toISOString();
 }
@@ -45,6 +50,9 @@ export function summaryOf(item: RunItem): RunSummary {
     version,
     label,
     parent,
+    trigger: item.trigger,
+    backfill: item.backfill,
+    rerunOf: item.rerun?.of,
     status,
     verdict,
     logicalTime,
@@ -69,14 +77,18 @@ export async function reportOf(services: Services, run: Run, presentation: Prese
   );
 
   let room = presentation.total;
+  let paramRoom = presentation.total / 4;
   const present = async (origin: Origin | undefined, step?: Step): Promise<OutputFields> => {
     if (!origin) return {};
     const size = documents.size(origin);
     if (size > Math.min(presentation.each, room))
       return { outputBytes: size, outputUrl: presentation.link?.("output", step) };
     room -= size;
-    return { output: JSON.parse(await documents.text(origin, "The output")) as unknown };
+    return { output: parseKeepingDigits(await documents.text(origin, "The output")) };
   };
+  // Values are repeated for each step and item, so they too are left out when there is no room.
+  const ifRoom = <T>(values: T): T | undefined =>
+    (paramRoom -= JSON.stringify(values ?? 0).length) >= 0 ? values : undefined;
   const listCount =
     pipeline.steps.filter(({ forEach }) => forEach).length + pipeline.steps.filter(({ job }) => job?.runsChild).length;
   const limit = Math.ceil(presentation.entries / listCount);
@@ -90,7 +102,18 @@ export async function reportOf(services: Services, run: Run, presentation: Prese
         item?.logs && presentation.logs(item),
         item && listsOf(services, run, step, limit, presentation),
       ]);
-      return [step.id, { ...stepReport(step, states, item), ...paramsOf(run.item, item), ...held, ...logs, ...lists }];
+      const items = lists?.items?.map((each) => ({ ...each, params: ifRoom(each.params) }));
+      return [
+        step.id,
+        {
+          ...stepReport(step, states, item),
+          ...ifRoom(paramsOf(run.item, step, item)),
+          ...held,
+          ...logs,
+          ...lists,
+          items,
+        },
+      ];
     }),
   );
   const verdict = run.item.verdict ?? verdictOf(states);
@@ -129,28 +152,35 @@ async function listsOf(
   };
 }
 
-function paramsOf({ params: ofRun, given }: RunItem, item?: UnitItem): Pick<StepReport, "params" | "paramSources"> {
+function paramsOf(
+  { params: ofRun, given }: RunItem,
+  step: Step,
+  item?: UnitItem,
+): Pick<StepReport, "params" | "paramSources" | "message"> {
   const own = item?.params;
   if (!own) return {};
   const params = { ...ofRun, ...own };
   const sources = Object.keys(params).map(
     (name) => [name, Object.hasOwn(own, name) ? "step" : given.includes(name) ? "start" : "pipeline"] as const,
   );
-  return { params, paramSources: Object.fromEntries(sources) };
+  const { message } = step.job === approval && !step.forEach ? (step.with as { message?: string }) : {};
+  return { params, paramSources: Object.fromEntries(sources), message: message && fill(message, params) };
 }
 
 function stepReport(step: Step, states: readonly StepState[], item?: UnitItem): StepReport {
   const { status, reason, startedAt, endedAt } = states[step.index] as StepState;
   const began = startedAt !== undefined && step.enabled;
   // A block has no attempts of its own, and a wait has made none while the machine waits.
-  const attempts = item?.attempts ?? (began && (!step.job || step.job.delay) ? 1 : 0);
+  const attempts = item?.kept ? 0 : (item?.attempts ?? (began && (!step.job || step.job.delay) ? 1 : 0));
   const error = status === "ERROR" ? shortError(step.job ? item?.error : blockError(step, states)) : undefined;
   const failure = error ? `; failed${attempts > 1 ? ` after ${attempts} attempts` : ""}: ${error.message}` : "";
   const { total, done = 0, failed = 0, iterations = 0, stoppedBy }: Partial<UnitItem> = item ?? {};
   return {
     name: step.name,
     status,
-    reason: reason + failure,
+    reason: item?.kept
+      ? KEPT[item.kept]
+      : reason + failure + (status === "RUNNING" && step.job?.awaitsAnswer ? "; waiting for an answer" : ""),
     attempts,
     startedAt: iso(startedAt),
     endedAt: iso(endedAt),

@@ -6,11 +6,13 @@ import type { Verdict } from "../definition/outcomes.ts";
 import type { Params } from "../definition/params.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
 import { quote } from "../definition/problems.ts";
+import type { Overlap } from "../definition/schema.ts";
 import { NotFound } from "../errors.ts";
 import { Flow } from "../flow/flow.ts";
 import type { StepState } from "../flow/flow.ts";
 import type { Line } from "../flow/log.ts";
 import type { Ranges } from "../flow/ranges.ts";
+import type { RerunPlan } from "../flow/rerun.ts";
 import type { StepError } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
 import { readLine } from "./log-lines.ts";
@@ -37,6 +39,12 @@ export interface RunItem extends Key {
   parent?: UnitName & { run: string; attempt: number };
   label?: string;
   cancelAt?: number;
+  /** Absent if a caller or a parent started it. */
+  trigger?: "schedule" | "backfill";
+  backfill?: string;
+  /** Absent if it may overlap other runs. */
+  overlap?: Exclude<Overlap, "allow">;
+  rerun?: RerunPlan & { of: string };
   startedAt: number;
   executionArn: string;
   /** A hash of the request that started it. It also names the item that holds the input. */
@@ -119,6 +127,10 @@ export function latestEnd({ item, pipeline }: Run): number | undefined {
   return end < Infinity ? end : undefined;
 }
 
-export function statesOf(run: Run): readonly StepState[] {
-  return run.item.states ? (JSON.parse(run.item.states) as StepState[]) : flowOf(run).states;
+export function statesOf(run: Run, lines?: number): readonly StepState[] {
+  const { states, status } = run.item;
+  if (states) return JSON.parse(states) as StepState[];
+  if (status === "QUEUED")
+    return run.pipeline.steps.map(() => ({ status: "WAITING", reason: "Waiting for earlier runs to end" }));
+  return flowOf(run, lines).states;
 }

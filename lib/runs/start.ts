@@ -4,14 +4,14 @@ import { digest } from "../aws/names.ts";
 import { executionArnOf, machineOf, startExecution } from "../catalog/machine.ts";
 import { getPipeline } from "../catalog/pipelines.ts";
 import { FORMAT, storeText } from "../catalog/stored-text.ts";
-import { latestVersion, loadVersion } from "../catalog/versions.ts";
+import { loadLatest, loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
 import { STARTED_BY } from "../compiler/protocol.ts";
 import { timeIn } from "../definition/macro.ts";
 import { paramText } from "../definition/param-schema.ts";
 import { checkGiven, paramsOfRun } from "../definition/params.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
-import { quote, refuse } from "../definition/problems.ts";
+import { refuse } from "../definition/problems.ts";
 import { timeSchema } from "../definition/time.ts";
 import { Conflict } from "../errors.ts";
 import { parseDocument } from "../jobs/output.ts";
@@ -20,6 +20,7 @@ import { announceRun, announceSteps } from "./announce.ts";
 import { inputKey } from "./documents.ts";
 import type { InputItem } from "./documents.ts";
 import { noteOpen } from "./open-runs.ts";
+import { admit } from "./overlap.ts";
 import { findRun, flowOf, isOpen, loadRun, runKey, runListName } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
 
@@ -56,44 +57,75 @@ function hashOf({ input = "{}", params = {}, version, logicalTime }: StartReques
   return digest(JSON.stringify([input, Object.entries(params).sort(), version, logicalTime]), 32);
 }
 
-/** With the same `idempotencyKey`, a repeat gives the same run, and finishes starting it if the first call did not. */
+export interface StartOptions {
+  /** With the same key, a repeat gives the same run, and finishes starting it if the first call did not. */
+  key?: string;
+  facts?: Facts;
+  /** Exempts the run from its pipeline's overlap policy, as a backfill's runs always are. */
+  mayOverlap?: boolean;
+}
+
+type Facts = Partial<
+  Pick<RunItem, "parent" | "label" | "timezone" | "cancelAt" | "trigger" | "backfill" | "overlap" | "rerun">
+>;
+
+export function runIdOf(pipeline: string, key: string): string {
+  return digest(`${pipeline.toLowerCase()}\n${key}`, 32);
+}
+
 export async function startRun(
   services: Services,
   name: string,
   request: StartRequest,
-  idempotencyKey?: string,
+  options?: StartOptions,
 ): Promise<Started> {
-  const id = idempotencyKey === undefined ? randomUUID() : digest(`${name.toLowerCase()}\n${idempotencyKey}`, 32);
-  const earlier = idempotencyKey === undefined ? undefined : await findRun(services, id);
-  const started = earlier
-    ? { run: earlier, created: false }
-    : await createRun(services, await versionToRun(services, name, request.version), id, request);
-  if (started.run.item.request !== hashOf(request))
-    throw new Conflict("This Idempotency-Key was used for a different request.");
-  await launch(services, started);
-  return { ...started, created: started.created || idempotencyKey === undefined };
+  return startVersion(services, await versionToRun(services, name, request.version), request, options);
 }
 
-/** Starts the execution of a stored run. It is safe to repeat. */
-export async function launch(services: Services, { run }: Started, startedBy?: string): Promise<void> {
-  const { id, pipeline, version, executionArn, log } = run.item;
-  if (!isOpen(run) || log.length > 0) return;
+export async function startVersion(
+  services: Services,
+  version: Version,
+  request: StartRequest,
+  { key, facts, mayOverlap }: StartOptions = {},
+): Promise<Started> {
+  const { name, schedule, overlap = schedule ? "queue" : "allow" } = version.pipeline;
+  const policy = overlap === "allow" || mayOverlap || facts?.backfill ? undefined : overlap;
+  const id = key === undefined ? randomUUID() : runIdOf(name, key);
+  const earlier = key === undefined ? undefined : await findRun(services, id);
+  const { run, created } = earlier
+    ? { run: earlier, created: false }
+    : await createRun(services, version, id, request, { ...facts, overlap: policy });
+  if (run.item.request !== hashOf(request))
+    throw new Conflict("This Idempotency-Key was used for a different request.");
+  await launch(services, run);
+  return {
+    run: run.item.status === "QUEUED" ? await admit(services, run) : run,
+    created: created || key === undefined,
+  };
+}
+
+/** Starts the execution of a run that is RUNNING. It is safe to repeat. Gives false if the run's machine is no more. */
+export async function launch(services: Services, run: Run, startedBy?: string): Promise<boolean> {
+  const { id, pipeline, version, executionArn, log, rerun } = run.item;
+  if (!isOpen(run) || log.length > 0) return true;
+  const machine = machineOf(services.site, await loadVersion(services, pipeline, version));
+  // After an upgrade the machine has another name, and might run this a second time.
+  if (executionArnOf(services.site, machine, id) !== executionArn) return false;
   const flow = flowOf(run);
   await Promise.all([
     announceRun(services, run),
     announceSteps(services, run, flow.states, [...flow.effectsOf().steps]),
   ]);
-  const machine = machineOf(services.site, await loadVersion(services, pipeline, version));
-  // After an upgrade the machine has another name, and would run this a second time.
-  if (executionArnOf(services.site, machine, id) !== executionArn) return;
-  await startExecution(services, machine, id, { run: id, section: "", [STARTED_BY]: startedBy });
+  const waited = [...(rerun?.keep ?? []), ...(rerun?.markOk ?? [])].filter(
+    (step) => run.pipeline.byId.get(step)?.job?.delay,
+  );
+  await startExecution(services, machine, id, { run: id, section: "", waited, [STARTED_BY]: startedBy });
+  return true;
 }
 
-async function versionToRun(services: Services, name: string, wanted?: number): Promise<Version> {
+export async function versionToRun(services: Services, name: string, version?: number): Promise<Version> {
   await getPipeline(services, name);
-  const version = wanted ?? (await latestVersion(services, name))?.version;
-  if (!version) throw new Conflict(`The pipeline ${quote(name)} is only a draft. Publish it first.`);
-  return loadVersion(services, name, version);
+  return version ? loadVersion(services, name, version) : loadLatest(services, name);
 }
 
 function checkStart(pipeline: Pipeline, { input = "{}", params = {} }: StartRequest): void {
@@ -117,17 +149,17 @@ export async function createRun(
   version: Version,
   id: string,
   request: StartRequest,
-  fromParent: Partial<Pick<RunItem, "parent" | "label" | "timezone" | "cancelAt">> = {},
+  facts: Facts = {},
 ): Promise<Started> {
   const { site, aws, clock } = services;
   const { pipeline } = version;
   checkStart(pipeline, request);
   const startedAt = clock.now();
   const { logicalTime = startedAt, params = {} } = request;
-  const timezone = pipeline.timezone ?? fromParent.timezone ?? "UTC";
+  const timezone = pipeline.timezone ?? facts.timezone ?? "UTC";
   const item: RunItem = {
     ...runKey(id),
-    ...fromParent,
+    ...facts,
     format: FORMAT,
     listName: runListName(pipeline.name),
     listOrder: `${new Date(startedAt).toISOString()} ${id}`,
@@ -135,7 +167,7 @@ export async function createRun(
     pipeline: pipeline.name,
     island: pipeline.island,
     version: version.item.version,
-    status: "RUNNING",
+    status: facts.overlap ? "QUEUED" : "RUNNING",
     logicalTime,
     timezone,
     params: pipeline.params ? paramsOfRun(pipeline, params, timeIn(timezone, logicalTime)) : {},

@@ -48,6 +48,9 @@ export interface UnitItem extends Key, UnitName {
   /** Written once. For a step, before the run's log, which then copies it. */
   outcome?: Outcome | "CANCELLED";
   output?: StoredText;
+  /** In a rerun: its result was taken over, with the worst verdict of the children that it had, or it was marked OK. */
+  kept?: "kept" | "marked";
+  keptVerdict?: Verdict;
 
   // For a unit that stands for items or turns:
   /** The latest part's execution, and its first item or turn. */
@@ -66,6 +69,9 @@ export interface UnitItem extends Key, UnitName {
   stop?: boolean;
   untilError?: StepError;
 }
+
+/** In place of a part's transitions, if AWS would not give its history. */
+export const UNCOUNTED = -1;
 
 const padded = (count = 0): string => String(count).padStart(5, "0");
 

@@ -11,7 +11,7 @@ import { Library } from "../../lib/local/library.ts";
 import { startRuntime } from "../../lib/local/runtime.ts";
 import { loadRun } from "../../lib/runs/run-item.ts";
 import { startRun } from "../../lib/runs/start.ts";
-import { sweep } from "../../lib/runs/sweep.ts";
+import { sweep } from "../../lib/triggers/sweep.ts";
 import { CHILDREN, SAMPLE } from "../support/sample.ts";
 import { inKit } from "./kit.ts";
 
@@ -73,7 +73,7 @@ async function run({ services }, name, { pipeline, input }) {
       const { status } = await services.aws.machines.describe(executionArn);
       expect(status).not.toBe("RUNNING");
       // moto sends no status events, so the sweep must close a run that timed out.
-      if ((await loadRun(services, id)).item.status === "RUNNING") await sweep(services, 0);
+      if ((await loadRun(services, id)).item.status === "RUNNING") await sweep(services, { afterRestart: true });
       return status;
     },
     { timeout: 100_000, interval: 200 },

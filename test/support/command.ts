@@ -46,7 +46,7 @@ export function clientOf(url, token) {
       },
       { timeout: 100_000, interval: 50 },
     );
-  const ended = (id) => waitFor(id, (report) => report.status !== "RUNNING");
+  const ended = (id) => waitFor(id, (report) => report.endedAt !== undefined);
   const publish = async (definition) => {
     const created = await call("POST", "/v1/pipelines", definition);
     expect(created.status, created.text).toBe(201);

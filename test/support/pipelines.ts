@@ -7,7 +7,7 @@ import { compileFor, examine } from "../../lib/catalog/examine.ts";
 import { InvalidInput } from "../../lib/definition/problems.ts";
 import { readPipeline } from "../../lib/definition/read.ts";
 import { readSource } from "../../lib/definition/source.ts";
-import { JOB_TYPES } from "../../lib/jobs/registry.ts";
+import { JOB_SPECS } from "../../lib/jobs/registry.ts";
 import { LOCAL_SITE } from "../../lib/local/site.ts";
 import { finalReport, startCase } from "../../lib/testing/run-case.ts";
 
@@ -33,7 +33,7 @@ export function problemsOf(definition) {
 }
 
 export function expectValidMachine(definition) {
-  const { machine } = compileFor(LOCAL_SITE, readPipeline({ value: definition }, JOB_TYPES));
+  const { machine } = compileFor(LOCAL_SITE, readPipeline({ value: definition }, JOB_SPECS));
   const { isValid, errorsText } = validator(JSON.parse(JSON.stringify(machine)));
   expect(isValid, isValid ? "" : errorsText()).toBe(true);
 }

@@ -1,32 +1,37 @@
 import type { Services } from "../services.ts";
-import { cancelRun, executionEnded } from "./close.ts";
+import { passOnAnswer, storedAnswer } from "./answers.ts";
+import { cancelRun, cleanUp, executionEnded } from "./close.ts";
 import { containerEnded } from "./container-end.ts";
 import { reopenGates } from "./gates.ts";
-import { openRuns, strikeOff } from "./open-runs.ts";
+import { strikeOff } from "./open-runs.ts";
+import { admit } from "./overlap.ts";
 import { partCutShort } from "./parts.ts";
 import { findRun, isOpen, loadRun } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
-import { allUnits } from "./unit-item.ts";
+import { launch } from "./start.ts";
+import { allUnits, STEPS, unitsUnder } from "./unit-item.ts";
 import type { UnitItem } from "./unit-item.ts";
 import { nameOf, unitOf } from "./unit.ts";
 
-/** A run younger than this may still be starting, and DescribeExecution may not know it yet. */
-export const SETTLING_MS = 2 * 60_000;
+/** A run that has done nothing is started again for this long. After that its tick is stale, or the fault will not pass. */
+const RESTART_MS = 3_600_000;
 
-/** Does what a lost event or a crash left undone, for the runs that are at least `leastAge` old. */
-export async function sweep(services: Services, leastAge: number = SETTLING_MS): Promise<void> {
-  const failures: unknown[] = [];
-  for (const { id, since } of await openRuns(services)) {
-    if (services.clock.now() - since >= leastAge) await reconcile(services, id).catch((error) => failures.push(error));
-  }
-  if (failures.length > 0)
-    throw new AggregateError(failures, `The sweep failed for ${failures.length} runs: ${String(failures[0])}`);
-}
-
-async function reconcile(services: Services, id: string): Promise<void> {
+/** Does what a lost event or a crash left undone for one run, unless it started less than `leastAge` ago. */
+export async function reconcileRun(services: Services, id: string, leastAge: number): Promise<void> {
   const run = await findRun(services, id);
   if (!run) return strikeOff(services, id);
-  const execution = isOpen(run) ? await services.aws.machines.describe(run.item.executionArn) : undefined;
+  if (run.item.status === "QUEUED") return void (await admit(services, run));
+  if (!isOpen(run)) return cleanUp(services, run);
+  const age = services.clock.now() - run.item.startedAt;
+  if (age < leastAge) return;
+  const execution = await services.aws.machines.describe(run.item.executionArn);
+  if (
+    !execution &&
+    age < RESTART_MS &&
+    (await unitsUnder(services, run, STEPS).next()).done &&
+    (await launch(services, run))
+  )
+    return;
   if (execution?.status !== "RUNNING") return executionEnded(services, run, execution);
   if (await isOrphan(services, run)) return cancelRun(services, run);
   await reopenGates(services, run);
@@ -38,7 +43,7 @@ async function isOrphan(services: Services, { item: { parent, cancelAt = Infinit
   return parent !== undefined && (services.clock.now() >= cancelAt || !isOpen(await loadRun(services, parent.run)));
 }
 
-/** Looks at the unit's build or part, in case word of its end was lost. */
+/** Looks at the unit's build, answer or part, in case word of its end was lost. */
 async function collect(services: Services, run: Run, item: UnitItem): Promise<void> {
   const { builds, machines } = services.aws;
   const { build, execution, outcome, attempts = 0 } = item;
@@ -51,6 +56,8 @@ async function collect(services: Services, run: Run, item: UnitItem): Promise<vo
       status,
     );
   }
+  const answer = unit.step.job?.awaitsAnswer && (await storedAnswer(services, run, unit));
+  if (answer) await passOnAnswer(services, run, unit, answer);
   const part = execution && !outcome ? await machines.describe(execution) : undefined;
   if (part && part.status !== "RUNNING" && part.status !== "SUCCEEDED")
     await partCutShort(services, run, unit, execution as string, part);

@@ -1,0 +1,74 @@
+import { withTypedParams } from "../definition/params.ts";
+import { parse } from "../definition/shape.ts";
+import { readJson } from "../definition/source.ts";
+import { Conflict } from "../errors.ts";
+import { answer, answerRequest } from "../runs/answers.ts";
+import { cancelRun } from "../runs/close.ts";
+import { rerun, rerunRequest } from "../runs/rerun.ts";
+import { loadRun } from "../runs/run-item.ts";
+import { defineRoute } from "./route.ts";
+import type { Route } from "./route.ts";
+import { IDEMPOTENCY_KEY, report, reportResponse } from "./run-routes.ts";
+import { loadStep } from "./step-routes.ts";
+
+/** The calls by which someone steps into a run. */
+export const RECOVERY_ROUTES: Route[] = [
+  defineRoute({
+    method: "POST",
+    path: "/v1/runs/{id}/cancel",
+    summary: "Cancels a run, with its children and scripts",
+    response: report,
+    statuses: { 200: "Cancelled", 404: "No such run", 409: "It had already ended otherwise" },
+    async handle(services, { path }) {
+      const found = await loadRun(services, path("id"));
+      if (found.item.endedAt === undefined || found.item.status === "CANCELLED") await cancelRun(services, found);
+      const run = await loadRun(services, found.item.id);
+      if (run.item.status !== "CANCELLED") throw new Conflict(`The run has already ended ${run.item.status}.`);
+      return reportResponse(services, 200, run);
+    },
+  }),
+  defineRoute({
+    method: "POST",
+    path: "/v1/runs/{id}/rerun",
+    summary: "Starts a new run that keeps what succeeded",
+    headers: IDEMPOTENCY_KEY,
+    body: { schema: rerunRequest, optional: true },
+    response: report,
+    statuses: {
+      200: "The run that this key started before",
+      201: "Started",
+      404: "No such run or version",
+      409: "It has not ended, is a child, or had no failure",
+      422: "The request has problems",
+    },
+    async handle(services, { path, headers, body }) {
+      const request = parse(rerunRequest, { value: withTypedParams(readJson(body)) });
+      const { run, created } = await rerun(
+        services,
+        await loadRun(services, path("id")),
+        request,
+        headers["idempotency-key"] || undefined,
+      );
+      return reportResponse(services, created ? 201 : 200, run);
+    },
+  }),
+  defineRoute({
+    method: "POST",
+    path: "/v1/runs/{id}/steps/{step}/answer",
+    summary: "Answers an approval or a callback",
+    body: { schema: answerRequest },
+    response: report,
+    statuses: {
+      200: "Taken",
+      404: "No such run or step",
+      409: "The step is not waiting, or has another answer",
+      422: "The request has problems",
+    },
+    async handle(services, { path, body }) {
+      const request = parse(answerRequest, readJson(body));
+      const { run, step } = await loadStep(services, path);
+      await answer(services, run, step, request);
+      return reportResponse(services, 200, await loadRun(services, run.item.id));
+    },
+  }),
+];

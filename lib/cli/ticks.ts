@@ -1,0 +1,43 @@
+import * as z from "zod";
+import { nextTicks } from "../definition/cron.ts";
+import { LIMITS } from "../definition/limits.ts";
+import { timeIn } from "../definition/macro.ts";
+import { InvalidInput } from "../definition/problems.ts";
+import { parse } from "../definition/shape.ts";
+import { timeSchema } from "../definition/time.ts";
+import { EXIT, printJson, say } from "./terminal.ts";
+import type { ExitStatus } from "./terminal.ts";
+import { examineFile } from "./validate.ts";
+
+export interface TicksOptions {
+  from?: string;
+  count: string;
+  json?: boolean;
+}
+
+const options = z.object({
+  "--from": timeSchema.optional(),
+  "--count": z.coerce.number().int().min(1).max(LIMITS.backfillTicks),
+});
+
+export async function ticks(file: string, { from, count, json }: TicksOptions): Promise<ExitStatus> {
+  const given = parse(options, { value: { "--from": from, "--count": count } });
+  const { schedule, timezone = "UTC" } = (await examineFile(file)).pipeline;
+  if (!schedule) {
+    throw new InvalidInput([
+      {
+        file,
+        code: "no-schedule",
+        path: "",
+        message: "The pipeline has no schedule.",
+        remedy: 'Add one, like schedule: "30 2 * * *".',
+      },
+    ]);
+  }
+  const found = nextTicks(schedule, timezone, given["--from"] ?? Date.now(), given["--count"]);
+  if (json) printJson(found.map((tick) => new Date(tick).toISOString()));
+  else
+    for (const tick of found)
+      say(`${new Date(tick).toISOString()}  ${timeIn(timezone, tick).toFormat("ccc yyyy-MM-dd HH:mm")} ${timezone}`);
+  return EXIT.ok;
+}

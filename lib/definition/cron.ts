@@ -1,0 +1,83 @@
+import { CronExpressionParser } from "cron-parser";
+import { DateTime } from "luxon";
+
+// The ticks of a schedule. Previews, live schedules and backfills all come from here, so they agree.
+
+interface Cron {
+  /** Five fields, with their usual meaning. */
+  fields: string;
+  inYear: (year: number) => boolean;
+}
+
+const LAST_YEAR = 2199;
+/** No clock change is longer. */
+const MOST_GAP_MS = 3 * 3_600_000;
+
+/** AWS's form has a year, counts the days of the week from Sunday as 1, and writes `?` for a day field that it ignores. */
+function fromAws(inside: string): Cron {
+  const [minute, hour, day, month, weekday = "", years = "", extra] = inside.trim().split(/\s+/);
+  if (!years || extra !== undefined || (day === "?") === (weekday === "?"))
+    throw new Error("AWS's form has six fields, and ? in one of the two for days");
+  if (/(^|[,-])0/.test(weekday)) throw new Error("AWS counts the days of the week from 1");
+  const shifted = weekday === "L" ? "6" : weekday.replace(/(?<![#/\d])\d+/g, (number) => String(Number(number) - 1));
+  const ranges = years.split(",").map((part) => {
+    const [, first = "", last, step] = /^(\*|\d{4})(?:-(\d{4}))?(?:\/([1-9]\d*))?$/.exec(part) ?? [];
+    if (!first) throw new Error(`${part} is not a year`);
+    const from = first === "*" ? 1970 : Number(first);
+    return { from, to: last ? Number(last) : first === "*" || step ? LAST_YEAR : from, step: Number(step ?? 1) };
+  });
+  return {
+    fields: [minute, hour, day, month, shifted].join(" ").replace("?", "*"),
+    inYear: (year) => ranges.some(({ from, to, step }) => from <= year && year <= to && (year - from) % step === 0),
+  };
+}
+
+/** Throws an Error that says why, if the text is not a schedule. */
+export function parseCron(text: string): Cron {
+  const inside = /^cron\((.*)\)$/.exec(text.trim())?.[1];
+  const cron = inside === undefined ? { fields: text.trim(), inYear: () => true } : fromAws(inside);
+  const fields = cron.fields.split(/\s+/);
+  if (fields.length !== 5) throw new Error(`It has ${fields.length} field${fields.length === 1 ? "" : "s"}`);
+  if (/W/i.test(fields[2] ?? "")) throw new Error("W, the nearest weekday, is not supported");
+  // The library would pick a value by chance.
+  if (/(?<!T)H/i.test(cron.fields)) throw new Error("H is not supported");
+  CronExpressionParser.parse(cron.fields, { tz: "UTC", currentDate: 0 }).next();
+  return cron;
+}
+
+/** The times on the wall that match, written as if they were UTC, where no clock changes. */
+function* wallTimes({ fields, inYear }: Cron, after: number): Generator<DateTime> {
+  let times = CronExpressionParser.parse(fields, { tz: "UTC", currentDate: after });
+  for (;;) {
+    const wall = DateTime.fromMillis(times.next().getTime(), { zone: "utc" });
+    if (wall.year > LAST_YEAR) return;
+    if (inYear(wall.year)) yield wall;
+    else times = CronExpressionParser.parse(fields, { tz: "UTC", currentDate: wall.endOf("year").toMillis() });
+  }
+}
+
+/** In order. A time that the clocks skip moves forward by the gap, and one that they repeat counts the first time. */
+export function* ticksAfter(schedule: string, zone: string, after: number): Generator<number> {
+  const start = DateTime.fromMillis(after - MOST_GAP_MS, { zone }).setZone("utc", { keepLocalTime: true });
+  let last = after;
+  let moved: number[] = [];
+  for (const wall of wallTimes(parseCron(schedule), start.toMillis())) {
+    const local = wall.setZone(zone, { keepLocalTime: true });
+    const tick = Math.min(...local.getPossibleOffsets().map((each) => each.toMillis()));
+    // A moved tick may belong after ticks that are later on the wall, so it waits for its turn.
+    if (local.hour !== wall.hour || local.minute !== wall.minute || local.day !== wall.day) {
+      moved.push(tick);
+      continue;
+    }
+    for (const each of [...moved.filter((other) => other < tick), tick]) if (each > last) yield (last = each);
+    moved = moved.filter((other) => other > tick);
+  }
+  yield* moved.filter((each) => each > last);
+}
+
+/** At most `count`, and none later than `until`. */
+export function nextTicks(schedule: string, zone: string, after: number, count: number, until = Infinity): number[] {
+  const ticks: number[] = [];
+  for (const tick of ticksAfter(schedule, zone, after)) if (tick > until || ticks.push(tick) >= count) break;
+  return ticks;
+}

@@ -1,0 +1,163 @@
+import { randomUUID } from "node:crypto";
+import * as z from "zod";
+import { digest } from "../aws/names.ts";
+import type { Key } from "../aws/table.ts";
+import { FORMAT } from "../catalog/stored-text.ts";
+import { loadVersion } from "../catalog/versions.ts";
+import type { Version } from "../catalog/versions.ts";
+import { nextTicks } from "../definition/cron.ts";
+import { LIMITS } from "../definition/limits.ts";
+import { timeIn } from "../definition/macro.ts";
+import { checkGiven, paramsOfRun } from "../definition/params.ts";
+import type { Params } from "../definition/params.ts";
+import { quote, refuse } from "../definition/problems.ts";
+import { timeSchema } from "../definition/time.ts";
+import { Conflict, NotFound } from "../errors.ts";
+import { cancelRun } from "../runs/close.ts";
+import { noteOpen, strikeOff } from "../runs/open-runs.ts";
+import { findRun } from "../runs/run-item.ts";
+import type { RunStatus } from "../runs/run-item.ts";
+import { runIdOf, startRequest, startVersion } from "../runs/start.ts";
+import type { Services } from "../services.ts";
+
+export const backfillRequest = z.strictObject({
+  from: timeSchema.describe("The earliest tick, inclusive"),
+  to: timeSchema.describe("The latest tick, inclusive"),
+  concurrency: z.int().min(1).max(LIMITS.concurrency).default(1),
+  version: startRequest.shape.version,
+  params: startRequest.shape.params,
+  dryRun: z.boolean().optional().describe("Only list the ticks"),
+});
+
+type BackfillRequest = z.output<typeof backfillRequest>;
+
+export interface BackfillItem extends Key {
+  format: number;
+  id: string;
+  pipeline: string;
+  version: number;
+  params: Params;
+  from: number;
+  to: number;
+  concurrency: number;
+  total: number;
+  /** The last tick that has been taken up, and those of them whose runs have not ended. */
+  cursor: number;
+  running: number[];
+  ended: Partial<Record<RunStatus, number>>;
+  cancelled?: boolean;
+  revision: number;
+}
+
+function keyOf(id: string): Key {
+  return { pk: `BACKFILL#${id}`, sk: "BACKFILL" };
+}
+
+export function hasFinished({ running, ended, total, cancelled }: BackfillItem): boolean {
+  return running.length === 0 && (cancelled === true || Object.values(ended).reduce((a, b) => a + b, 0) === total);
+}
+
+export function runOfTick({ id, pipeline }: BackfillItem, tick: number): string {
+  return runIdOf(pipeline, `backfill ${id} ${tick}`);
+}
+
+/** The ticks of the version's schedule in the range. Throws if they cannot all be run. */
+export function ticksOf({ pipeline }: Version, { from, to, params = {} }: BackfillRequest, now: number): number[] {
+  const { name, schedule, timezone = "UTC" } = pipeline;
+  if (!schedule) throw new Conflict(`The pipeline ${quote(name)} has no schedule, and so no ticks.`);
+  const ticks = nextTicks(schedule, timezone, from - 1, LIMITS.backfillTicks + 1, to);
+  const findings = checkGiven(pipeline, Object.keys(params));
+  const fault = (message: string, remedy: string): number =>
+    findings.push({ code: "invalid-range", path: ["to"], message, remedy });
+  if (ticks.length === 0) fault("The range holds no tick.", "Widen it. Both ends are included.");
+  else if (ticks.length > LIMITS.backfillTicks)
+    fault(`The range holds more than ${LIMITS.backfillTicks} ticks.`, "Split it.");
+  else if ((ticks.at(-1) as number) > now)
+    fault("The range holds ticks that are still to come.", "End it now at the latest.");
+  if (findings.length > 0) refuse(findings);
+  paramsOfRun(pipeline, params, timeIn(timezone, to));
+  return ticks;
+}
+
+export async function startBackfill(
+  services: Services,
+  version: Version,
+  request: BackfillRequest,
+  idempotencyKey?: string,
+): Promise<BackfillItem> {
+  const { from, to, concurrency, params = {} } = request;
+  const { name: pipeline } = version.pipeline;
+  const id = idempotencyKey === undefined ? randomUUID() : digest(`${pipeline} ${idempotencyKey}`, 32);
+  const total = ticksOf(version, request, services.clock.now()).length;
+  const progress = { cursor: from - 1, running: [], ended: {}, revision: 0 };
+  const item: BackfillItem = {
+    ...keyOf(id),
+    format: FORMAT,
+    id,
+    pipeline,
+    version: version.item.version,
+    params,
+    from,
+    to,
+    concurrency,
+    total,
+    ...progress,
+  };
+  await noteOpen(services, id, "BACKFILL");
+  await services.aws.table.put(item, { when: "attribute_not_exists(pk)" });
+  const stored = await getBackfill(services, id);
+  if (stored.from !== from || stored.to !== to)
+    throw new Conflict("This Idempotency-Key was used for a different range.");
+  await advanceBackfill(services, id);
+  return getBackfill(services, id);
+}
+
+export async function getBackfill({ aws }: Services, id: string): Promise<BackfillItem> {
+  const item = /^[\w-]{1,80}$/.test(id) ? await aws.table.get<BackfillItem>(keyOf(id)) : undefined;
+  if (!item) throw new NotFound(`There is no backfill ${quote(id)}.`);
+  return item;
+}
+
+export async function cancelBackfill(services: Services, id: string): Promise<void> {
+  if (!hasFinished(await getBackfill(services, id))) {
+    await services.aws.table.update(keyOf(id), "SET #cancelled = :yes ADD #revision :one", {
+      values: { yes: true, one: 1 },
+    });
+  }
+  await advanceBackfill(services, id);
+}
+
+/**
+ * Counts the runs that have ended, takes up as many more ticks as there is room for, and then starts whichever of the
+ * ticks that are taken up has no run. It is safe to repeat and to race.
+ */
+export async function advanceBackfill(services: Services, id: string): Promise<void> {
+  for (;;) {
+    const item = await services.aws.table.get<BackfillItem>(keyOf(id));
+    if (!item || hasFinished(item)) return strikeOff(services, id, "BACKFILL");
+    const version = await loadVersion(services, item.pipeline, item.version);
+    const runs = await Promise.all(item.running.map((tick) => findRun(services, runOfTick(item, tick))));
+    const ended = { ...item.ended };
+    for (const run of runs)
+      if (run?.item.endedAt !== undefined) ended[run.item.status] = (ended[run.item.status] ?? 0) + 1;
+    const open = item.running.filter((_, i) => runs[i]?.item.endedAt === undefined);
+    const room = item.cancelled ? 0 : item.concurrency - open.length;
+    const { schedule = "", timezone = "UTC" } = version.pipeline;
+    const more = room > 0 ? nextTicks(schedule, timezone, item.cursor, room, item.to) : [];
+
+    if (more.length > 0 || open.length < item.running.length) {
+      const fields = { ended, running: [...open, ...more], cursor: more.at(-1), revision: item.revision + 1 };
+      await services.aws.table.set<BackfillItem>(keyOf(id), fields, {
+        when: "#revision = :read",
+        values: { read: item.revision },
+      });
+      continue;
+    }
+    for (const [i, logicalTime] of item.running.entries()) {
+      const start = { key: `backfill ${id} ${logicalTime}`, facts: { trigger: "backfill", backfill: id } } as const;
+      const run = runs[i] ?? (await startVersion(services, version, { logicalTime, params: item.params }, start)).run;
+      if (item.cancelled) await cancelRun(services, run);
+    }
+    return;
+  }
+}

@@ -1,0 +1,39 @@
+import { nextTicks } from "../definition/cron.ts";
+import type { CatchUp } from "../definition/schema.ts";
+
+export interface Timetable {
+  cron: string;
+  timezone: string;
+  catchUp: CatchUp;
+  /** Every tick up to here has been dealt with. */
+  cursor: number;
+  /** Ticks up to here came while it was paused. */
+  resumedAt?: number;
+}
+
+/** A tick is only late for this long, and runs whatever `catchUp` says. That outlasts a lost alarm and two sweeps. */
+export const LATE_MS = 15 * 60_000;
+
+/** One call starts no more runs than this. If there are more, it sets the alarm to ring again at once. */
+export const MOST_AT_ONCE = 50;
+
+/** The latest tick in a span, found without listing the many that a long span holds. */
+function lastTick({ cron, timezone }: Timetable, after: number, until: number): number[] {
+  for (let span = 60_000; ; span *= 8) {
+    const from = Math.max(after, until - span);
+    const ticks = nextTicks(cron, timezone, from, Infinity, until);
+    if (ticks.length > 0 || from === after) return ticks.slice(-1);
+  }
+}
+
+/** The ticks to start runs for now, and where that leaves the cursor. */
+export function dueTicks(timetable: Timetable, now: number): { ticks: number[]; cursor: number } {
+  const { cron, timezone, catchUp, cursor, resumedAt = -Infinity } = timetable;
+  const missedUntil = catchUp === "all" ? cursor : Math.min(Math.max(cursor, now - LATE_MS, resumedAt), now);
+  const fresh = nextTicks(cron, timezone, missedUntil, MOST_AT_ONCE, now);
+  const missed = catchUp === "last" && missedUntil > cursor ? lastTick(timetable, cursor, missedUntil) : [];
+  return {
+    ticks: [...missed, ...fresh],
+    cursor: fresh.length === MOST_AT_ONCE ? (fresh.at(-1) as number) : Math.max(cursor, now),
+  };
+}

@@ -1,0 +1,147 @@
+import { randomUUID } from "node:crypto";
+import { alarmRoleName, arnOf, digest, eventsFunctionName, sitePrefix } from "../aws/names.ts";
+import type { Key } from "../aws/table.ts";
+import { FORMAT } from "../catalog/stored-text.ts";
+import { loadLatest } from "../catalog/versions.ts";
+import type { Version } from "../catalog/versions.ts";
+import { nextTicks } from "../definition/cron.ts";
+import { quote } from "../definition/problems.ts";
+import { Conflict } from "../errors.ts";
+import { startVersion } from "../runs/start.ts";
+import type { Services } from "../services.ts";
+import { dueTicks } from "./due.ts";
+import type { Timetable } from "./due.ts";
+
+// The table knows which ticks have been dealt with, and Scheduler is only an alarm for the next. So an alarm that rings
+// twice finds nothing due, and one that is lost is made good by the sweep. A tick's run has an id made from the tick.
+
+export interface ScheduleItem extends Key, Omit<Timetable, "cron"> {
+  format: number;
+  pipeline: string;
+  /** The version that it came from. */
+  version: number;
+  /** Absent: the pipeline is started by hand. */
+  cron?: string;
+  paused: boolean;
+  /** The first tick after the cursor, if it is active, and whether the alarm is known to be set for that. */
+  next?: number;
+  alarmIsSet: boolean;
+  revision: string;
+}
+
+/** The source of an alarm's event. */
+export const ALARM = "stepyard.schedule";
+
+const PARTITION = "SCHEDULES";
+
+function keyOf(pipeline: string): Key {
+  return { pk: PARTITION, sk: `PIPELINE#${pipeline.toLowerCase()}` };
+}
+
+export function getSchedule({ aws }: Services, pipeline: string): Promise<ScheduleItem | undefined> {
+  return aws.table.get<ScheduleItem>(keyOf(pipeline));
+}
+
+/** Stores what `change` gives, unless another change came first, in which case it is asked again. Then sets the alarm. */
+async function update(
+  services: Services,
+  pipeline: string,
+  change: (item?: ScheduleItem) => Promise<ScheduleItem | undefined>,
+): Promise<void> {
+  for (;;) {
+    const before = await getSchedule(services, pipeline);
+    const changed = await change(before);
+    if (!changed) return;
+    const { cron, timezone, cursor, paused } = changed;
+    const [next] = cron && !paused ? nextTicks(cron, timezone, cursor, 1) : [];
+    const item = { ...changed, next, alarmIsSet: false, revision: randomUUID() };
+    const when = `${before ? "#revision = :read" : "attribute_not_exists(pk)"} OR #revision = :own`;
+    if (await services.aws.table.put(item, { when, values: { read: before?.revision, own: item.revision } }))
+      return setAlarm(services, item);
+  }
+}
+
+async function setAlarm({ aws, site, clock }: Services, { pipeline, next, revision }: ScheduleItem): Promise<void> {
+  const alarm = { group: sitePrefix(site), name: `${pipeline.slice(0, 50)}-${digest(pipeline, 8)}` };
+  const functionArn = arnOf(site, "lambda", `function:${eventsFunctionName(site)}`);
+  const target = {
+    functionArn,
+    roleArn: arnOf(site, "iam", `role/${alarmRoleName(site)}`),
+    input: { source: ALARM, pipeline },
+  };
+  if (next === undefined) await aws.scheduler.clear(alarm);
+  else await aws.scheduler.set(alarm, Math.max(next, clock.now() + 1000), target);
+  await aws.table.set<ScheduleItem>(
+    keyOf(pipeline),
+    { alarmIsSet: true },
+    { when: "#revision = :read", values: { read: revision } },
+  );
+}
+
+/** Makes a published version's schedule the live one. New times count from now; a pause stays. */
+export function applySchedule(services: Services, { item: { version }, pipeline }: Version): Promise<void> {
+  const { name, schedule: cron, timezone = "UTC", catchUp = "last" } = pipeline;
+  return update(services, name, async (before) => {
+    if (before ? before.version > version : !cron) return undefined;
+    const hasSameTimes = before?.cron === cron && before?.timezone === timezone;
+    // The old times may have a tick that is due, but whose alarm has not rung yet.
+    if (before && !hasSameTimes) await startDue(services, before);
+    const kept = {
+      paused: before?.paused ?? false,
+      cursor: hasSameTimes ? before.cursor : services.clock.now(),
+      resumedAt: before?.resumedAt,
+    };
+    return {
+      ...keyOf(name),
+      format: FORMAT,
+      pipeline: name,
+      version,
+      cron,
+      timezone,
+      catchUp,
+      ...kept,
+      alarmIsSet: false,
+      revision: "",
+    };
+  });
+}
+
+export function setPaused(services: Services, pipeline: string, paused: boolean): Promise<void> {
+  return update(services, pipeline, (item) => {
+    if (!item?.cron) throw new Conflict(`The pipeline ${quote(pipeline)} has no published schedule.`);
+    return Promise.resolve({
+      ...item,
+      paused,
+      resumedAt: item.paused && !paused ? services.clock.now() : item.resumedAt,
+    });
+  });
+}
+
+/** The alarm has rung. Runs are started before the cursor moves past their ticks, so a crash between loses none. */
+export function ring(services: Services, pipeline: string): Promise<void> {
+  return update(services, pipeline, async (item) => item && { ...item, cursor: await startDue(services, item) });
+}
+
+/** Gives the new cursor. */
+async function startDue(services: Services, item: ScheduleItem): Promise<number> {
+  const { cron, paused, pipeline } = item;
+  if (!cron || paused) return item.cursor;
+  const { ticks, cursor } = dueTicks({ ...item, cron }, services.clock.now());
+  for (const logicalTime of ticks) {
+    await startVersion(
+      services,
+      await loadLatest(services, pipeline),
+      { logicalTime },
+      { key: `tick ${logicalTime}`, facts: { trigger: "schedule" } },
+    );
+  }
+  return cursor;
+}
+
+/** The pipelines whose alarm should have rung, or may not be set. With `all`, every one that has a next tick too. */
+export async function schedulesToCheck({ aws, clock }: Services, all: boolean): Promise<string[]> {
+  const items = await aws.table.query<ScheduleItem>(PARTITION, "PIPELINE#");
+  return items
+    .filter(({ next, alarmIsSet }) => !alarmIsSet || (next !== undefined && (all || next <= clock.now())))
+    .map(({ pipeline }) => pipeline);
+}

@@ -1,0 +1,26 @@
+import { dueOpen } from "../runs/open-runs.ts";
+import { reconcileRun } from "../runs/reconcile.ts";
+import type { Services } from "../services.ts";
+import { advanceBackfill } from "./backfills.ts";
+import { ring, schedulesToCheck } from "./schedules.ts";
+
+/** Anything younger than this may still be starting, and DescribeExecution may not know it yet. */
+const SETTLING_MS = 2 * 60_000;
+
+/**
+ * Does what a lost event or a crash left undone. After a restart of the embedded runtime nothing is starting, and its
+ * executions and alarms are gone. One failure does not keep the rest from being looked at.
+ */
+export async function sweep(services: Services, { afterRestart = false } = {}): Promise<void> {
+  const leastAge = afterRestart ? 0 : SETTLING_MS;
+  const failures: unknown[] = [];
+  const each = async (list: Promise<string[]>, work: (id: string) => Promise<void>): Promise<void> => {
+    const note = (error: unknown): [] => (failures.push(error), []);
+    for (const id of await list.catch(note)) await work(id).catch(note);
+  };
+  await each(dueOpen(services, "RUN", leastAge), (id) => reconcileRun(services, id, leastAge));
+  await each(dueOpen(services, "BACKFILL", leastAge), (id) => advanceBackfill(services, id));
+  await each(schedulesToCheck(services, afterRestart), (pipeline) => ring(services, pipeline));
+  if (failures.length > 0)
+    throw new AggregateError(failures, `The sweep failed ${failures.length} times: ${String(failures[0])}`);
+}
