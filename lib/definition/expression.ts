@@ -52,7 +52,7 @@ function variableName(node: unknown): string | undefined {
   return isRecord(node) && node.type === "variable" ? (node.value as string) : undefined;
 }
 
-function parseExpression(expression: string): unknown {
+export function parseExpression(expression: string): unknown {
   try {
     return jsonata(expression).ast();
   } catch (cause) {
