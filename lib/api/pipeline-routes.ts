@@ -18,9 +18,9 @@ import type { HttpResponse } from "./problem.ts";
 import { defineRoute, json } from "./route.ts";
 import type { Route } from "./route.ts";
 
-const definition = definitionSchema(JOB_TYPES).meta({ id: "Definition" });
+export const definition = definitionSchema(JOB_TYPES).meta({ id: "Definition" });
 const definitionBody = { schema: definition, yaml: true };
-const warnings = z.array(warningSchema);
+export const warnings = z.array(warningSchema);
 
 const summary = z.object({
   name: z.string(),
@@ -91,6 +91,13 @@ function revisionsIn(ifMatch: string): string[] {
   return ifMatch.split(",").map((tag) => tag.trim().replace(/^"(.*)"$/, "$1"));
 }
 
+/** The revisions that a caller may replace. `*` would match a draft that the caller has never seen. */
+export function revisionsSeen(ifMatch: string | undefined): string[] {
+  if (!ifMatch || ifMatch === "*")
+    throw new HttpError(428, "Send the draft's ETag as If-Match, so that no one's edit is lost.");
+  return revisionsIn(ifMatch);
+}
+
 export const PIPELINE_ROUTES: Route[] = [
   defineRoute({
     method: "GET",
@@ -136,13 +143,11 @@ export const PIPELINE_ROUTES: Route[] = [
     },
     async handle(services, { path, headers, body }) {
       const saved = await getPipeline(services, path("name"));
-      const ifMatch = headers["if-match"];
-      if (!ifMatch || ifMatch === "*")
-        throw new HttpError(428, "Send the draft's ETag as If-Match, so that no one's edit is lost.");
+      const revisions = revisionsSeen(headers["if-match"]);
       return pipelineResponse(
         services,
         200,
-        await saveDraft(services, saved, readSource(body), revisionsIn(ifMatch), published(services)),
+        await saveDraft(services, saved, readSource(body), revisions, published(services)),
       );
     },
   }),
