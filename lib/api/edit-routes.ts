@@ -12,7 +12,7 @@ import { parse } from "../definition/shape.ts";
 import { readSource, subSource } from "../definition/source.ts";
 import type { Source } from "../definition/source.ts";
 import { Stale } from "../errors.ts";
-import { JOB_TYPES } from "../jobs/registry.ts";
+import { JOB_SPECS } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
 import { definition, revisionsSeen, warnings } from "./pipeline-routes.ts";
 import { problemSchema } from "./problem.ts";
@@ -88,7 +88,7 @@ export const EDIT_ROUTES: Route[] = [
           "The draft has been saved since you read it. Read it again, and send the edits that still apply.",
         );
 
-      const result = applyEdits(JSON.parse(await loadText(services, saved.draft.definition)), edits, JOB_TYPES);
+      const result = applyEdits(JSON.parse(await loadText(services, saved.draft.definition)), edits, JOB_SPECS);
       const source = { value: result.definition };
       const { draft } = dryRun ? saved : await saveDraft(services, saved, source, revisions, published(services));
       const findings = dryRun ? await tryOut(services, saved, source) : { warnings: draft.warnings, errors: [] };

@@ -9,16 +9,17 @@ import { definitionSchema } from "../definition/json-schema.ts";
 import type { PipelineFields } from "../definition/schema.ts";
 import { readSource } from "../definition/source.ts";
 import { NotFound, Stale } from "../errors.ts";
-import { JOB_TYPES } from "../jobs/registry.ts";
+import { JOB_SPECS } from "../jobs/registry.ts";
 import { warningSchema } from "../runs/report-schema.ts";
 import type { Services } from "../services.ts";
+import { applySchedule } from "../triggers/schedules.ts";
 import { pageOf, pageQuery, pageSchema } from "./paging.ts";
 import { HttpError } from "./problem.ts";
 import type { HttpResponse } from "./problem.ts";
 import { defineRoute, json } from "./route.ts";
 import type { Route } from "./route.ts";
 
-export const definition = definitionSchema(JOB_TYPES).meta({ id: "Definition" });
+export const definition = definitionSchema(JOB_SPECS).meta({ id: "Definition" });
 const definitionBody = { schema: definition, yaml: true };
 export const warnings = z.array(warningSchema);
 
@@ -169,6 +170,7 @@ export const PIPELINE_ROUTES: Route[] = [
       if (ifMatch !== "*" && !revisionsIn(ifMatch).includes(saved.draft.revision))
         throw new Stale("The draft has been saved since you read it.");
       const { item, created } = await publish(services, saved, published(services));
+      await applySchedule(services, await loadVersion(services, item.name, item.version));
       return versionResponse(services, created ? 201 : 200, item);
     },
   }),

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { quote } from "../definition/problems.ts";
+import { EDIT_ROUTES } from "./edit-routes.ts";
 import { openApiDocument } from "./openapi.ts";
 import { PIPELINE_ROUTES } from "./pipeline-routes.ts";
 import { HttpError } from "./problem.ts";
@@ -12,6 +13,7 @@ import { TRIGGER_ROUTES } from "./trigger-routes.ts";
 
 export const ROUTES: readonly Route[] = [
   ...PIPELINE_ROUTES,
+  ...EDIT_ROUTES,
   ...RUN_ROUTES,
   ...STEP_ROUTES,
   ...RECOVERY_ROUTES,

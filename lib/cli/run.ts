@@ -11,7 +11,7 @@ import { fullReport, publisher } from "../local/launch.ts";
 import { Library } from "../local/library.ts";
 import { startRuntime } from "../local/runtime.ts";
 import { startRun } from "../runs/start.ts";
-import type { StartRequest } from "../runs/start.ts";
+import type { StartRequest } from "../runs/start-request.ts";
 import type { Services } from "../services.ts";
 import { follow } from "./follow.ts";
 import { formatReport } from "./report-view.ts";

@@ -9,8 +9,21 @@ export function definitionSchema(jobs: readonly JobSpec[]): z.ZodType {
   const without = (keys: readonly string[]): z.ZodRawShape =>
     Object.fromEntries(Object.entries(stepFields).filter(([key]) => key !== "job" && !keys.includes(key)));
   const stepsOf = (specs: readonly JobSpec[], omitted: readonly string[]): z.ZodType[] =>
-    specs.map(({ type, schema }) => z.strictObject({ ...without(omitted), type: z.literal(type), with: schema }));
-  const members = z.array(z.union(stepsOf(jobs, NOT_ON_MEMBERS)));
+    specs.map(({ type, schema }) =>
+      z.strictObject({
+        ...without(omitted),
+        type: z.literal(type),
+        with: schema.safeParse({}).success ? schema.optional() : schema,
+      }),
+    );
+  const members = z.array(
+    z.union(
+      stepsOf(
+        jobs.filter((job) => !job.awaitsAnswer),
+        NOT_ON_MEMBERS,
+      ),
+    ),
+  );
   const block = z.strictObject({
     ...without(NOT_ON_BLOCKS),
     type: z.literal(BLOCK),

@@ -83,7 +83,7 @@ export interface JobSpec<With = unknown> {
   /** `callback`: the work goes on outside a function, and a task token brings its result back. */
   form: "call" | "callback";
   /** Seconds that the machine waits before the job. A job that waits takes no place. */
-  delay?(settings: With): number;
+  delay?(this: void, settings: With): number;
 }
 
 export const BLOCK = "parallel";

@@ -13,7 +13,7 @@ import type { Services } from "../services.ts";
 import { conclude, recordResult } from "./conclude.ts";
 import { isOpen, runKey, statesOf } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
-import { inputText } from "./start.ts";
+import { inputText } from "./start-request.ts";
 import { getUnit } from "./unit-item.ts";
 import { nameOf, pathOf } from "./unit.ts";
 import type { Unit } from "./unit.ts";

@@ -11,7 +11,8 @@ import type { Services } from "../services.ts";
 import { Documents } from "./documents.ts";
 import { statesOf } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
-import { startRequest, startVersion } from "./start.ts";
+import { startRequest } from "./start-request.ts";
+import { startVersion } from "./start.ts";
 import type { Started } from "./start.ts";
 
 export const rerunRequest = z.strictObject({

@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import * as z from "zod";
 import { digest } from "../aws/names.ts";
 import { executionArnOf, machineOf, startExecution } from "../catalog/machine.ts";
 import { getPipeline } from "../catalog/pipelines.ts";
@@ -8,11 +7,9 @@ import { loadLatest, loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
 import { STARTED_BY } from "../compiler/protocol.ts";
 import { timeIn } from "../definition/macro.ts";
-import { paramText } from "../definition/param-schema.ts";
 import { checkGiven, paramsOfRun } from "../definition/params.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
 import { refuse } from "../definition/problems.ts";
-import { timeSchema } from "../definition/time.ts";
 import { Conflict } from "../errors.ts";
 import { parseDocument } from "../jobs/output.ts";
 import type { Services } from "../services.ts";
@@ -23,34 +20,12 @@ import { noteOpen } from "./open-runs.ts";
 import { admit } from "./overlap.ts";
 import { findRun, flowOf, isOpen, loadRun, runKey, runListName } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
-
-export const startRequest = z.strictObject({
-  input: z.unknown().optional().describe("The first steps' input; by default {}"),
-  params: z.record(z.string(), paramText).optional().describe("Plain text, which is never expanded"),
-  version: z.int().min(1).optional().describe("By default the latest"),
-  logicalTime: timeSchema.optional().describe("By default the start time"),
-});
-
-export type StartRequest = Omit<z.output<typeof startRequest>, "input"> & {
-  /** As JSON text. */
-  input?: string;
-};
+import type { StartRequest } from "./start-request.ts";
 
 export interface Started {
   run: Run;
   /** False if an earlier call stored it. */
   created: boolean;
-}
-
-/** The JSON text of an input that has already been parsed. */
-export function inputText(input: unknown): string | undefined {
-  try {
-    return JSON.stringify(input);
-  } catch {
-    return refuse([
-      { code: "invalid-input", path: ["input"], message: "The input is nested too deeply.", remedy: "Flatten it." },
-    ]);
-  }
 }
 
 function hashOf({ input = "{}", params = {}, version, logicalTime }: StartRequest): string {

@@ -9,7 +9,7 @@ import { subSource } from "../definition/source.ts";
 import { timeSchema } from "../definition/time.ts";
 import { inFile, readSourceFile } from "../local/files.ts";
 import type { SourceFile } from "../local/files.ts";
-import { startRequest } from "../runs/start.ts";
+import { startRequest } from "../runs/start-request.ts";
 
 const mockCall = z.strictObject({
   outcome: z.enum(OUTCOMES).optional(),

@@ -17,7 +17,8 @@ import { cancelRun } from "../runs/close.ts";
 import { noteOpen, strikeOff } from "../runs/open-runs.ts";
 import { findRun } from "../runs/run-item.ts";
 import type { RunStatus } from "../runs/run-item.ts";
-import { runIdOf, startRequest, startVersion } from "../runs/start.ts";
+import { startRequest } from "../runs/start-request.ts";
+import { runIdOf, startVersion } from "../runs/start.ts";
 import type { Services } from "../services.ts";
 
 export const backfillRequest = z.strictObject({

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { alarmRoleName, arnOf, digest, eventsFunctionName, sitePrefix } from "../aws/names.ts";
 import type { Key } from "../aws/table.ts";
 import { FORMAT } from "../catalog/stored-text.ts";
-import { loadLatest } from "../catalog/versions.ts";
+import { loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
 import { nextTicks } from "../definition/cron.ts";
 import { quote } from "../definition/problems.ts";
@@ -18,7 +18,7 @@ import type { Timetable } from "./due.ts";
 export interface ScheduleItem extends Key, Omit<Timetable, "cron"> {
   format: number;
   pipeline: string;
-  /** The version that it came from. */
+  /** The version that it came from, and that its ticks run. */
   version: number;
   /** Absent: the pipeline is started by hand. */
   cron?: string;
@@ -130,7 +130,7 @@ async function startDue(services: Services, item: ScheduleItem): Promise<number>
   for (const logicalTime of ticks) {
     await startVersion(
       services,
-      await loadLatest(services, pipeline),
+      await loadVersion(services, pipeline, item.version),
       { logicalTime },
       { key: `tick ${logicalTime}`, facts: { trigger: "schedule" } },
     );
