@@ -5,6 +5,7 @@ import { failUnit } from "../lib/runs/conclude.ts";
 import { finishRun } from "../lib/runs/finish.ts";
 import { waitAtGate } from "../lib/runs/gates.ts";
 import { afterItems } from "../lib/runs/items.ts";
+import { joinPool } from "../lib/runs/pools.ts";
 import { replyOf } from "../lib/runs/reply.ts";
 import { flowOf, isOpen } from "../lib/runs/run-item.ts";
 import { afterTurns, judgeTurn } from "../lib/runs/turns.ts";
@@ -31,6 +32,7 @@ export function controlHandler(services: Services): Handler {
       return replyOf(flowOf(run), call.step === undefined ? undefined : stepOf(run.pipeline, call.step));
 
     const unit = unitOf(run.pipeline, unitNameOf(call));
+    if (call.op === "pool") return joinPool(services, run, unit, { token: call.token, retry: State.RetryCount });
     if (call.op === "fail") return failUnit(services, run, unit, call.caught);
     const [part, turn] = [partOf(Execution.Input), unit.turn];
     if (!isOpen(run)) return { turn, again: false };

@@ -7,6 +7,7 @@ import { partCutShort } from "../lib/runs/parts.ts";
 import { findRun } from "../lib/runs/run-item.ts";
 import { unitOf } from "../lib/runs/unit.ts";
 import type { Services } from "../lib/services.ts";
+import { eventArrived } from "../lib/triggers/events.ts";
 import { ALARM, ring } from "../lib/triggers/schedules.ts";
 import { sweep } from "../lib/triggers/sweep.ts";
 import { onAws } from "./on-aws.ts";
@@ -23,6 +24,14 @@ export const BUILD_ENDED = {
   type: "CodeBuild Build State Change",
   statuses: ["SUCCEEDED", "FAILED", "FAULT", "STOPPED", "TIMED_OUT"],
 } as const;
+
+/**
+ * Any event on Stepyard's own bus that is not Stepyard's. One that was forwarded from AWS's default bus may have the same
+ * source as those below, so the stack's rule for this bus wraps each as `{outside: event}`.
+ */
+const outsideEvent = z
+  .object({ outside: z.looseObject({ id: z.string(), resources: z.array(z.string()).optional() }) })
+  .transform(({ outside }) => outside);
 
 const event = z.discriminatedUnion("source", [
   z.object({ source: z.literal("aws.events") }),
@@ -52,6 +61,8 @@ const event = z.discriminatedUnion("source", [
 /** Hears of executions and builds that have ended and of ticks, and sweeps. */
 export function eventsHandler(services: Services): Handler {
   return async (raw) => {
+    const outside = outsideEvent.safeParse(raw).data;
+    if (outside) return eventArrived(services, outside);
     const heard = event.parse(raw);
     if (heard.source === "aws.events") return sweep(services);
     if (heard.source === ALARM) return ring(services, heard.pipeline);

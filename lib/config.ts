@@ -1,8 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import { grantSchema } from "./access.ts";
+import { nameSchema } from "./definition/name-schema.ts";
 import { InvalidInput } from "./definition/problems.ts";
-import { nameSchema } from "./definition/schema.ts";
 import { parse } from "./definition/shape.ts";
 import { readSource } from "./definition/source.ts";
 
@@ -14,11 +15,38 @@ export const LOCAL = "local";
 const island = z.strictObject({
   /** By alias: a function's ARN, or for `local` a module's path. @example { "order-checks": "./checks.mjs" } */
   functions: z.record(nameSchema, z.string().min(1)).default({}),
+  /** By alias: a Secrets Manager secret's ARN. A laptop reads environment variables instead. */
+  secrets: z.record(nameSchema, z.string().min(1)).default({}),
+  /** What `http` steps may reach. On AWS the default is nothing. @example ["api.example.com", "*.example.org"] */
+  hosts: z
+    .array(
+      z.string().regex(/^(\*|(\*\.)?[a-z0-9.-]+)$/, {
+        error: "This is not a host name.\nWrite it like api.example.com or *.example.com, in lower case.",
+      }),
+    )
+    .optional(),
+  /** The number of places in each pool. @example { warehouse: 4 } */
+  pools: z.record(nameSchema, z.int().min(1).max(500)).default({}),
   /** A folder that is deployed as the working directory of the island's scripts. @example "./scripts" */
   scripts: z.string().optional(),
 });
 
+export const DEFAULT_RETENTION_DAYS = 90;
+export const DEFAULT_GROUPS_CLAIM = "cognito:groups";
+
 const environment = z.strictObject({
+  /** Who may call the API. The default is no one. */
+  access: z.array(grantSchema).default([]),
+  /** An issuer whose tokens the API accepts too. */
+  jwt: z
+    .strictObject({
+      issuer: z.url(),
+      audience: z.array(z.string()).min(1),
+      scope: z.string().optional(),
+      groupsClaim: z.string().default(DEFAULT_GROUPS_CLAIM),
+    })
+    .optional(),
+  retentionDays: z.int().min(1).default(DEFAULT_RETENTION_DAYS),
   islands: z.record(
     nameSchema,
     z.preprocess((value) => value ?? {}, island),
@@ -42,4 +70,9 @@ export function readEnvironments(folder: string): Record<string, EnvironmentConf
   } catch (error) {
     throw error instanceof InvalidInput ? error.inFile(file) : error;
   }
+}
+
+/** Looks an alias up. What every object has, such as `constructor`, is no grant. */
+export function granted<T>(grants: Readonly<Record<string, T>> | undefined, alias: string): T | undefined {
+  return grants && Object.hasOwn(grants, alias) ? grants[alias] : undefined;
 }

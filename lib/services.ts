@@ -1,3 +1,4 @@
+import type { AccessRules } from "./api/caller.ts";
 import type { Aws } from "./aws/connection.ts";
 import type { Site } from "./aws/names.ts";
 import type { Pipeline, Step } from "./definition/pipeline.ts";
@@ -12,6 +13,16 @@ export type Mock = (call: {
   items: readonly [number, number];
 }) => Promise<JobResult>;
 
+/** What the environment gives an island. A definition names these only by alias. */
+export interface IslandGrants {
+  /** Throws a JobFailure if the island has no such function. */
+  functionFor: (alias: string) => string;
+  secretId: (alias: string) => string | undefined;
+  poolSize: (pool: string) => number | undefined;
+  /** The hosts that `http` steps may reach. Absent: any. */
+  hosts?: readonly string[];
+}
+
 /** All that the functions get from outside. AWS and the embedded runtime differ only in this. */
 export interface Services {
   site: Site;
@@ -20,8 +31,10 @@ export interface Services {
   evaluator: Evaluator;
   /** Absent: any island is accepted. */
   islands?: readonly string[];
-  /** The function behind an alias. Throws a JobFailure if the island has none. */
-  functionFor: (island: string, alias: string) => string;
+  grantsOf: (island: string) => IslandGrants;
+  access: AccessRules;
+  /** How long a run is kept after its end. */
+  retentionDays: number;
   /** Where scripts run. */
   folder: string;
   /** Fires when the embedded runtime shuts down, and stops every job. */

@@ -87,7 +87,7 @@ test("each bundled function loads, and starts from the variables that the stack 
       requestContext: { http: { method: "GET", path: "/v1/openapi.json" } },
     }).catch((error) => error);
     // The others refuse the event itself, which they read only once their variables have been accepted.
-    if (Handler === "api.handler") expect(answer.statusCode).toBe(200);
+    if (Handler === "api.handler") expect(answer.statusCode).toBe(403);
     else
       expect(answer.issues.map(({ path }) => path[0])).toEqual(
         expect.arrayContaining([expect.stringMatching(/^(op|step|island|source)$/)]),

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { problemSchema } from "./problem.ts";
 import type { Route } from "./route.ts";
+import { roleOf } from "./route.ts";
 
 const problem = problemSchema.meta({ id: "Problem" });
 
@@ -18,7 +19,8 @@ export function openApiDocument(routes: readonly Route[]): object {
     return properties.schema;
   };
 
-  const operation = ({ path, summary, query, headers = {}, body, response, statuses }: Route): object => {
+  const operation = (route: Route): object => {
+    const { path, summary, query, headers = {}, body, response, statuses } = route;
     const string = { type: "string" };
     const success =
       response === "text"
@@ -28,6 +30,7 @@ export function openApiDocument(routes: readonly Route[]): object {
     const bodyTypes = ["application/json", ...(body?.yaml ? ["application/yaml"] : [])];
     return {
       summary,
+      description: `Needs the role ${roleOf(route)}.`,
       parameters: [
         ...[...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({ name, in: "path", required: true, schema: string })),
         ...Object.entries(query?.shape ?? {}).map(([name, schema]) => ({

@@ -7,11 +7,13 @@ import type { VersionItem } from "../catalog/versions.ts";
 import { quote } from "../definition/problems.ts";
 import { definitionSchema } from "../definition/json-schema.ts";
 import type { PipelineFields } from "../definition/schema.ts";
+import { isRecord } from "../definition/shape.ts";
 import { readSource } from "../definition/source.ts";
 import { NotFound, Stale } from "../errors.ts";
 import { JOB_SPECS } from "../jobs/registry.ts";
 import { warningSchema } from "../runs/report-schema.ts";
 import type { Services } from "../services.ts";
+import { applyTriggers } from "../triggers/events.ts";
 import { applySchedule } from "../triggers/schedules.ts";
 import { pageOf, pageQuery, pageSchema } from "./paging.ts";
 import { HttpError } from "./problem.ts";
@@ -117,8 +119,12 @@ export const PIPELINE_ROUTES: Route[] = [
     body: definitionBody,
     response: pipeline,
     statuses: { 201: "Created", 409: "The name is taken", 422: "The definition has problems" },
-    handle: async (services, { body }) =>
-      pipelineResponse(services, 201, await createPipeline(services, readSource(body), published(services))),
+    async handle(services, { body, authorize }) {
+      const source = readSource(body);
+      // With no island the definition is refused, and with it no more is told of that island than the caller may know.
+      if (isRecord(source.value) && typeof source.value.island === "string") await authorize(source.value.island);
+      return pipelineResponse(services, 201, await createPipeline(services, source, published(services)));
+    },
   }),
   defineRoute({
     method: "GET",
@@ -170,7 +176,8 @@ export const PIPELINE_ROUTES: Route[] = [
       if (ifMatch !== "*" && !revisionsIn(ifMatch).includes(saved.draft.revision))
         throw new Stale("The draft has been saved since you read it.");
       const { item, created } = await publish(services, saved, published(services));
-      await applySchedule(services, await loadVersion(services, item.name, item.version));
+      const live = await loadVersion(services, item.name, item.version);
+      await Promise.all([applySchedule(services, live), applyTriggers(services, live)]);
       return versionResponse(services, created ? 201 : 200, item);
     },
   }),

@@ -16,6 +16,7 @@ export const RECOVERY_ROUTES: Route[] = [
   defineRoute({
     method: "POST",
     path: "/v1/runs/{id}/cancel",
+    role: "operator",
     summary: "Cancels a run, with its children and scripts",
     response: report,
     statuses: { 200: "Cancelled", 404: "No such run", 409: "It had already ended otherwise" },
@@ -30,6 +31,7 @@ export const RECOVERY_ROUTES: Route[] = [
   defineRoute({
     method: "POST",
     path: "/v1/runs/{id}/rerun",
+    role: "operator",
     summary: "Starts a new run that keeps what succeeded",
     headers: IDEMPOTENCY_KEY,
     body: { schema: rerunRequest, optional: true },
@@ -55,6 +57,7 @@ export const RECOVERY_ROUTES: Route[] = [
   defineRoute({
     method: "POST",
     path: "/v1/runs/{id}/steps/{step}/answer",
+    role: "operator",
     summary: "Answers an approval or a callback",
     body: { schema: answerRequest },
     response: report,

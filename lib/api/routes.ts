@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { quote } from "../definition/problems.ts";
 import { EDIT_ROUTES } from "./edit-routes.ts";
+import { ISLAND_ROUTES } from "./island-routes.ts";
 import { openApiDocument } from "./openapi.ts";
 import { PIPELINE_ROUTES } from "./pipeline-routes.ts";
 import { HttpError } from "./problem.ts";
@@ -18,6 +19,7 @@ export const ROUTES: readonly Route[] = [
   ...STEP_ROUTES,
   ...RECOVERY_ROUTES,
   ...TRIGGER_ROUTES,
+  ...ISLAND_ROUTES,
   {
     method: "GET",
     path: "/v1/openapi.json",

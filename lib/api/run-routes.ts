@@ -1,12 +1,16 @@
+import * as z from "zod";
 import { consoleUrl } from "../aws/names.ts";
 import { getPipeline } from "../catalog/pipelines.ts";
 import { withTypedParams } from "../definition/params.ts";
 import { parse } from "../definition/shape.ts";
 import { readJson } from "../definition/source.ts";
+import { timeSchema } from "../definition/time.ts";
+import { listRuns } from "../runs/history.ts";
 import { reportSchema, runSummarySchema } from "../runs/report-schema.ts";
 import { reportOf, summaryOf } from "../runs/report.ts";
-import { listRuns, loadRun } from "../runs/run-item.ts";
+import { loadRun, RUN_STATUSES } from "../runs/run-item.ts";
 import type { Run } from "../runs/run-item.ts";
+import { logEntry, pageOfLog } from "../runs/run-log.ts";
 import { inputText, startRequest } from "../runs/start-request.ts";
 import { startRun } from "../runs/start.ts";
 import type { Services } from "../services.ts";
@@ -40,6 +44,7 @@ export const RUN_ROUTES: Route[] = [
   defineRoute({
     method: "POST",
     path: "/v1/pipelines/{name}/runs",
+    role: "operator",
     summary: "Starts a run",
     headers: IDEMPOTENCY_KEY,
     body: { schema: startRequest, optional: true },
@@ -68,12 +73,17 @@ export const RUN_ROUTES: Route[] = [
     method: "GET",
     path: "/v1/pipelines/{name}/runs",
     summary: "Lists a pipeline's runs, the newest first",
-    query: pageQuery,
+    query: pageQuery.extend({
+      status: z.enum(RUN_STATUSES).optional(),
+      label: z.string().optional(),
+      from: timeSchema.optional(),
+      to: timeSchema.optional(),
+    }),
     response: pageSchema(runSummarySchema),
     statuses: { 200: "A page", 404: "No such pipeline" },
-    async handle(services, { path, query: { cursor, limit } }) {
+    async handle(services, { path, query: { cursor, limit, ...filter } }) {
       const { name } = await getPipeline(services, path("name"));
-      return json(200, pageOf(await listRuns(services, name, { after: cursor, limit }), summaryOf));
+      return json(200, pageOf(await listRuns(services, name, filter, { after: cursor, limit }), summaryOf));
     },
   }),
   defineRoute({
@@ -83,5 +93,20 @@ export const RUN_ROUTES: Route[] = [
     response: report,
     statuses: { 200: "The report", 404: "No such run" },
     handle: async (services, { path }) => reportResponse(services, 200, await loadRun(services, path("id"))),
+  }),
+  defineRoute({
+    method: "GET",
+    path: "/v1/runs/{id}/log",
+    summary: "Reads one log of the run's events and its steps' output",
+    query: pageQuery,
+    response: pageSchema(logEntry),
+    statuses: { 200: "A page", 404: "No such run" },
+    async handle(services, { path, query: { cursor, limit } }) {
+      const page = await pageOfLog(services, await loadRun(services, path("id")), { after: cursor, limit });
+      return json(
+        200,
+        pageOf(page, (entry) => entry),
+      );
+    },
   }),
 ];

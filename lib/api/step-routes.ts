@@ -81,7 +81,7 @@ export const STEP_ROUTES: Route[] = [
     async handle(services, { path, query }) {
       const { run, step } = await loadStep(services, path);
       const unit = await getUnit(services, run, { step, item: query.item });
-      return text("text/plain; charset=utf-8", await readLog(services, run, unit, query.attempt));
+      return text("text/plain; charset=utf-8", await readLog(services, unit, query.attempt));
     },
   }),
   defineRoute({

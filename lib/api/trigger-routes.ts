@@ -3,10 +3,10 @@ import { getPipeline } from "../catalog/pipelines.ts";
 import { nextTicks } from "../definition/cron.ts";
 import { LIMITS } from "../definition/limits.ts";
 import { withTypedParams } from "../definition/params.ts";
-import { CATCH_UPS } from "../definition/schema.ts";
 import { parse } from "../definition/shape.ts";
 import { readJson } from "../definition/source.ts";
 import { timeSchema } from "../definition/time.ts";
+import { CATCH_UPS } from "../definition/trigger-schema.ts";
 import { RUN_STATUSES } from "../runs/run-item.ts";
 import { versionToRun } from "../runs/start.ts";
 import type { Services } from "../services.ts";
@@ -70,6 +70,7 @@ function pausing(verb: "pause" | "resume", summary: string): Route {
   return defineRoute({
     method: "POST",
     path: `/v1/pipelines/{name}/schedule/${verb}`,
+    role: "operator",
     summary,
     response: schedule,
     statuses: { 200: "The schedule", 404: "No such pipeline", 409: "It has no published schedule" },
@@ -100,6 +101,7 @@ export const TRIGGER_ROUTES: Route[] = [
   defineRoute({
     method: "POST",
     path: "/v1/pipelines/{name}/backfills",
+    role: "operator",
     summary: "Runs the ticks of a past range, or with dryRun lists them",
     headers: IDEMPOTENCY_KEY,
     body: { schema: backfillRequest },
@@ -130,6 +132,7 @@ export const TRIGGER_ROUTES: Route[] = [
   defineRoute({
     method: "POST",
     path: "/v1/backfills/{id}/cancel",
+    role: "operator",
     summary: "Cancels a backfill and its runs under way",
     response: backfill,
     statuses: { 200: "The backfill", 404: "No such backfill" },

@@ -13,11 +13,15 @@ export class Bus {
     this.client = new EventBridgeClient(options);
   }
 
-  async publish(DetailType: string, details: readonly object[]): Promise<void> {
+  async publish(
+    DetailType: string,
+    details: readonly object[],
+    from: { Source: string; Resources?: string[] } = { Source: "stepyard" },
+  ): Promise<void> {
     for (let start = 0; start < details.length; start += MOST_ENTRIES) {
       const Entries = details
         .slice(start, start + MOST_ENTRIES)
-        .map((detail) => ({ EventBusName: this.name, Source: "stepyard", DetailType, Detail: JSON.stringify(detail) }));
+        .map((detail) => ({ EventBusName: this.name, ...from, DetailType, Detail: JSON.stringify(detail) }));
       // The call succeeds even when entries are refused.
       const reply = await this.client.send(new PutEventsCommand({ Entries }));
       const refused = reply.Entries?.find(({ ErrorCode }) => ErrorCode);

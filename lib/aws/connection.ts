@@ -5,9 +5,12 @@ import { Functions } from "./functions.ts";
 import { Machines } from "./machines.ts";
 import { Objects } from "./objects.ts";
 import { Scheduler } from "./scheduler.ts";
+import { Secrets } from "./secrets.ts";
 import { Table } from "./table.ts";
+import { Topic } from "./topic.ts";
 
-export type AwsService = "dynamodb" | "s3" | "states" | "lambda" | "codebuild" | "events" | "scheduler";
+export type AwsService =
+  "dynamodb" | "s3" | "states" | "lambda" | "codebuild" | "events" | "scheduler" | "sns" | "secretsmanager";
 
 export type ClientOptions = Pick<
   SFNClientConfig,
@@ -26,6 +29,8 @@ export interface ResourceNames {
   table: string;
   bucket: string;
   bus: string;
+  /** The ARN of the alerts topic. */
+  topic: string;
 }
 
 /** One thin client for each service, made when it is first used. */
@@ -37,6 +42,8 @@ export class Aws {
     functions?: Functions;
     builds?: Builds;
     bus?: Bus;
+    topic?: Topic;
+    secrets?: Secrets;
     scheduler?: Scheduler;
   } = {};
 
@@ -67,6 +74,14 @@ export class Aws {
 
   get scheduler(): Scheduler {
     return (this.made.scheduler ??= new Scheduler(this.optionsFor("scheduler")));
+  }
+
+  get topic(): Topic {
+    return (this.made.topic ??= new Topic(this.optionsFor("sns"), this.names.topic));
+  }
+
+  get secrets(): Secrets {
+    return (this.made.secrets ??= new Secrets(this.optionsFor("secretsmanager")));
   }
 
   get bus(): Bus {

@@ -1,4 +1,4 @@
-import { GetObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
+import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
 import type { ClientOptions } from "./connection.ts";
 import { unless } from "./errors.ts";
 
@@ -20,6 +20,10 @@ export class Objects {
   async get(Key: string): Promise<string> {
     const { Body } = await this.client.send(new GetObjectCommand({ Bucket: this.bucket, Key }));
     return (await Body?.transformToString()) ?? "";
+  }
+
+  async delete(Key: string): Promise<void> {
+    await this.client.send(new DeleteObjectCommand({ Bucket: this.bucket, Key }));
   }
 
   /** Needs s3:ListBucket, without which S3 answers AccessDenied for a missing key. */

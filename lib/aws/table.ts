@@ -143,8 +143,8 @@ export class Table {
       const page: QueryCommandOutput = await this.client.send(
         new QueryCommand({
           TableName: this.name,
-          KeyConditionExpression: "pk = :pk AND begins_with(sk, :prefix)",
-          ExpressionAttributeValues: { ":pk": pk, ":prefix": prefix },
+          KeyConditionExpression: prefix ? "pk = :pk AND begins_with(sk, :prefix)" : "pk = :pk",
+          ExpressionAttributeValues: { ":pk": pk, ...(prefix && { ":prefix": prefix }) },
           ConsistentRead: true,
           ExclusiveStartKey,
           ScanIndexForward: !descending,

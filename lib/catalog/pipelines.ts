@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { digest } from "../aws/names.ts";
 import type { Key, Page, PageRequest } from "../aws/table.ts";
+import { NAME } from "../definition/name-schema.ts";
 import { quote } from "../definition/problems.ts";
 import type { Warning } from "../definition/problems.ts";
-import { NAME } from "../definition/schema.ts";
 import type { Source } from "../definition/source.ts";
 import { Conflict, NotFound, Stale } from "../errors.ts";
 import type { Services } from "../services.ts";

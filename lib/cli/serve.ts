@@ -4,10 +4,11 @@ import type { AddressInfo } from "node:net";
 import { resolve } from "node:path";
 import { refuse } from "../definition/problems.ts";
 import { RealClock } from "../local/clock.ts";
+import { ALERTS } from "../local/outside.ts";
 import { startRuntime } from "../local/runtime.ts";
 import { startServer } from "../local/server.ts";
 import { sweep } from "../triggers/sweep.ts";
-import { EXIT, printJson, say } from "./terminal.ts";
+import { complain, EXIT, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
 export interface ServeOptions {
@@ -32,6 +33,9 @@ export async function serve({ port, data, json }: ServeOptions): Promise<ExitSta
         remedy: "Give another with --port.",
       },
     ]);
+  });
+  runtime.bus.listen(({ source, "detail-type": subject, detail }) => {
+    if (source === ALERTS) complain(`${subject}. ${String(detail.message)}`);
   });
   await sweep(runtime.services, { afterRestart: true }).catch(console.error);
   const sweeper = setInterval(() => void sweep(runtime.services).catch(console.error), SWEEP_EVERY_MS);

@@ -38,6 +38,7 @@ export const jobCall = aboutStep.extend({ token: z.string().optional(), partSize
 
 export const controlCall = z.discriminatedUnion("op", [
   aboutStep.extend({ op: z.literal("gate"), token: z.string() }),
+  aboutStep.extend({ op: z.literal("pool"), token: z.string() }),
   aboutStep.extend({
     op: z.literal("fail"),
     caught: z.object({ Error: z.string().nullish(), Cause: z.string().nullish() }),

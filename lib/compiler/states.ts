@@ -73,7 +73,10 @@ function counted(counter?: Counter): object {
 export function controlTask(target: Target, op: ControlCall["op"], step?: Step, counter?: Counter): State {
   const caught = counter ? "{% $states.input.caught %}" : "{% $states.input %}";
   const payload = { op, step: step?.id, ...counted(counter), ...(op === "fail" && { caught }) };
-  return { ...invoke(target.control, payload, op === "gate" ? "callback" : "call"), Retry: [SERVICE_RETRY] };
+  return {
+    ...invoke(target.control, payload, op === "gate" || op === "pool" ? "callback" : "call"),
+    Retry: [SERVICE_RETRY],
+  };
 }
 
 export interface JobTaskOptions {

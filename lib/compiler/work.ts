@@ -25,7 +25,7 @@ export class Work {
   ) {}
 
   /** The work of the whole step, or with a `counter` that of one item or turn. Its first state has the given name. */
-  add(scope: Scope, name: string, step: Step, from: readonly Exit[], label: object, counter?: Counter): Exit[] {
+  add(scope: Scope, name: string, step: Step, before: readonly Exit[], label: object, counter?: Counter): Exit[] {
     const failed = `${name} failed`;
     const partSize =
       step.forEach && !counter ? this.items(step) : loopOf(step) && counter !== "turn" ? this.turns(step) : undefined;
@@ -34,6 +34,10 @@ export class Work {
     const outlasts = delay !== undefined && delay > (step.timeout ?? Infinity);
     const form = partSize || outlasts ? "callback" : (step.job?.form ?? "call");
     const task = jobTask(this.target, step, { form, onError: failed, counter, partSize });
+    const from =
+      step.pool && !partSize
+        ? scope.add(`${name} pool`, controlTask(this.target, "pool", step, counter), before)
+        : before;
     const exits =
       delay === undefined || outlasts
         ? scope.add(name, { ...label, ...task }, from)

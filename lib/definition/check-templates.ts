@@ -74,7 +74,7 @@ export function checkStepTemplates(
 ): void {
   for (const [name, text] of textsIn(written.params))
     checkTemplate(text, [...path, "params", name], declared, true, findings);
-  const known = [...new Set([...declared, ...namesIn(written.params)])];
+  const known = [...new Set([...declared, ...namesIn(written.params), ...namesIn(written.secrets)])];
   for (const key of isRecord(written.with) ? (job?.templates ?? []) : []) {
     mapTexts((written.with as Record<string, unknown>)[key], (text, inner) => {
       checkTemplate(text, [...path, "with", key, ...inner], known, false, findings);

@@ -1,11 +1,12 @@
 import * as z from "zod";
 import { LIMITS } from "./limits.ts";
+import { NAME } from "./name-schema.ts";
 import { checkGiven } from "./params.ts";
 import { lastSteps } from "./pipeline.ts";
 import type { Pipeline, Step } from "./pipeline.ts";
 import { quote } from "./problems.ts";
 import type { Finding } from "./problems.ts";
-import { expressionSchema, NAME } from "./schema.ts";
+import { expressionSchema } from "./schema.ts";
 import type { JobSpec, PipelineFields } from "./schema.ts";
 import { isRecord } from "./shape.ts";
 

@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { nameSchema } from "./name-schema.ts";
 import { OUTCOMES } from "./outcomes.ts";
-import { nameSchema, stepFields } from "./schema.ts";
+import { stepFields } from "./schema.ts";
 
 const id = z.string().describe("The id of the step to edit");
 const step = z.record(z.string(), z.unknown()).describe("The new step, as in a definition but with no `needs`");

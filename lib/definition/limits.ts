@@ -17,6 +17,7 @@ export const LIMITS = {
   turns: 10_000,
   childDepth: 10,
   queuedRuns: 1000,
+  poolWaiters: 2000,
   backfillTicks: 10_000,
   params: 100,
   /** For a run's values together, and again for a step's own. */

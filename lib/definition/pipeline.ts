@@ -30,6 +30,8 @@ export interface Step {
   timeout?: number;
   priority: number;
   params: NonNullable<StepFields["params"]>;
+  secrets?: StepFields["secrets"];
+  pool?: string;
   forEach?: StepFields["forEach"];
   block?: Step;
   members: Step[];

@@ -38,12 +38,12 @@ export function readPipeline(source: Source, jobs: readonly JobSpec[], extraChec
   const declared = namesIn(written.params);
   checkDefaults(written.params, findings);
   for (const name of Object.keys(fields.params ?? {}).filter(
-    (each) => fields.schedule && fields.params?.[each] === null,
+    (each) => (fields.schedule ?? fields.on?.length) && fields.params?.[each] === null,
   )) {
     findings.push({
       code: "missing-parameter",
       path: ["params", name],
-      message: "A schedule cannot give a required parameter.",
+      message: "A schedule or an event cannot give a required parameter.",
       remedy: "Give it a default.",
     });
   }

@@ -1,18 +1,13 @@
 import { IANAZone } from "luxon";
 import * as z from "zod";
-import { parseCron } from "./cron.ts";
 import { durationSchema } from "./duration.ts";
 import { LIMITS } from "./limits.ts";
+import { nameSchema, oneOrMany } from "./name-schema.ts";
 import { KINDS, OUTCOMES } from "./outcomes.ts";
 import { paramsSchema, paramText } from "./param-schema.ts";
+import { triggerFields } from "./trigger-schema.ts";
 
 // In an error text here, the line after the message is its remedy.
-
-export const NAME = /^[A-Za-z][A-Za-z0-9_-]{0,63}$/;
-
-export const nameSchema = z.string().regex(NAME, {
-  error: "This is not a valid name.\nStart with a letter, then use up to 63 letters, digits, - or _.",
-});
 
 export const expressionSchema = z.string().min(1).max(LIMITS.expressionLength).describe("A JSONata expression");
 
@@ -41,28 +36,6 @@ const whenSchema: z.ZodType<When> = z
   )
   .meta({ id: "When" });
 
-export function oneOrMany<T extends z.ZodType<string>>(item: T): z.ZodType<z.output<T>[]> {
-  return z.union([z.array(item), item.transform((one) => [one])]);
-}
-
-const scheduleSchema = z
-  .string()
-  .max(256, { abort: true })
-  .superRefine((text, context) => {
-    try {
-      parseCron(text);
-    } catch (error) {
-      context.addIssue(
-        `This is not a cron schedule. ${(error as Error).message}.\nGive five fields, minute first, like "30 2 * * *".`,
-      );
-    }
-  });
-
-export const OVERLAPS = ["queue", "skip", "replace", "allow"] as const;
-export const CATCH_UPS = ["last", "all", "none"] as const;
-export type Overlap = (typeof OVERLAPS)[number];
-export type CatchUp = (typeof CATCH_UPS)[number];
-
 /** What the definition needs to know of a job type. */
 export interface JobSpec<With = unknown> {
   type: string;
@@ -76,6 +49,7 @@ export interface JobSpec<With = unknown> {
   verdictField?: string;
   /** The longest that an attempt can take where it runs. */
   mostSeconds?: number;
+  takesSecrets?: boolean;
   /** It runs another pipeline, and takes no place. */
   runsChild?: boolean;
   /** It waits for an answer of OK or KO, and takes no place. */
@@ -117,6 +91,10 @@ export const stepFields = {
   timeout: durationSchema(1).optional().describe("For each attempt"),
   priority: z.int().min(1).max(5).optional(),
   params: paramsSchema(z.union([z.strictObject({ expr: expressionSchema }), paramText])).optional(),
+  secrets: paramsSchema(nameSchema)
+    .optional()
+    .describe("By the name that the job sees: a secret granted to the island"),
+  pool: nameSchema.optional().describe("A pool of the island, in which the job needs a place"),
   forEach: forEachSchema.optional(),
   ui: z.strictObject({ x: z.number(), y: z.number() }).optional(),
 };
@@ -138,9 +116,8 @@ export const pipelineFields = {
       error: "This is not a time zone.\nUse an IANA name, like Europe/Rome.",
     })
     .optional(),
-  schedule: scheduleSchema.optional(),
-  catchUp: z.enum(CATCH_UPS).optional().describe("Which missed ticks run; by default the last"),
-  overlap: z.enum(OVERLAPS).optional().describe("By default queue with a schedule, and allow without"),
+  ...triggerFields,
+  lateAfter: durationSchema(1).optional().describe("A run that has not ended by then raises an alert"),
   params: paramsSchema(paramText.nullable()).optional().describe("Defaults; null makes a value required"),
   maxParallel: z.int().min(1).optional(),
   timeout: durationSchema(1).optional().describe("For the whole run"),
@@ -150,5 +127,5 @@ export const pipelineFields = {
 export type StepFields = z.output<z.ZodObject<typeof stepFields>>;
 export type PipelineFields = z.output<z.ZodObject<typeof pipelineFields>>;
 
-export const NOT_ON_BLOCKS = ["retry", "timeout", "params", "forEach"] as const;
+export const NOT_ON_BLOCKS = ["retry", "timeout", "params", "secrets", "pool", "forEach"] as const;
 export const NOT_ON_MEMBERS = ["needs", "when", "fork"] as const;

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { LIMITS } from "./limits.ts";
 import type { Step } from "./pipeline.ts";
+import { takesPlace } from "./pipeline.ts";
 import { quote, suggest } from "./problems.ts";
 import type { Finding, Path } from "./problems.ts";
 import { BLOCK, NOT_ON_BLOCKS, NOT_ON_MEMBERS, stepFields } from "./schema.ts";
@@ -71,6 +72,8 @@ export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Fin
       timeout: fields.timeout,
       priority: fields.priority ?? block?.priority ?? 3,
       params: fields.params ?? {},
+      secrets: fields.secrets,
+      pool: fields.pool,
       forEach: fields.forEach,
       block,
       members: [],
@@ -86,6 +89,10 @@ export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Fin
       report("invalid-value", [...path, "id"], "A block's output has its own `error`.", "Give the member another id.");
     if (job?.awaitsAnswer && fields.kind !== "matching")
       forbid(["kind"], "A step that is answered OK or KO", "Remove it.");
+    if (job && !job.takesSecrets)
+      forbid(["secrets"], `A ${job.type} step`, "Only scripts and HTTP requests are given secrets.");
+    if (job && !takesPlace({ ...step, enabled: true }))
+      forbid(["pool"], `A ${job.type} step`, "Put it on the jobs that do the work.");
     if (job) forbid(["steps"], `A ${job.type} step`, "Use `type: parallel` to hold other steps.");
     if ((block || fields.type === BLOCK) && fields.kind && fields.kind !== "processing") {
       report(

@@ -4,11 +4,12 @@ import type { Services } from "../services.ts";
 import { TIMEOUT, timeoutError } from "./job.ts";
 import type { JobRequest, JobResult } from "./job.ts";
 import { jobTypeNamed } from "./registry.ts";
+import { readSecrets, Redactor } from "./secrets.ts";
 
 export interface Supervision {
   /** Stops the job before its deadline. */
   signal?: AbortSignal;
-  /** Gets the log as it is written. */
+  /** Gets the log as it is written. A log that may hold secrets comes at the end instead, once they are out of it. */
   echo?: (text: string) => void;
 }
 
@@ -19,10 +20,12 @@ export async function executeJob(
   { signal, echo }: Supervision = {},
 ): Promise<JobResult> {
   const tail = new LogTail();
+  let redactor = new Redactor();
   const log = (text: string): void => {
     tail.add(text);
-    echo?.(text);
+    if (redactor.reach === 0) echo?.(text);
   };
+  const redact = (text: string): string => redactor.redact(text);
   // Real work takes real time, whatever the clock says.
   const stop = new AbortController();
   const timer = setTimeout(() => stop.abort(timeoutError(request.seconds)), request.deadline - services.clock.now());
@@ -31,16 +34,20 @@ export async function executeJob(
   for (const each of stoppers) each?.addEventListener("abort", onStop);
   if (stoppers.some((each) => each?.aborted)) onStop();
   try {
+    const secrets = await readSecrets(services, request);
+    redactor = new Redactor(Object.values(secrets));
     stop.signal.throwIfAborted();
-    const output = await jobTypeNamed(request.type).run(request, { services, signal: stop.signal, log });
-    return { output, log: tail.text() };
+    const withSecrets = { ...request, params: { ...request.params, ...secrets } };
+    const output = await jobTypeNamed(request.type).run(withSecrets, { services, signal: stop.signal, log, redact });
+    return { output: redact(output), log: tail.text(redactor) };
   } catch (thrown) {
     if (thrown instanceof NotRun) throw thrown;
     const { name, message } = (stop.signal.aborted ? stop.signal.reason : thrown) as Error;
-    return { error: { name, message }, log: tail.text() };
+    return { error: { name, message: redact(message) }, log: tail.text(redactor) };
   } finally {
     clearTimeout(timer);
     for (const each of stoppers) each?.removeEventListener("abort", onStop);
+    if (redactor.reach > 0) echo?.(tail.text(redactor));
   }
 }
 
@@ -59,9 +66,13 @@ class LogTail {
     if (this.kept.length > 2 * LIMITS.logBytes) this.trim();
   }
 
-  text(): string {
+  text(redactor: Redactor): string {
     this.trim();
-    return this.cut ? `[Only the last ${formatBytes(LIMITS.logBytes)} of this log is kept.]\n${this.kept}` : this.kept;
+    const clean = redactor.redact(this.kept);
+    // The cut may have gone through a secret.
+    return this.cut
+      ? `[Only the last ${formatBytes(LIMITS.logBytes)} of this log is kept.]\n${clean.slice(redactor.reach)}`
+      : clean;
   }
 
   private trim(): void {

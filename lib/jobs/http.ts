@@ -20,9 +20,10 @@ export const http = defineJob({
   schema: httpSettings,
   expressions: ["bodyFrom"],
   templates: ["url", "headers", "body"],
+  takesSecrets: true,
   runsIn: "worker",
   verdictField: "body",
-  async run({ with: settings, input, variables, params }, tools) {
+  async run({ with: settings, input, variables, params, island }, tools) {
     const { method = "GET", bodyFrom } = settings;
     const { url, headers, body } = filledRequest(settings, params);
     const content: unknown = bodyFrom
@@ -33,13 +34,21 @@ export const http = defineJob({
 
     let call: Call = { method, url, headers, body: isJson ? JSON.stringify(content) : content };
     for (let redirects = 0; ; redirects++) {
+      checkHost(call.url, island, tools);
       const { response, bytes } = await exchange(call, tools);
       const next = redirects < MOST_REDIRECTS ? redirected(call, response) : undefined;
-      if (!next) return outputOf(call, response, bytes);
+      if (!next) return outputOf(call, response, bytes, tools);
       call = next;
     }
   },
 });
+
+function checkHost({ hostname }: URL, island: string, { services }: JobTools): void {
+  const { hosts } = services.grantsOf(island);
+  if (!hosts || hosts.some((host) => (host.startsWith("*") ? hostname.endsWith(host.slice(1)) : hostname === host)))
+    return;
+  throw new JobFailure("HostNotGranted", `This environment does not grant the island ${island} the host ${hostname}.`);
+}
 
 /** The query is left out of logs and errors, since keys are often passed in it. */
 function describe({ method, url }: Call): string {
@@ -80,11 +89,11 @@ function redirected(call: Call, { status, headers }: Response): Call | undefined
   return isSameOrigin && [307, 308].includes(status) ? { ...call, url } : undefined;
 }
 
-function outputOf(call: Call, { ok, status, headers }: Response, bytes: Buffer): string {
+function outputOf(call: Call, { ok, status, headers }: Response, bytes: Buffer, { redact }: JobTools): string {
   if (!ok)
     throw new JobFailure(
       "HttpError",
-      `${describe(call)} answered ${status}. ${oneLine(bytes.subarray(0, 2000).toString(), 500)}`.trim(),
+      `${describe(call)} answered ${status}. ${oneLine(redact(bytes.toString()), 500)}`.trim(),
     );
   if (bytes.length > LIMITS.documentBytes) throw documentTooLarge("The answer");
   const type = new MIMEType(headers.get("content-type")?.match(/^\s*[\w.+-]+\/[\w.+-]+(;.*)?/)?.[0] ?? "text/plain");
@@ -92,7 +101,7 @@ function outputOf(call: Call, { ok, status, headers }: Response, bytes: Buffer):
   // JSON is UTF-8, whatever its label says.
   const text = new TextDecoder((!isJson && type.params.get("charset")) || "utf-8").decode(bytes);
   const isDocument = isJson && text.trim() !== "";
-  if (isDocument) parseDocument(text, "The answer");
+  if (isDocument) parseDocument(redact(text), "The answer");
   const answered = Object.fromEntries([...headers.keys()].map((name) => [name, headers.get(name)]));
   return `{"status":${status},"headers":${JSON.stringify(answered)},"body":${isDocument ? text : JSON.stringify(text)}}`;
 }

@@ -37,6 +37,8 @@ export const jobRequest = z.object({
   /** The variables of the job's expressions, as a JSON object. */
   variables: z.string(),
   params: z.record(z.string(), z.string()),
+  /** Aliases alone. Their values are read where the job runs, and join its `params` there. */
+  secrets: z.record(z.string(), z.string()).optional(),
   /** The time that the attempt is allowed, and when that ends. */
   seconds: z.number(),
   deadline: z.number(),
@@ -55,6 +57,8 @@ export interface JobTools {
   /** Fires when the job must stop. */
   signal: AbortSignal;
   log: (text: string) => void;
+  /** Takes secrets out of a text. A job calls it before it cuts one short, which could leave half a secret. */
+  redact: (text: string) => string;
 }
 
 export interface JobType<With = unknown> extends JobSpec<With> {

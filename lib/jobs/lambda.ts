@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { MOST_PAYLOAD_BYTES } from "../aws/quotas.ts";
 import type { Invocation } from "../aws/functions.ts";
-import { expressionSchema, nameSchema } from "../definition/schema.ts";
+import { nameSchema } from "../definition/name-schema.ts";
+import { expressionSchema } from "../definition/schema.ts";
 import { defineJob, JobFailure } from "./job.ts";
 import { documentTooLarge } from "./output.ts";
 
@@ -27,7 +28,7 @@ export const lambda = defineJob({
     if (Buffer.byteLength(input) > MOST_PAYLOAD_BYTES)
       throw documentTooLarge("The function's input", MOST_PAYLOAD_BYTES);
     const invocation = await services.aws.functions.invoke(
-      services.functionFor(island, settings.function),
+      services.grantsOf(island).functionFor(settings.function),
       input,
       signal,
     );

@@ -18,6 +18,11 @@ export interface Exit {
 }
 
 const GRACE_MS = 2000;
+/** Far more than an error shows, so that a secret in what it shows is whole, and can be taken out. */
+const STDERR_TAIL = 128 * 1024;
+
+/** The embedded runtime keeps secrets in variables with this prefix. */
+export const LOCAL_SECRET_PREFIX = "STEPYARD_SECRET_";
 
 const WRAPPER = [
   // A watcher reads a pipe from this process. However this ends, even by kill -9, the watcher ends the whole group.
@@ -40,7 +45,7 @@ export async function runProcess(command: readonly string[], { cwd, env, signal,
   let stderr = "";
   out.setEncoding("utf8").on("data", log);
   err.setEncoding("utf8").on("data", (text: string) => {
-    stderr = (stderr + text).slice(-2000);
+    stderr = (stderr + text).slice(-STDERR_TAIL);
     log(text);
   });
   const drained = Promise.all([once(out, "close"), once(err, "close")]);
@@ -72,7 +77,9 @@ export async function runProcess(command: readonly string[], { cwd, env, signal,
   return { failure: code === 0 ? undefined : code === null ? `signal ${killedBy}` : `status ${code}`, stderr };
 }
 
-/** This process's environment, less the token that has every right on the local server. */
+/** This process's environment, less the local server's token and the secrets that a job has not asked for. */
 export function jobEnvironment(): NodeJS.ProcessEnv {
-  return { ...process.env, STEPYARD_TOKEN: undefined };
+  return Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => name !== "STEPYARD_TOKEN" && !name.startsWith(LOCAL_SECRET_PREFIX)),
+  );
 }

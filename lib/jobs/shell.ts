@@ -8,8 +8,9 @@ import { withScratch } from "./scratch.ts";
 export const shell = defineJob({
   type: "shell",
   schema: z.strictObject({ script: z.string().min(1).describe("Run by bash -euo pipefail") }),
+  takesSecrets: true,
   runsIn: "container",
-  run: ({ with: { script }, input, params }, { services, signal, log }) =>
+  run: ({ with: { script }, input, params }, { services, signal, log, redact }) =>
     withScratch(input, async (scratch) => {
       const file = join(scratch.folder, "script");
       await writeFile(file, script);
@@ -21,7 +22,13 @@ export const shell = defineJob({
         log,
       });
       if (failure) {
-        const lastWords = stderr.replaceAll(`${file}: `, "").trim().split("\n").slice(-3).join("\n");
+        const lastWords = redact(stderr)
+          .replaceAll(`${file}: `, "")
+          .trim()
+          .split("\n")
+          .slice(-3)
+          .join("\n")
+          .slice(-2000);
         throw new JobFailure("ScriptError", `The script ended with ${failure}${lastWords ? `: ${lastWords}` : "."}`);
       }
       return (await scratch.readOutput()) || "{}";

@@ -3,6 +3,8 @@ import { jsonService, ServiceError } from "./transport.ts";
 import type { Responder } from "./transport.ts";
 
 export interface BusEvent {
+  id?: string;
+  resources?: string[];
   source: string;
   "detail-type": string;
   detail: Record<string, unknown>;
@@ -13,11 +15,21 @@ export class LocalBus {
   private readonly listeners = new Set<(event: BusEvent) => void>();
 
   readonly respond: Responder = jsonService({
-    PutEvents: ({ Entries }: { Entries: { Source: string; DetailType: string; Detail: string }[] }) => {
+    PutEvents: ({
+      Entries,
+    }: {
+      Entries: { Source: string; DetailType: string; Detail: string; Resources?: string[] }[];
+    }) => {
       if (Entries.length < 1 || Entries.length > 10)
         throw new ServiceError("ValidationException", "PutEvents takes 1 to 10 entries.");
-      for (const { Source, DetailType, Detail } of Entries) {
-        this.emit({ source: Source, "detail-type": DetailType, detail: JSON.parse(Detail) as BusEvent["detail"] });
+      for (const { Source, DetailType, Detail, Resources = [] } of Entries) {
+        this.emit({
+          id: randomUUID(),
+          resources: Resources,
+          source: Source,
+          "detail-type": DetailType,
+          detail: JSON.parse(Detail) as BusEvent["detail"],
+        });
       }
       return { FailedEntryCount: 0, Entries: Entries.map(() => ({ EventId: randomUUID() })) };
     },

@@ -38,7 +38,7 @@ export async function fullReport(services: Services, id: string): Promise<Report
     total: 4 * LIMITS.joinedBytes,
     entries: Infinity,
     logs: async (item) => {
-      const logs = room > 0 ? await readLog(services, run, item) : undefined;
+      const logs = room > 0 ? await readLog(services, item) : undefined;
       room -= logs?.length ?? 0;
       return { logs };
     },

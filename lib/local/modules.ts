@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { digest } from "../aws/names.ts";
-import { CONFIG_FILE } from "../config.ts";
+import { CONFIG_FILE, granted } from "../config.ts";
 import type { EnvironmentConfig } from "../config.ts";
 import { JobFailure } from "../jobs/job.ts";
 import { jobEnvironment, runProcess } from "../jobs/process.ts";
@@ -23,8 +23,8 @@ export class Modules {
 
   /** Gives a function name that `find` knows. */
   readonly functionFor = (island: string, alias: string): string => {
-    const granted = new Map(Object.entries(this.config?.islands[island]?.functions ?? {})).get(alias);
-    const candidates = granted ? [granted] : EXTENSIONS.map((extension) => `functions/${alias}.${extension}`);
+    const named = granted(granted(this.config?.islands, island)?.functions, alias);
+    const candidates = named ? [named] : EXTENSIONS.map((extension) => `functions/${alias}.${extension}`);
     const path = candidates.map((each) => resolve(this.folder, each)).find((each) => existsSync(each));
     if (!path) {
       const remedy = `Write ${resolve(this.folder, candidates[0] ?? "")}, exporting \`handler\`, or name a module in ${CONFIG_FILE}.`;

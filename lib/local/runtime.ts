@@ -8,7 +8,8 @@ import { jobHandler } from "../../functions/job.ts";
 import { workerHandler } from "../../functions/worker.ts";
 import { Aws } from "../aws/connection.ts";
 import type { AwsService, ClientOptions } from "../aws/connection.ts";
-import { sitePrefix } from "../aws/names.ts";
+import { arnOf, sitePrefix } from "../aws/names.ts";
+import { DEFAULT_GROUPS_CLAIM, DEFAULT_RETENTION_DAYS, granted } from "../config.ts";
 import { refuse } from "../definition/problems.ts";
 import { Evaluator } from "../jobs/evaluator.ts";
 import { readTicket, runTicket, TICKET_VARIABLE } from "../jobs/runner.ts";
@@ -20,6 +21,7 @@ import { localDynamoDb } from "./dynamodb.ts";
 import { fromHandler, lambdaResponder, localLambda } from "./lambda.ts";
 import type { Invoke } from "./lambda.ts";
 import { Modules } from "./modules.ts";
+import { localSecrets, localTopic, secretVariable } from "./outside.ts";
 import { builtProgram } from "./programs.ts";
 import { localS3 } from "./s3.ts";
 import { localScheduler } from "./scheduler.ts";
@@ -76,7 +78,12 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     const respond = options.aroundService?.(service, responders[service]) ?? responders[service];
     return { ...loopbackOptions(LOCAL_SITE.region), ...inProcess(respond) };
   };
-  const aws = new Aws(optionsFor, { table: "stepyard", bucket: "stepyard", bus: "stepyard" });
+  const aws = new Aws(optionsFor, {
+    table: "stepyard",
+    bucket: "stepyard",
+    bus: "stepyard",
+    topic: arnOf(LOCAL_SITE, "sns", "stepyard"),
+  });
   const islands = islandsOf(config);
   const services: Services = {
     site: LOCAL_SITE,
@@ -84,7 +91,15 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     clock,
     evaluator,
     islands,
-    functionFor: modules.functionFor,
+    access: { grants: config?.access ?? [], groupsClaim: config?.jwt?.groupsClaim ?? DEFAULT_GROUPS_CLAIM },
+    retentionDays: config?.retentionDays ?? DEFAULT_RETENTION_DAYS,
+    grantsOf: (island) => ({
+      functionFor: (alias) => modules.functionFor(island, alias),
+      secretId: secretVariable,
+      // With no configuration, any pool is accepted, as any island is.
+      poolSize: (pool) => (config ? granted(granted(config.islands, island)?.pools, pool) : Infinity),
+      hosts: granted(config?.islands, island)?.hosts,
+    }),
     folder,
     mockFor,
     halting: halting.signal,
@@ -133,6 +148,8 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     lambda: lambdaResponder(lambda),
     codebuild: codeBuild.respond,
     events: bus.respond,
+    sns: localTopic(bus),
+    secretsmanager: localSecrets,
     scheduler: localScheduler(clock, (input) => !halting.signal.aborted && deliver(input)),
   };
 
@@ -160,6 +177,7 @@ function routeEvents(
     const status = event.detail.status ?? event.detail["build-status"];
     const rule = [EXECUTION_ENDED, BUILD_ENDED].find(({ source }) => source === event.source);
     if (rule?.statuses.some((each) => each === status)) deliver(event);
+    if (!/^(aws\.|stepyard)/.test(event.source)) deliver({ outside: event });
   });
   return deliver;
 }

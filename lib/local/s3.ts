@@ -7,6 +7,7 @@ import type { Responder } from "./transport.ts";
 interface Store {
   get(key: string): Promise<Buffer | undefined>;
   put(key: string, content: Buffer): Promise<void>;
+  delete(key: string): Promise<void>;
 }
 
 const MOST_KEY_BYTES = 1024;
@@ -16,6 +17,7 @@ function inMemory(): Store {
   return {
     get: (key) => Promise.resolve(objects.get(key)),
     put: (key, content) => Promise.resolve(void objects.set(key, content)),
+    delete: (key) => Promise.resolve(void objects.delete(key)),
   };
 }
 
@@ -31,6 +33,7 @@ async function inFolder(folder: string): Promise<Store> {
         if (error.code === "ENOENT") return undefined;
         throw error;
       }),
+    delete: (key) => rm(fileOf(key), { force: true }),
     async put(key, content) {
       const partial = join(expiring, randomUUID());
       await writeFile(partial, content);
@@ -39,7 +42,7 @@ async function inFolder(folder: string): Promise<Store> {
   };
 }
 
-/** GetObject and PutObject on one bucket, kept in the folder or else in memory. */
+/** GetObject, PutObject and DeleteObject on one bucket, kept in the folder or else in memory. */
 export async function localS3(folder?: string): Promise<Responder> {
   const store = folder ? await inFolder(folder) : inMemory();
   const error = (status: number, code: string): { status: number; body: string } => ({
@@ -50,6 +53,7 @@ export async function localS3(folder?: string): Promise<Responder> {
     const key = decodeURIComponent(path.split("/").slice(2).join("/"));
     if (Buffer.byteLength(key) > MOST_KEY_BYTES) return error(400, "KeyTooLongError");
     if (method === "PUT") return store.put(key, body).then(() => ({ status: 200, body: "" }));
+    if (method === "DELETE") return store.delete(key).then(() => ({ status: 204, body: "" }));
     const content = await store.get(key);
     return content ? { status: 200, body: content } : error(404, "NoSuchKey");
   };

@@ -69,7 +69,7 @@ async function eventOf(request: IncomingMessage): Promise<object> {
     queryStringParameters: Object.fromEntries(
       [...searchParams.keys()].map((name) => [name, searchParams.getAll(name).join(",")]),
     ),
-    requestContext: { http: { method: request.method, path: pathname } },
+    requestContext: { authorizer: { holdsLocalToken: true }, http: { method: request.method, path: pathname } },
     body: Buffer.concat(chunks).toString("base64"),
     isBase64Encoded: true,
   };

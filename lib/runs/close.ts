@@ -6,10 +6,14 @@ import { endUnfinished } from "../flow/result.ts";
 import { TIMEOUT } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
 import { advanceBackfill } from "../triggers/backfills.ts";
+import { runEnded } from "../triggers/events.ts";
+import { alertIfFailed } from "./alerts.ts";
 import { announceRun, announceSteps } from "./announce.ts";
 import { tellParent } from "./children.ts";
 import { strikeOff } from "./open-runs.ts";
 import { startHead } from "./overlap.ts";
+import { settlePools } from "./pools.ts";
+import { noteEnded } from "./retention.ts";
 import { isOpen, linesOf, loadRun, runKey, statesOf } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
 import { cancelUnits } from "./stop.ts";
@@ -118,10 +122,16 @@ export async function cleanUp(services: Services, closed: Run): Promise<void> {
       item: (await table.set<RunItem>(runKey(id), await totalsOf(services, run, states, ownTransitions))) as RunItem,
     };
   }
+  await settlePools(services, run);
   await announceSteps(services, run, states, cancelled);
   await announceRun(services, run);
   await tellParent(services, run);
   if (run.item.overlap) await startHead(services, run);
   if (run.item.backfill) await advanceBackfill(services, run.item.backfill);
+  if (!run.item.parent) {
+    await alertIfFailed(services, run);
+    await runEnded(services, run);
+  }
+  await noteEnded(services, run);
   await strikeOff(services, id);
 }

@@ -12,6 +12,7 @@ import { parseDocument } from "../jobs/output.ts";
 import type { Services } from "../services.ts";
 import { advance, advanceItem } from "./advance.ts";
 import { storeLog } from "./logs.ts";
+import { leavePool } from "./pools.ts";
 import { itemEnded } from "./progress.ts";
 import type { Run } from "./run-item.ts";
 import { stopAttempt } from "./stop.ts";
@@ -77,6 +78,7 @@ export async function record(
 /** Frees what waited for the unit, and gives what the machine needs to go on. */
 async function goOn(services: Services, run: Run, { step, item, turn }: Unit, outcome: Outcome): Promise<Reply> {
   if (turn !== undefined) return { turn };
+  await leavePool(services, run, { step, item });
   if (item === undefined) return advance(services, run, step, outcome);
   await advanceItem(services, run, step, item);
   return { item };

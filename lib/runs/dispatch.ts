@@ -65,6 +65,7 @@ function requestOf(
     input,
     variables,
     params: { ...run.item.params, ...own },
+    secrets: unit.step.secrets,
     seconds,
     deadline: Math.min(item.deadline ?? clock.now() + seconds * 1000, latestEnd(run) ?? Infinity),
   };

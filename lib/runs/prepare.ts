@@ -35,6 +35,9 @@ export interface Prepared {
 export async function prepare(services: Services, run: Run, unit: Unit, earlier?: UnitItem): Promise<Prepared> {
   const { step, item, turn } = unit;
   const view = new StepView(services, run, step);
+  if (step.pool && services.grantsOf(run.item.island).poolSize(step.pool) === undefined) {
+    throw new JobFailure("UnknownPool", `This environment gives the island ${run.item.island} no pool ${step.pool}.`);
+  }
   const firstInput = (): Promise<string> => (item === undefined ? view.input() : itemAt(services, run, step, item));
 
   if (turn !== undefined) {

@@ -1,4 +1,5 @@
 import type { Services } from "../services.ts";
+import { alertIfLate } from "./alerts.ts";
 import { passOnAnswer, storedAnswer } from "./answers.ts";
 import { cancelRun, cleanUp, executionEnded } from "./close.ts";
 import { containerEnded } from "./container-end.ts";
@@ -6,6 +7,7 @@ import { reopenGates } from "./gates.ts";
 import { strikeOff } from "./open-runs.ts";
 import { admit } from "./overlap.ts";
 import { partCutShort } from "./parts.ts";
+import { settlePools } from "./pools.ts";
 import { findRun, isOpen, loadRun } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
 import { launch } from "./start.ts";
@@ -20,6 +22,7 @@ const RESTART_MS = 3_600_000;
 export async function reconcileRun(services: Services, id: string, leastAge: number): Promise<void> {
   const run = await findRun(services, id);
   if (!run) return strikeOff(services, id);
+  if (run.item.endedAt === undefined) await alertIfLate(services, run);
   if (run.item.status === "QUEUED") return void (await admit(services, run));
   if (!isOpen(run)) return cleanUp(services, run);
   const age = services.clock.now() - run.item.startedAt;
@@ -35,6 +38,7 @@ export async function reconcileRun(services: Services, id: string, leastAge: num
   if (execution?.status !== "RUNNING") return executionEnded(services, run, execution);
   if (await isOrphan(services, run)) return cancelRun(services, run);
   await reopenGates(services, run);
+  await settlePools(services, run);
   for await (const item of allUnits(services, run)) await collect(services, run, item);
 }
 

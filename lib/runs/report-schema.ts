@@ -2,7 +2,7 @@ import * as z from "zod";
 import { STEP_STATUSES, VERDICTS } from "../definition/outcomes.ts";
 import { PARAM_SOURCES } from "../definition/params.ts";
 import { stepError } from "../jobs/job.ts";
-import { RUN_STATUSES } from "./run-item.ts";
+import { RUN_STATUSES, TRIGGERS } from "./run-item.ts";
 
 const time = z.iso.datetime();
 const params = z.record(z.string(), z.string());
@@ -33,7 +33,7 @@ export const runSummarySchema = z.object({
   parent: z
     .object({ run: z.string(), step: z.string(), item: z.int().optional(), turn: z.int().optional() })
     .optional(),
-  trigger: z.enum(["schedule", "backfill"]).optional(),
+  trigger: z.enum(TRIGGERS).optional(),
   backfill: z.string().optional(),
   rerunOf: z.string().optional(),
   status: z.enum(RUN_STATUSES),

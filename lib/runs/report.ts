@@ -167,7 +167,12 @@ function paramsOf(
   return { params, paramSources: Object.fromEntries(sources), message: message && fill(message, params) };
 }
 
-function stepReport(step: Step, states: readonly StepState[], item?: UnitItem): StepReport {
+function waitOf({ job, pool }: Step, attempts: number): string {
+  if (job?.awaitsAnswer) return "; waiting for an answer";
+  return pool && attempts === 0 ? `; waiting for a place in the pool ${pool}` : "";
+}
+
+export function stepReport(step: Step, states: readonly StepState[], item?: UnitItem): StepReport {
   const { status, reason, startedAt, endedAt } = states[step.index] as StepState;
   const began = startedAt !== undefined && step.enabled;
   // A block has no attempts of its own, and a wait has made none while the machine waits.
@@ -178,9 +183,7 @@ function stepReport(step: Step, states: readonly StepState[], item?: UnitItem): 
   return {
     name: step.name,
     status,
-    reason: item?.kept
-      ? KEPT[item.kept]
-      : reason + failure + (status === "RUNNING" && step.job?.awaitsAnswer ? "; waiting for an answer" : ""),
+    reason: item?.kept ? KEPT[item.kept] : reason + failure + (status === "RUNNING" ? waitOf(step, attempts) : ""),
     attempts,
     startedAt: iso(startedAt),
     endedAt: iso(endedAt),

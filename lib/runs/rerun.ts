@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { loadVersion } from "../catalog/versions.ts";
 import { unknownStep } from "../definition/graph.ts";
+import { oneOrMany } from "../definition/name-schema.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
 import { quote, refuse } from "../definition/problems.ts";
 import type { Finding } from "../definition/problems.ts";
-import { oneOrMany } from "../definition/schema.ts";
 import { Conflict } from "../errors.ts";
 import { planRerun } from "../flow/rerun.ts";
 import type { Services } from "../services.ts";

@@ -1,4 +1,4 @@
-import type { Key, Page, PageRequest } from "../aws/table.ts";
+import type { Key } from "../aws/table.ts";
 import type { StoredText } from "../catalog/stored-text.ts";
 import { loadVersion } from "../catalog/versions.ts";
 import type { VersionItem } from "../catalog/versions.ts";
@@ -6,7 +6,7 @@ import type { Verdict } from "../definition/outcomes.ts";
 import type { Params } from "../definition/params.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
 import { quote } from "../definition/problems.ts";
-import type { Overlap } from "../definition/schema.ts";
+import type { Overlap } from "../definition/trigger-schema.ts";
 import { NotFound } from "../errors.ts";
 import { Flow } from "../flow/flow.ts";
 import type { StepState } from "../flow/flow.ts";
@@ -20,6 +20,8 @@ import type { UnitName } from "./unit.ts";
 
 export const RUN_STATUSES = ["QUEUED", "RUNNING", "OK", "ERROR", "CANCELLED", "SKIPPED"] as const;
 export type RunStatus = (typeof RUN_STATUSES)[number];
+
+export const TRIGGERS = ["schedule", "backfill", "event", "pipeline"] as const;
 
 export interface RunItem extends Key {
   format: number;
@@ -40,11 +42,17 @@ export interface RunItem extends Key {
   label?: string;
   cancelAt?: number;
   /** Absent if a caller or a parent started it. */
-  trigger?: "schedule" | "backfill";
+  trigger?: (typeof TRIGGERS)[number];
+  /** The pipelines whose ends led to it, in their order. */
+  causes?: string[];
+  /** The kinds of alert that have been sent. */
+  alerted?: string[];
   backfill?: string;
   /** Absent if it may overlap other runs. */
   overlap?: Exclude<Overlap, "allow">;
   rerun?: RerunPlan & { of: string };
+  /** These differ for a run that waited in a queue. */
+  createdAt: number;
   startedAt: number;
   executionArn: string;
   /** A hash of the request that started it. It also names the item that holds the input. */
@@ -98,11 +106,6 @@ export async function loadRun(services: Services, id: string): Promise<Run> {
   const run = await findRun(services, id);
   if (!run) throw new NotFound(`There is no run ${quote(id)}.`);
   return run;
-}
-
-/** The newest first. */
-export function listRuns({ aws }: Services, pipeline: string, page: PageRequest): Promise<Page<RunItem>> {
-  return aws.table.list<RunItem>(runListName(pipeline), { ...page, descending: true });
 }
 
 export function isOpen({ item }: Run): boolean {

@@ -41,7 +41,7 @@ export interface StartOptions {
 }
 
 type Facts = Partial<
-  Pick<RunItem, "parent" | "label" | "timezone" | "cancelAt" | "trigger" | "backfill" | "overlap" | "rerun">
+  Pick<RunItem, "parent" | "label" | "timezone" | "cancelAt" | "trigger" | "causes" | "backfill" | "overlap" | "rerun">
 >;
 
 export function runIdOf(pipeline: string, key: string): string {
@@ -147,6 +147,7 @@ export async function createRun(
     timezone,
     params: pipeline.params ? paramsOfRun(pipeline, params, timeIn(timezone, logicalTime)) : {},
     given: Object.keys(params),
+    createdAt: startedAt,
     startedAt,
     executionArn: executionArnOf(site, machineOf(site, version), id),
     request: hashOf(request),

@@ -26,8 +26,9 @@ export interface UnitItem extends Key, UnitName {
   params?: Params;
   label?: string;
   attempts?: number;
-  /** The attempts that have a log. */
+  /** The attempts that have a log, and where in the bucket those are. */
   logs?: Set<number>;
+  logFolder?: string;
   [childOfAttempt: `child${number}`]: ChildNote | undefined;
 
   // The latest attempt:

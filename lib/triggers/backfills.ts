@@ -36,6 +36,7 @@ export interface BackfillItem extends Key {
   format: number;
   id: string;
   pipeline: string;
+  island: string;
   version: number;
   params: Params;
   from: number;
@@ -87,7 +88,7 @@ export async function startBackfill(
   idempotencyKey?: string,
 ): Promise<BackfillItem> {
   const { from, to, concurrency, params = {} } = request;
-  const { name: pipeline } = version.pipeline;
+  const { name: pipeline, island } = version.pipeline;
   const id = idempotencyKey === undefined ? randomUUID() : digest(`${pipeline} ${idempotencyKey}`, 32);
   const total = ticksOf(version, request, services.clock.now()).length;
   const progress = { cursor: from - 1, running: [], ended: {}, revision: 0 };
@@ -96,6 +97,7 @@ export async function startBackfill(
     format: FORMAT,
     id,
     pipeline,
+    island,
     version: version.item.version,
     params,
     from,

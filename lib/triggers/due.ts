@@ -1,5 +1,5 @@
 import { nextTicks } from "../definition/cron.ts";
-import type { CatchUp } from "../definition/schema.ts";
+import type { CatchUp } from "../definition/trigger-schema.ts";
 
 export interface Timetable {
   cron: string;
@@ -26,13 +26,18 @@ function lastTick({ cron, timezone }: Timetable, after: number, until: number): 
   }
 }
 
-/** The ticks to start runs for now, and where that leaves the cursor. */
-export function dueTicks(timetable: Timetable, now: number): { ticks: number[]; cursor: number } {
+/** The ticks to start runs for now, where that leaves the cursor, and the first tick that was missed and will not run. */
+export function dueTicks(timetable: Timetable, now: number): { ticks: number[]; cursor: number; lost?: number } {
   const { cron, timezone, catchUp, cursor, resumedAt = -Infinity } = timetable;
   const missedUntil = catchUp === "all" ? cursor : Math.min(Math.max(cursor, now - LATE_MS, resumedAt), now);
   const fresh = nextTicks(cron, timezone, missedUntil, MOST_AT_ONCE, now);
   const missed = catchUp === "last" && missedUntil > cursor ? lastTick(timetable, cursor, missedUntil) : [];
+  // Ticks that a pause held back are no surprise to anyone.
+  const [lost] = nextTicks(cron, timezone, Math.max(cursor, resumedAt), 1, missedUntil).filter(
+    (tick) => !missed.includes(tick),
+  );
   return {
+    lost,
     ticks: [...missed, ...fresh],
     cursor: fresh.length === MOST_AT_ONCE ? (fresh.at(-1) as number) : Math.max(cursor, now),
   };

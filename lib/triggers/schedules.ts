@@ -7,6 +7,7 @@ import type { Version } from "../catalog/versions.ts";
 import { nextTicks } from "../definition/cron.ts";
 import { quote } from "../definition/problems.ts";
 import { Conflict } from "../errors.ts";
+import { alert } from "../runs/alerts.ts";
 import { startVersion } from "../runs/start.ts";
 import type { Services } from "../services.ts";
 import { dueTicks } from "./due.ts";
@@ -18,6 +19,7 @@ import type { Timetable } from "./due.ts";
 export interface ScheduleItem extends Key, Omit<Timetable, "cron"> {
   format: number;
   pipeline: string;
+  island: string;
   /** The version that it came from, and that its ticks run. */
   version: number;
   /** Absent: the pipeline is started by hand. */
@@ -95,6 +97,7 @@ export function applySchedule(services: Services, { item: { version }, pipeline 
       ...keyOf(name),
       format: FORMAT,
       pipeline: name,
+      island: pipeline.island,
       version,
       cron,
       timezone,
@@ -126,7 +129,7 @@ export function ring(services: Services, pipeline: string): Promise<void> {
 async function startDue(services: Services, item: ScheduleItem): Promise<number> {
   const { cron, paused, pipeline } = item;
   if (!cron || paused) return item.cursor;
-  const { ticks, cursor } = dueTicks({ ...item, cron }, services.clock.now());
+  const { ticks, cursor, lost } = dueTicks({ ...item, cron }, services.clock.now());
   for (const logicalTime of ticks) {
     await startVersion(
       services,
@@ -134,6 +137,10 @@ async function startDue(services: Services, item: ScheduleItem): Promise<number>
       { logicalTime },
       { key: `tick ${logicalTime}`, facts: { trigger: "schedule" } },
     );
+  }
+  if (lost !== undefined) {
+    const message = `Ticks from ${new Date(lost).toISOString()} on were missed, and catchUp is ${item.catchUp}. A backfill can run them.`;
+    await alert(services, { kind: "never-started", pipeline, island: item.island, message });
   }
   return cursor;
 }

@@ -1,5 +1,6 @@
 import { dueOpen } from "../runs/open-runs.ts";
 import { reconcileRun } from "../runs/reconcile.ts";
+import { removeExpired } from "../runs/retention.ts";
 import type { Services } from "../services.ts";
 import { advanceBackfill } from "./backfills.ts";
 import { ring, schedulesToCheck } from "./schedules.ts";
@@ -21,6 +22,7 @@ export async function sweep(services: Services, { afterRestart = false } = {}): 
   await each(dueOpen(services, "RUN", leastAge), (id) => reconcileRun(services, id, leastAge));
   await each(dueOpen(services, "BACKFILL", leastAge), (id) => advanceBackfill(services, id));
   await each(schedulesToCheck(services, afterRestart), (pipeline) => ring(services, pipeline));
+  await removeExpired(services).catch((error) => failures.push(error));
   if (failures.length > 0)
     throw new AggregateError(failures, `The sweep failed ${failures.length} times: ${String(failures[0])}`);
 }

@@ -6,24 +6,24 @@ import { sweep } from "../../lib/triggers/sweep.ts";
 import { START } from "./pipelines.ts";
 
 /** The whole service behind its API function, on a simulated clock. Mocks are by `pipeline/step`. */
-export async function simulatedService({ mocks = {}, at = START, options = {} } = {}) {
+export async function simulatedService({ mocks = {}, at = START, options = {}, folder = "." } = {}) {
   const clock = new SimulatedClock(at);
   const mocked = new Mocks(Object.fromEntries(Object.entries(mocks).map(([key, mock]) => [key, [mock].flat()])), clock);
-  const runtime = await startRuntime({ clock, folder: ".", mockFor: mocked.mockFor, ...options });
+  const runtime = await startRuntime({ clock, folder, mockFor: mocked.mockFor, ...options });
   const api = apiHandler(runtime.services);
 
   // The test holds the clock, and lets go of it only to let time pass.
   void clock.hold(() => new Promise(() => undefined));
   const pass = (seconds) => clock.sleepUntil(clock.now() + 1000 * seconds);
 
-  const call = async (method, url, body?, headers = {}) => {
+  const call = async (method, url, body?, headers = {}, authorizer = { holdsLocalToken: true }) => {
     const { pathname: path, searchParams } = new URL(url, "http://127.0.0.1");
     const event = {
       version: "2.0",
       headers,
       body: JSON.stringify(body),
       queryStringParameters: Object.fromEntries(searchParams),
-      requestContext: { http: { method, path } },
+      requestContext: { authorizer, http: { method, path } },
     };
     const response = await api(event);
     return { status: response.statusCode, headers: response.headers, body: JSON.parse(response.body) };
