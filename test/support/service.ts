@@ -26,7 +26,11 @@ export async function simulatedService({ mocks = {}, at = START, options = {}, f
       requestContext: { authorizer, http: { method, path } },
     };
     const response = await api(event);
-    return { status: response.statusCode, headers: response.headers, body: JSON.parse(response.body) };
+    return {
+      status: response.statusCode,
+      headers: response.headers,
+      body: response.headers["Content-Type"]?.includes("json") ? JSON.parse(response.body) : response.body,
+    };
   };
   const post = async (url, body?, headers?) => (await call("POST", url, body, headers)).body;
   const get = async (url) => (await call("GET", url)).body;
