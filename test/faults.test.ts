@@ -7,10 +7,10 @@ import { simulatedService } from "./support/service.ts";
 
 // One story: publish, two ticks, a manual run that is cancelled, and a backfill. Each trial spoils one AWS call of it.
 
-const kid = pipelineOf([job("work", [], { timeout: 60, retry: { count: 1 } })], { name: "kid" });
+const kid = pipelineOf([job("work", [], { pool: "db", timeout: 60, retry: { count: 1 } })], { name: "kid" });
 const parent = pipelineOf(
   [
-    job("each", [], { forEach: { items: "[1, 2]" }, timeout: 60, retry: { count: 1 } }),
+    job("each", [], { forEach: { items: "[1, 2]" }, pool: "db", timeout: 60, retry: { count: 1 } }),
     { id: "sub", type: "pipeline", with: { pipeline: "kid" } },
   ],
   { schedule: "0 1,2 * * *", maxParallel: 1 },
@@ -32,6 +32,7 @@ async function story(spoiled = -1, spoil?) {
     return spoil(() => respond(request));
   };
   const service = await simulatedService({
+    folder: "test/fixtures/one-place",
     mocks: { "case/each": { seconds: 20 }, "kid/work": { seconds: 30 } },
     options: { aroundService },
   });
@@ -90,4 +91,8 @@ test.for(trials)("nothing is stuck, lost or doubled when call $index, $call, $ho
   expect([...runtime.states.executions.values()].filter(({ status }) => status === "RUNNING")).toEqual([]);
   expect([await dueOpen(runtime.services, "RUN", 0), await dueOpen(runtime.services, "BACKFILL", 0)]).toEqual([[], []]);
   expect((await runtime.services.aws.table.get({ pk: "PIPELINE#case", sk: "QUEUE" })).runs).toEqual([]);
+  expect(await runtime.services.aws.table.get({ pk: "POOL#test#db", sk: "POOL" })).toMatchObject({
+    holders: [],
+    waiting: [],
+  });
 });
