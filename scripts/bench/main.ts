@@ -2,6 +2,7 @@ import { cpus } from "node:os";
 import { benchCompiler } from "./compiler.ts";
 import { benchComposition } from "./composition.ts";
 import { benchOverhead } from "./overhead.ts";
+import { benchService } from "./service.ts";
 import { benchTransitions } from "./transitions.ts";
 
 // Prints the figures in docs/performance.md, and fails if one misses its target. Arguments pick sections.
@@ -11,6 +12,7 @@ const SECTIONS = {
   overhead: benchOverhead,
   compiler: benchCompiler,
   composition: benchComposition,
+  service: benchService,
 };
 
 console.log(`Node ${process.version}, ${process.arch}, ${cpus().length} cores`);
