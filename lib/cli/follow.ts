@@ -1,7 +1,7 @@
 import type { Runtime } from "../local/runtime.ts";
 import { RUN_CHANGED, STEP_CHANGED, STEP_PROGRESS } from "../runs/announce.ts";
 import type { Progress, StepChange } from "../runs/announce.ts";
-import { formatElapsed } from "./report-view.ts";
+import { formatProgress } from "./report-view.ts";
 
 /** The first turns or items of a step each get a line. After that it gets one a second. */
 const FIRST_LINES = 10;
@@ -11,8 +11,7 @@ const PAUSE_MS = 1000;
 export function follow({ bus, clock }: Runtime, pipeline: string, show: (line: string) => void): Promise<void> {
   const start = clock.now();
   const shownAt = new Map<string, number>();
-  const line = (status: string, text: string): void =>
-    show(`${formatElapsed(clock.now() - start).padStart(7)}  ${status.padEnd(9)}  ${text}`);
+  const line = (status: string, text: string): void => show(formatProgress(clock.now() - start, status, text));
 
   return new Promise((ended) =>
     bus.listen(({ "detail-type": type, detail }) => {

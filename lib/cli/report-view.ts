@@ -6,16 +6,23 @@ import { indent, plural } from "./terminal.ts";
 const MOST_LOG_LINES = 20;
 const MOST_ITEM_LOGS = 5;
 
-export function formatElapsed(ms: number): string {
+function formatElapsed(ms: number): string {
   return ms < 60_000 ? `${(ms / 1000).toFixed(1)}s` : formatDuration(ms / 1000);
 }
 
-function elapsed({ startedAt, endedAt }: Pick<StepReport, "startedAt" | "endedAt">): string {
+/** One line of live progress. */
+export function formatProgress(ms: number, status: string, text: string): string {
+  return `${formatElapsed(ms).padStart(7)}  ${status.padEnd(9)}  ${text}`;
+}
+
+export function elapsed({ startedAt, endedAt }: Pick<StepReport, "startedAt" | "endedAt">): string {
   return startedAt && endedAt ? formatElapsed(Date.parse(endedAt) - Date.parse(startedAt)) : "";
 }
 
-function table(rows: readonly string[][]): string[] {
-  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+export function table(rows: readonly string[][]): string[] {
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+  );
   return rows.map((row) =>
     row
       .map((cell, column) => cell.padEnd(widths[column] ?? 0))
@@ -64,6 +71,7 @@ export function formatReport(report: Report): string {
   const rows = steps.map(([id, step]) => [id, step.status, elapsed(step), step.reason + extentOf(step)]);
   const params = Object.entries(report.params).map(([name, value]) => `${name}=${value}`);
   const verdict = report.status === "OK" ? `, with the verdict ${report.verdict}` : "";
+  const cost = report.transitions === undefined ? "" : ` and ${plural(report.transitions, "state transition")}`;
   return [
     ...steps.flatMap(([id, step]) => logsOf(id, step)),
     ...table([["Step", "Status", "Time", "Reason"], ...rows]),
@@ -73,6 +81,6 @@ export function formatReport(report: Report): string {
       ? [`Output: ${oneLine(JSON.stringify(report.output), 1000)}`]
       : []),
     ...(report.error ? [oneLine(report.error.message, 1000)] : []),
-    `${report.pipeline} ended ${report.status}${verdict}, in ${elapsed(report)} and ${plural(report.transitions ?? 0, "state transition")}.`,
+    `${report.pipeline} ended ${report.status}${verdict}, in ${elapsed(report)}${cost}.`,
   ].join("\n");
 }

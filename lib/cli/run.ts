@@ -1,59 +1,23 @@
 import { dirname, resolve } from "node:path";
-import { LIMITS } from "../definition/limits.ts";
 import { quote, refuse } from "../definition/problems.ts";
-import type { Finding } from "../definition/problems.ts";
-import { check } from "../definition/shape.ts";
-import { decodeText, tooLarge } from "../definition/source.ts";
-import { timeSchema } from "../definition/time.ts";
 import { RealClock } from "../local/clock.ts";
-import { inFile, readBytes, readSourceFile } from "../local/files.ts";
+import { readSourceFile } from "../local/files.ts";
 import { fullReport, publisher } from "../local/launch.ts";
 import { Library } from "../local/library.ts";
 import { startRuntime } from "../local/runtime.ts";
 import { startRun } from "../runs/start.ts";
-import type { StartRequest } from "../runs/start-request.ts";
 import type { Services } from "../services.ts";
 import { follow } from "./follow.ts";
 import { formatReport } from "./report-view.ts";
+import { requestOf } from "./start-options.ts";
+import type { StartOptions } from "./start-options.ts";
 import { complain, EXIT, formatWarning, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
-export interface RunOptions {
-  input?: string;
-  param?: string[];
+export interface RunOptions extends StartOptions {
   answer?: string[];
-  at?: string;
   data?: string;
   json?: boolean;
-}
-
-async function readInput(file: string): Promise<string> {
-  const bytes = await readBytes(file, LIMITS.documentBytes);
-  if (bytes.length > LIMITS.documentBytes) throw tooLarge(LIMITS.documentBytes, "The input");
-  return decodeText(bytes);
-}
-
-async function requestOf({ input, param = [], at }: RunOptions): Promise<StartRequest> {
-  const findings: Finding[] = [];
-  const logicalTime = check(timeSchema.optional(), at, ["--at"], findings);
-  const params = param.map((pair): [string, string] => {
-    const [, name = "", value = ""] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
-    if (!name)
-      findings.push({
-        code: "invalid-value",
-        path: ["--param"],
-        message: `${quote(pair)} is not a name and a value.`,
-        remedy: "Write --param NAME=VALUE.",
-      });
-    return [name, value];
-  });
-  if (findings.length > 0) refuse(findings);
-  const file = input?.startsWith("@") ? input.slice(1) : undefined;
-  return {
-    input: file ? await inFile(file, () => readInput(file)) : input,
-    params: Object.fromEntries(params),
-    logicalTime,
-  };
 }
 
 /** There is no API here through which an approval or a callback could be answered, so the command line does it. */

@@ -16,7 +16,7 @@ const COLOURS: Record<string, Colour> = {
   BLOCKED: "red",
   RUNNING: "cyan",
 };
-const WORDS = /(?<=^|\s\s)(OK|PASS|WARNING|KO|ERROR|FAIL|BLOCKED|RUNNING|SKIPPED|CANCELLED)(?=\s\s|$)/;
+const WORDS = /(?<=^|\s\s)(OK|PASS|WARNING|KO|ERROR|FAIL|BLOCKED|RUNNING|QUEUED|SKIPPED|CANCELLED)(?=\s\s|$)/;
 
 /** Prints for people. Jobs' text cannot steer the terminal: control characters are left out. */
 export function printer(stream: NodeJS.WriteStream): (text?: string) => void {
@@ -33,8 +33,10 @@ export function printer(stream: NodeJS.WriteStream): (text?: string) => void {
 export const say = printer(process.stdout);
 export const complain = printer(process.stderr);
 
+/** JSON leaves the upper control characters as they are, and some terminals obey them, so they are escaped too. */
 export function printJson(value: unknown): void {
-  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+  const escape = (character: string): string => `\\u00${character.charCodeAt(0).toString(16)}`;
+  process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[\x7f-\x9f]/g, escape)}\n`);
 }
 
 export function formatWarning(file: string, { code, message }: Warning): string {

@@ -1,0 +1,44 @@
+import { LIMITS } from "../definition/limits.ts";
+import { quote, refuse } from "../definition/problems.ts";
+import type { Finding } from "../definition/problems.ts";
+import { check } from "../definition/shape.ts";
+import { decodeText, tooLarge } from "../definition/source.ts";
+import { timeSchema } from "../definition/time.ts";
+import { inFile, readBytes } from "../local/files.ts";
+import type { StartRequest } from "../runs/start-request.ts";
+
+/** What a run is given, by every command that starts one. */
+export interface StartOptions {
+  input?: string;
+  param?: string[];
+  at?: string;
+}
+
+async function readInput(file: string): Promise<string> {
+  const bytes = await readBytes(file, LIMITS.documentBytes);
+  if (bytes.length > LIMITS.documentBytes) throw tooLarge(LIMITS.documentBytes, "The input");
+  return decodeText(bytes);
+}
+
+export async function requestOf({ input, param = [], at }: StartOptions): Promise<StartRequest> {
+  const findings: Finding[] = [];
+  const logicalTime = check(timeSchema.optional(), at, ["--at"], findings);
+  const params = param.map((pair): [string, string] => {
+    const [, name = "", value = ""] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
+    if (!name)
+      findings.push({
+        code: "invalid-value",
+        path: ["--param"],
+        message: `${quote(pair)} is not a name and a value.`,
+        remedy: "Write --param NAME=VALUE.",
+      });
+    return [name, value];
+  });
+  if (findings.length > 0) refuse(findings);
+  const file = input?.startsWith("@") ? input.slice(1) : undefined;
+  return {
+    input: file ? await inFile(file, () => readInput(file)) : input,
+    params: Object.fromEntries(params),
+    logicalTime,
+  };
+}
