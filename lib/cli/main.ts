@@ -1,6 +1,14 @@
 import { createRequire } from "node:module";
-import { Command, CommanderError, InvalidArgumentError } from "commander";
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { InvalidInput } from "../definition/problems.ts";
+import type { BackfillOptions } from "./remote/backfill.ts";
+import type { CancelOptions } from "./remote/cancel.ts";
+import type { RemoteOptions } from "./remote/connect.ts";
+import { CallFailed } from "./remote/failures.ts";
+import type { LaunchOptions } from "./remote/launch.ts";
+import type { PushOptions } from "./remote/push.ts";
+import type { RunsOptions } from "./remote/runs.ts";
+import type { RerunOptions } from "./remote/start.ts";
 import type { RunOptions } from "./run.ts";
 import type { ServeOptions } from "./serve.ts";
 import { complain, EXIT, printJson } from "./terminal.ts";
@@ -14,6 +22,11 @@ let status: ExitStatus = EXIT.ok;
 function port(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65535)
     throw new InvalidArgumentError("A port is a number from 0 to 65535.");
+  return Number(text);
+}
+
+function count(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number, from 1.");
   return Number(text);
 }
 
@@ -31,6 +44,23 @@ function command(usage: string, description: string): Command {
   return program.command(usage).description(description).option("--json", "print one JSON value and nothing else");
 }
 
+function remote(usage: string, description: string): Command {
+  return command(usage, description).option("--url <url>", "the address of the API; by default STEPYARD_URL");
+}
+
+const inputOption = new Option("--input <json>", "the run's input, or @FILE to read it from a file");
+const paramOption = new Option("--param <name=value>", "a parameter; may be repeated").argParser(collect);
+const atOption = new Option("--at <time>", "the logical time, such as 2026-03-02T01:30:00Z");
+
+/** A command that starts runs through the API. */
+function launching(usage: string, description: string): Command {
+  return remote(usage, description)
+    .addOption(paramOption)
+    .option("--pipeline-version <n>", "the published version to run", count)
+    .option("--key <text>", "an idempotency key: a repeat with the same key starts nothing new")
+    .option("--wait", "show progress until the end, and exit with 1 on a failure");
+}
+
 command("validate <files...>", "report every problem in pipeline definitions").action(
   async (files: string[], options: { json?: boolean }) => {
     status = await (await import("./validate.ts")).validate(files, options);
@@ -42,10 +72,10 @@ command("compile <file>", "print a pipeline's state machine").action(async (file
 });
 
 command("run <file>", "run a pipeline on the embedded runtime")
-  .option("--input <json>", "the run's input, or @FILE to read it from a file")
-  .option("--param <name=value>", "a parameter; may be repeated", collect)
+  .addOption(inputOption)
+  .addOption(paramOption)
   .option("--answer <step=outcome>", "OK or KO for an approval or a callback; may be repeated", collect)
-  .option("--at <time>", "the logical time, such as 2026-03-02T01:30:00Z")
+  .addOption(atOption)
   .option("--data <dir>", "keep the run and its logs in this folder, where `serve` can read them")
   .action(async (file: string, options: RunOptions) => {
     status = await (await import("./run.ts")).run(file, options);
@@ -71,7 +101,64 @@ command("serve", "serve the REST API on loopback")
     status = await (await import("./serve.ts")).serve(options);
   });
 
+remote("push <folder>", "publish the definitions in a folder that differ from the server's")
+  .option("--dry-run", "only say what would change")
+  .action(async (folder: string, options: PushOptions) => {
+    status = await (await import("./remote/push.ts")).push(folder, options);
+  });
+
+launching("start <name>", "start a run of a published pipeline")
+  .addOption(inputOption)
+  .addOption(atOption)
+  .action(async (name: string, options: LaunchOptions) => {
+    status = await (await import("./remote/start.ts")).start(name, options);
+  });
+
+remote("runs [name]", "list the runs of a pipeline, or of all, the newest first")
+  .option("--status <status>", "only those with this status")
+  .option("--label <label>", "only the child runs with this label")
+  .option("--from <time>", "only those created at this time or later")
+  .option("--to <time>", "only those created at this time or earlier")
+  .option("--limit <n>", "how many at most", count, 50)
+  .action(async (name: string | undefined, options: RunsOptions) => {
+    status = await (await import("./remote/runs.ts")).runs(name, options);
+  });
+
+remote("logs <run>", "print a run's events and its steps' output").action(
+  async (id: string, options: RemoteOptions) => {
+    status = await (await import("./remote/logs.ts")).logs(id, options);
+  },
+);
+
+remote("cancel <run>", "cancel a run, with its children and scripts")
+  .option("--backfill", "the id is a backfill's: cancel that, with its runs")
+  .action(async (id: string, options: CancelOptions) => {
+    status = await (await import("./remote/cancel.ts")).cancel(id, options);
+  });
+
+launching("rerun <run>", "start a new run that keeps what succeeded")
+  .option("--from <step>", "repeat this step though it succeeded; may be repeated", collect)
+  .option("--mark-ok <step>", "end this failed step OK without running it; may be repeated", collect)
+  .addOption(atOption)
+  .action(async (id: string, options: RerunOptions) => {
+    status = await (await import("./remote/start.ts")).rerun(id, options);
+  });
+
+launching("backfill <name>", "run the ticks of a pipeline's schedule in a past range")
+  .requiredOption("--from <time>", "the earliest tick, inclusive")
+  .requiredOption("--to <time>", "the latest tick, inclusive")
+  .option("--concurrency <n>", "how many runs at a time; by default 1", count)
+  .option("--dry-run", "only list the ticks")
+  .action(async (name: string, options: BackfillOptions) => {
+    status = await (await import("./remote/backfill.ts")).backfill(name, options);
+  });
+
 function statusAfter(error: unknown): ExitStatus {
+  if (error instanceof CallFailed) {
+    complain(error.message);
+    if (process.argv.includes("--json")) printJson({ status: "FAILED", message: error.message });
+    return EXIT.failed;
+  }
   if (error instanceof CommanderError && error.exitCode === 0) return EXIT.ok;
   if (!(error instanceof CommanderError || error instanceof InvalidInput)) throw error;
   const errors =

@@ -1,0 +1,48 @@
+import { Client } from "./client.ts";
+import { badInput } from "./failures.ts";
+
+export interface RemoteOptions {
+  url?: string;
+  json?: boolean;
+}
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+const EXECUTE_API = /\.execute-api\.([a-z0-9-]+)\.(vpce\.)?amazonaws\.com(\.cn)?$/;
+
+/** No message repeats the text, which may hold a password. */
+function addressOf(text: string | undefined): URL {
+  const remedy = "Give --url or STEPYARD_URL, like http://127.0.0.1:4780 or https://api.example.com.";
+  if (!text) throw badInput("url", "The address of the API is missing.", remedy);
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !["http:", "https:"].includes(url.protocol))
+    throw badInput("url", "The address of the API is not an http or https URL.", remedy);
+  if (url.username || url.password || url.search || url.hash)
+    throw badInput("url", "The address of the API may not hold a user, a password, a query or a fragment.", remedy);
+  if (url.protocol === "http:" && !LOOPBACK.test(url.hostname))
+    throw badInput("url", `Credentials are not sent to ${url.host} over plain http.`, "Use https.");
+  return url;
+}
+
+/** Chooses the API, and how to prove who is calling: by a token if there is one, else by an AWS signature. */
+export async function connect({ url }: RemoteOptions): Promise<Client> {
+  const { env } = process;
+  const base = addressOf(url ?? env.STEPYARD_URL);
+  const token = env.STEPYARD_TOKEN?.trim();
+  if (token)
+    return new Client(base, ({ headers }) => Promise.resolve({ ...headers, authorization: `Bearer ${token}` }));
+  if (base.protocol === "http:")
+    throw badInput("token", "A local server needs its token.", "Set STEPYARD_TOKEN to what `stepyard serve` printed.");
+
+  const region = EXECUTE_API.exec(base.hostname)?.[1] ?? (env.AWS_REGION || env.AWS_DEFAULT_REGION);
+  if (!region) {
+    const remedy = "Set AWS_REGION to sign with AWS credentials, or STEPYARD_TOKEN to send a token.";
+    throw badInput("region", `The name ${base.hostname} does not tell the API's region.`, remedy);
+  }
+  const sign = (await import("./signing.ts")).signer(region);
+  return new Client(base, (request) =>
+    sign(request).catch(({ message }: Error) => {
+      const remedy = "Set AWS_PROFILE or sign in to AWS, or set STEPYARD_TOKEN to send a token.";
+      throw badInput("credentials", `The request cannot be signed: ${message}`, remedy);
+    }),
+  );
+}

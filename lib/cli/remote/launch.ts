@@ -1,0 +1,52 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { refuse } from "../../definition/problems.ts";
+import { parseKeepingDigits } from "../../definition/json-text.ts";
+import { inputText } from "../../runs/start-request.ts";
+import { requestOf } from "../start-options.ts";
+import type { StartOptions } from "../start-options.ts";
+import type { CallOptions } from "./client.ts";
+import type { RemoteOptions } from "./connect.ts";
+
+// What `start`, `rerun` and `backfill` share.
+
+export interface LaunchOptions extends RemoteOptions, StartOptions {
+  pipelineVersion?: number;
+  key?: string;
+  wait?: boolean;
+}
+
+const FIRST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 3000;
+
+function inputOf(text: string): unknown {
+  try {
+    return parseKeepingDigits(text);
+  } catch (error) {
+    const message = `The input is not JSON: ${(error as Error).message}`;
+    return refuse([{ code: "invalid-input", path: ["--input"], message, remedy: "Give JSON, or @FILE." }]);
+  }
+}
+
+/** There is always a key, so that a call whose answer was lost can be sent again. */
+export async function launchCall(options: LaunchOptions, more: object = {}): Promise<CallOptions> {
+  const { input, params, logicalTime } = await requestOf(options);
+  const body = inputText({
+    input: input === undefined ? undefined : inputOf(input),
+    params,
+    logicalTime: logicalTime === undefined ? undefined : new Date(logicalTime).toISOString(),
+    version: options.pipelineVersion,
+    ...more,
+  });
+  return { body, headers: { "idempotency-key": options.key || randomUUID() }, isRepeatable: true };
+}
+
+/** Reads something again, less and less often, until `look` says that it has ended. */
+export async function poll<T>(first: T, read: () => Promise<{ value: T }>, look: (value: T) => boolean): Promise<T> {
+  let value = first;
+  for (let pause = FIRST_PAUSE_MS; !look(value); pause = Math.min(pause * 1.3, LONGEST_PAUSE_MS)) {
+    await sleep(pause);
+    ({ value } = await read());
+  }
+  return value;
+}

@@ -1,0 +1,25 @@
+import { oneLine } from "../../definition/problems.ts";
+import { EXIT, indent, printJson, say } from "../terminal.ts";
+import type { ExitStatus } from "../terminal.ts";
+import { connect } from "./connect.ts";
+import type { RemoteOptions } from "./connect.ts";
+import { logReply } from "./replies.ts";
+import type { LogEntry } from "./replies.ts";
+
+/** Every line of a job's output is marked, so that none can pass for an event. */
+function formatEntry({ time, kind, step = "(run)", item, attempt, text }: LogEntry): string {
+  if (kind === "event") return `${time}  ${step}  ${oneLine(text, 2000)}`;
+  const source = [step, ...(item === undefined ? [] : [`item ${item}`]), `attempt ${attempt}`].join(", ");
+  return `${time}  ${source}\n${indent(text.replace(/\r\n?/g, "\n").trimEnd(), "  | ")}`;
+}
+
+export async function logs(id: string, options: RemoteOptions): Promise<ExitStatus> {
+  const client = await connect(options);
+  const entries: LogEntry[] = [];
+  for await (const entry of client.list(["runs", id, "log"], logReply)) {
+    if (options.json) entries.push(entry);
+    else if (entry.text.trim()) say(formatEntry(entry));
+  }
+  if (options.json) printJson(entries);
+  return EXIT.ok;
+}

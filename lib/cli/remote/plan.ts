@@ -1,0 +1,100 @@
+import { examine, findChildren } from "../../catalog/examine.ts";
+import type { FindChild } from "../../catalog/examine.ts";
+import { referencesIn } from "../../definition/children.ts";
+import type { Child, Reference } from "../../definition/children.ts";
+import { formatProblem, InvalidInput } from "../../definition/problems.ts";
+import type { Warning } from "../../definition/problems.ts";
+import { readPipeline } from "../../definition/read.ts";
+import { JOB_SPECS } from "../../jobs/registry.ts";
+import { Library } from "../../local/library.ts";
+import { LOCAL_SITE } from "../../local/site.ts";
+import type { Definition, Folder } from "./folder.ts";
+import type { Snapshot } from "./snapshot.ts";
+
+/** What a push is to do with one file. `version` is the latest once that is done. */
+export interface Change extends Child {
+  source: Definition;
+  warnings: Warning[];
+  /** Of the server's draft, if there is one. */
+  etag?: string;
+  savesDraft: boolean;
+  /** The draft that is replaced holds edits that were never published. */
+  dropsEdits: boolean;
+  publishes: boolean;
+}
+
+/** The child that a reference will stand for once the folder has been pushed. */
+async function childFor(server: Snapshot, reference: Reference, inFolder: FindChild): Promise<Child | undefined> {
+  const own = await inFolder(reference);
+  if (own && own.version === (reference.version ?? own.version)) return own;
+  const found = await server.version(reference.name, reference.version);
+  // The API does not tell what lies below a version. The server checks that when the parent is saved.
+  const below = { descendants: [], depth: 0 };
+  return found && { ...below, version: found.version, pipeline: readPipeline({ value: found.definition }, JOB_SPECS) };
+}
+
+/** Publishing pins each child that names no version. So a parent is out of date when such a child is newer than it. */
+async function hasNewerChild(
+  server: Snapshot,
+  { value }: Definition,
+  children: ReadonlyMap<string, Child>,
+  publishedAt: string,
+): Promise<boolean> {
+  for (const { name, text } of referencesIn(value).filter(({ version }) => version === undefined)) {
+    const latest = await server.version(name);
+    if (!latest || latest.version !== children.get(text)?.version || latest.publishedAt > publishedAt) return true;
+  }
+  return false;
+}
+
+async function changeOf(server: Snapshot, source: Definition, inFolder: FindChild): Promise<Change> {
+  const children = await findChildren(source, (reference) => childFor(server, reference, inFolder));
+  const draft = await server.draft(source.name);
+  const latest = await server.version(source.name);
+  const { pipeline, warnings, descendants, depth } = examine({ site: LOCAL_SITE }, source, children, draft?.value);
+  const [drafted, published] = [draft?.value, latest].map((each) => JSON.stringify(each?.definition));
+  const savesDraft = drafted !== pipeline.json;
+  const publishes =
+    !latest || published !== pipeline.json || (await hasNewerChild(server, source, children, latest.publishedAt));
+  return {
+    source,
+    pipeline,
+    warnings,
+    descendants,
+    depth,
+    version: (latest?.version ?? 0) + Number(publishes),
+    etag: draft?.etag,
+    savesDraft,
+    dropsEdits: savesDraft && drafted !== published,
+    publishes,
+  };
+}
+
+/** Checks every file, and changes nothing. Gives children before their parents, or throws all the problems. */
+export async function planPush(server: Snapshot, { definitions, problems }: Folder): Promise<Change[]> {
+  // This comes first, so that a call that is refused is not reported as a problem of each file.
+  for (const { name } of definitions) await server.version(name);
+
+  const changes = new Map<Definition, Change>();
+  const found = [...problems];
+  for (const definition of definitions) {
+    // A library is of no more use once it has thrown.
+    const library = new Library(async (file, find) => {
+      const source = file as Definition;
+      const inFolder: FindChild = async (reference) =>
+        definitions.some(({ name }) => name.toLowerCase() === reference.name.toLowerCase())
+          ? find(reference)
+          : undefined;
+      const change = changes.get(source) ?? (await changeOf(server, source, inFolder));
+      changes.set(source, change);
+      return change;
+    }, definitions);
+    await library.add(definition).catch((error: unknown) => {
+      if (!(error instanceof InvalidInput)) throw error;
+      found.push(...error.problems);
+    });
+  }
+  // Each parent of a broken child has found that child's problems again.
+  if (found.length > 0) throw new InvalidInput([...new Map(found.map((each) => [formatProblem(each), each])).values()]);
+  return [...changes.values()];
+}

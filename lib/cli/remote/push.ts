@@ -1,0 +1,73 @@
+import { inFile } from "../../local/files.ts";
+import { complain, EXIT, formatWarning, printJson, say } from "../terminal.ts";
+import type { ExitStatus } from "../terminal.ts";
+import type { Client } from "./client.ts";
+import { connect } from "./connect.ts";
+import type { RemoteOptions } from "./connect.ts";
+import { readDefinitions } from "./folder.ts";
+import { planPush } from "./plan.ts";
+import type { Change } from "./plan.ts";
+import { draftReply, versionReply } from "./replies.ts";
+import { Snapshot } from "./snapshot.ts";
+
+export interface PushOptions extends RemoteOptions {
+  dryRun?: boolean;
+}
+
+const ACTIONS = ["created", "updated", "unchanged"] as const;
+
+interface Result extends Pick<Change, "version" | "warnings"> {
+  name: string;
+  file: string;
+  action: (typeof ACTIONS)[number];
+}
+
+function resultOf({ source, etag, savesDraft, publishes, dropsEdits, warnings }: Change, version: number): Result {
+  const action = etag === undefined ? "created" : savesDraft || publishes ? "updated" : "unchanged";
+  const dropped = { code: "draft-replaced", message: "This replaces a draft with edits that were never published." };
+  return {
+    name: source.name,
+    file: source.file,
+    action,
+    version,
+    warnings: dropsEdits ? [...warnings, dropped] : warnings,
+  };
+}
+
+/** Gives the ETag of the saved draft. */
+async function saveDraft(client: Client, { source: { name, text: body }, etag }: Change): Promise<string> {
+  const headers = { "content-type": "application/yaml" };
+  const saved =
+    etag === undefined
+      ? await client.call("POST", ["pipelines"], draftReply, { body, headers })
+      : await client.call("PUT", ["pipelines", name], draftReply, { body, headers: { ...headers, "if-match": etag } });
+  return saved.etag;
+}
+
+/** Gives the latest version. Each write names the draft that was seen, so that an edit in between stops it. */
+async function apply(client: Client, change: Change): Promise<number> {
+  const etag = change.savesDraft ? await saveDraft(client, change) : change.etag;
+  if (!change.publishes) return change.version;
+  const call = { headers: { "if-match": etag ?? "" }, isRepeatable: true };
+  return (await client.call("POST", ["pipelines", change.source.name, "versions"], versionReply, call)).value.version;
+}
+
+export async function push(folder: string, options: PushOptions): Promise<ExitStatus> {
+  const { dryRun, json } = options;
+  const client = await connect(options);
+  const changes = await planPush(new Snapshot(client), await readDefinitions(folder));
+
+  const results: Result[] = [];
+  for (const change of changes) {
+    const { file, name } = change.source;
+    const result = resultOf(change, dryRun ? change.version : await inFile(file, () => apply(client, change)));
+    results.push(result);
+    // Even with --json, so that a push that stops halfway has said what it did.
+    (json ? complain : say)(`${result.action.padEnd(9)}  ${name}@${result.version}  ${file}`);
+    for (const warning of result.warnings) complain(formatWarning(file, warning));
+  }
+  const counts = ACTIONS.map((action) => `${results.filter((each) => each.action === action).length} ${action}`);
+  if (json) printJson(results);
+  else say(`\n${counts.join(", ")}${dryRun ? ". This was a dry run: nothing was changed." : "."}`);
+  return EXIT.ok;
+}

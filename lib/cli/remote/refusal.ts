@@ -1,0 +1,49 @@
+import { STATUS_CODES } from "node:http";
+import * as z from "zod";
+import { problemSchema } from "../../api/problem.ts";
+import { InvalidInput, oneLine, quote } from "../../definition/problems.ts";
+import { badInput, CallFailed } from "./failures.ts";
+
+// Turns an answer that is not a success into an error for the user.
+
+export interface Answer {
+  status: number;
+  headers: Headers;
+  /** The body, if it is JSON. */
+  value: unknown;
+}
+
+/** How API Gateway refuses a call that never reaches Stepyard. */
+const gatewayError = z.object({ message: z.string() });
+
+const REMEDIES: Record<number, string> = {
+  401: "Check STEPYARD_TOKEN, which may have expired. Unset it to sign with AWS credentials.",
+  403: "Check your credentials, and the rights that they are granted.",
+  404: "Check the name or the id, and --url.",
+  412: "Someone else is editing it. Look at their change, and push again.",
+};
+
+export function isPassing({ status }: Answer): boolean {
+  return status === 429 || status >= 500;
+}
+
+export function problemOf({ value }: Answer): z.output<typeof problemSchema> | undefined {
+  return problemSchema.safeParse(value).data;
+}
+
+export function errorOf(answer: Answer, address: string): Error {
+  const { status, headers, value } = answer;
+  if (status < 400) {
+    const target = quote(headers.get("location") ?? "");
+    return new CallFailed(`${address} redirects to ${target}, which is not followed. Give the API's own address.`);
+  }
+  const problem = problemOf(answer);
+  if (problem?.errors.length) return new InvalidInput(problem.errors);
+
+  const title = STATUS_CODES[status] ?? "Error";
+  const detail = oneLine(problem?.detail ?? gatewayError.safeParse(value).data?.message ?? "", 1000);
+  const told = `${address} answered ${status} ${title}${detail && detail !== title ? `: ${detail}` : "."}`;
+  if (isPassing(answer)) return new CallFailed(told);
+  const code = title.toLowerCase().replaceAll(" ", "-");
+  return badInput(code, problem ? detail : told, REMEDIES[status] ?? "The request was refused.");
+}
