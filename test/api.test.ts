@@ -127,7 +127,7 @@ test("bad input gets a problem document, and nothing is stored", async () => {
     [404, "GET", "/v1/pipelines/nobody"],
     [404, "GET", `/v1/runs/${"x".repeat(3000)}`],
     [404, "GET", "/v2/pipelines"],
-    [405, "DELETE", "/v1/pipelines/case"],
+    [405, "DELETE", "/v1/pipelines"],
     [422, "GET", "/v1/pipelines?limit=0"],
   ]) {
     expect((await call(method, path, body)).body, `${method} ${path}`).toMatchObject({

@@ -1,5 +1,6 @@
 import { may } from "../access.ts";
 import type { Caller, Role } from "../access.ts";
+import { islandOfFolder } from "../catalog/folders.ts";
 import { getPipeline } from "../catalog/pipelines.ts";
 import { quote } from "../definition/problems.ts";
 import { NotFound } from "../errors.ts";
@@ -22,6 +23,12 @@ const OWNED: Owned[] = [
     parameter: "name",
     noun: "pipeline",
     islandOf: async (services, name) => (await getPipeline(services, name)).island,
+  },
+  {
+    prefix: "/v1/folders/",
+    parameter: "id",
+    noun: "folder",
+    islandOf: (_, id) => Promise.resolve(islandOfFolder(id)),
   },
   {
     prefix: "/v1/runs/",

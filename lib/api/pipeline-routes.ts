@@ -1,20 +1,20 @@
 import * as z from "zod";
-import { createPipeline, getPipeline, listPipelines, saveDraft } from "../catalog/pipelines.ts";
+import { deletePipeline } from "../catalog/deletion.ts";
+import { folderPath, foldersOf, pathHolding } from "../catalog/folders.ts";
+import { createPipeline, descriptionOf, getPipeline, saveDraft } from "../catalog/pipelines.ts";
 import type { PipelineItem } from "../catalog/pipelines.ts";
+import { searchPipelines } from "../catalog/search.ts";
+import type { Filed } from "../catalog/search.ts";
+import { changeSettings, settingsSchema } from "../catalog/settings.ts";
 import { loadText } from "../catalog/stored-text.ts";
-import { latestVersion, loadVersion, publish, published } from "../catalog/versions.ts";
-import type { VersionItem } from "../catalog/versions.ts";
-import { quote } from "../definition/problems.ts";
+import { latestVersion, published } from "../catalog/versions.ts";
 import { definitionSchema } from "../definition/json-schema.ts";
-import type { PipelineFields } from "../definition/schema.ts";
-import { isRecord } from "../definition/shape.ts";
-import { readSource } from "../definition/source.ts";
-import { NotFound, Stale } from "../errors.ts";
+import { nameSchema } from "../definition/name-schema.ts";
+import { isRecord, parse } from "../definition/shape.ts";
+import { readJson, readSource } from "../definition/source.ts";
 import { JOB_SPECS } from "../jobs/registry.ts";
 import { warningSchema } from "../runs/report-schema.ts";
 import type { Services } from "../services.ts";
-import { applyTriggers } from "../triggers/events.ts";
-import { applySchedule } from "../triggers/schedules.ts";
 import { pageOf, pageQuery, pageSchema } from "./paging.ts";
 import { HttpError } from "./problem.ts";
 import type { HttpResponse } from "./problem.ts";
@@ -28,46 +28,35 @@ export const warnings = z.array(warningSchema);
 const summary = z.object({
   name: z.string(),
   island: z.string(),
-  description: z.string().optional(),
-  folder: z.string().optional(),
+  description: z.string().optional().describe("The one in force; before the first publishing, the draft's"),
+  schedule: z.string().optional().describe("The one in force"),
+  folder: z.string().optional().describe("Where it lies now"),
   createdAt: z.iso.datetime(),
   updatedAt: z.iso.datetime(),
 });
 const pipeline = summary.extend({ latestVersion: z.int().optional(), definition, warnings });
-const version = z.object({
-  pipeline: z.string(),
-  version: z.int(),
-  publishedAt: z.iso.datetime(),
-  definition,
-  warnings,
-});
-
-const declared = z.object({
-  version: z.int().optional(),
-  params: z.array(z.object({ name: z.string(), required: z.boolean(), default: z.string().optional() })),
-});
-
-function summaryOf({
-  name,
-  island,
-  createdAt,
-  draft: { description, folder, updatedAt },
-}: PipelineItem): z.output<typeof summary> {
+function summaryOf({ item, folder }: Filed): z.output<typeof summary> {
+  const { name, island, createdAt, draft, live } = item;
   return {
     name,
     island,
-    description,
+    description: descriptionOf(item),
+    schedule: live?.schedule,
     folder,
     createdAt: new Date(createdAt).toISOString(),
-    updatedAt: new Date(updatedAt).toISOString(),
+    updatedAt: new Date(draft.updatedAt).toISOString(),
   };
 }
 
 async function pipelineResponse(services: Services, status: number, item: PipelineItem): Promise<HttpResponse> {
   const { name, draft } = item;
-  const [latest, text] = await Promise.all([latestVersion(services, name), loadText(services, draft.definition)]);
+  const [latest, text, folders] = await Promise.all([
+    latestVersion(services, name),
+    loadText(services, draft.definition),
+    foldersOf(services, item.island),
+  ]);
   const view: z.output<typeof pipeline> = {
-    ...summaryOf(item),
+    ...summaryOf({ item, folder: pathHolding(folders, item.id) }),
     latestVersion: latest?.version,
     definition: JSON.parse(text),
     warnings: draft.warnings,
@@ -78,39 +67,32 @@ async function pipelineResponse(services: Services, status: number, item: Pipeli
   });
 }
 
-async function versionResponse(services: Services, status: number, item: VersionItem): Promise<HttpResponse> {
-  const view: z.output<typeof version> = {
-    pipeline: item.name,
-    version: item.version,
-    publishedAt: new Date(item.publishedAt).toISOString(),
-    definition: JSON.parse(await loadText(services, item.definition)),
-    warnings: item.warnings,
-  };
-  return json(status, view, status === 201 ? { Location: `/v1/pipelines/${item.name}/versions/${item.version}` } : {});
-}
-
-/** A shell often eats the quotes of an ETag, so they are optional. */
-function revisionsIn(ifMatch: string): string[] {
-  return ifMatch.split(",").map((tag) => tag.trim().replace(/^"(.*)"$/, "$1"));
+/** Undefined if any draft will do. A shell often eats the quotes of an ETag, so they are optional. */
+export function revisionsWanted(ifMatch = "*"): string[] | undefined {
+  return ifMatch === "*" ? undefined : ifMatch.split(",").map((tag) => tag.trim().replace(/^"(.*)"$/, "$1"));
 }
 
 /** The revisions that a caller may replace. `*` would match a draft that the caller has never seen. */
 export function revisionsSeen(ifMatch: string | undefined): string[] {
-  if (!ifMatch || ifMatch === "*")
-    throw new HttpError(428, "Send the draft's ETag as If-Match, so that no one's edit is lost.");
-  return revisionsIn(ifMatch);
+  const revisions = ifMatch && revisionsWanted(ifMatch);
+  if (!revisions) throw new HttpError(428, "Send the draft's ETag as If-Match, so that no one's edit is lost.");
+  return revisions;
 }
 
 export const PIPELINE_ROUTES: Route[] = [
   defineRoute({
     method: "GET",
     path: "/v1/pipelines",
-    summary: "Lists pipelines by name",
-    query: pageQuery,
+    summary: "Lists or searches the pipelines that the caller may see, by name",
+    query: pageQuery.extend({
+      q: z.string().max(200).optional().describe("Words that must all be in the name, the description or the folder"),
+      island: nameSchema.optional(),
+      folder: folderPath.optional().describe("That folder, and those below it"),
+    }),
     response: pageSchema(summary),
     statuses: { 200: "A page" },
-    handle: async (services, { query: { cursor, limit } }) =>
-      json(200, pageOf(await listPipelines(services, { after: cursor, limit }), summaryOf)),
+    handle: async (services, { caller, query: { cursor, limit, ...search } }) =>
+      json(200, pageOf(await searchPipelines(services, caller, search, { after: cursor, limit }), summaryOf)),
   }),
   defineRoute({
     method: "POST",
@@ -119,11 +101,11 @@ export const PIPELINE_ROUTES: Route[] = [
     body: definitionBody,
     response: pipeline,
     statuses: { 201: "Created", 409: "The name is taken", 422: "The definition has problems" },
-    async handle(services, { body, authorize }) {
+    async handle(services, { body, authorize, caller }) {
       const source = readSource(body);
       // With no island the definition is refused, and with it no more is told of that island than the caller may know.
       if (isRecord(source.value) && typeof source.value.island === "string") await authorize(source.value.island);
-      return pipelineResponse(services, 201, await createPipeline(services, source, published(services)));
+      return pipelineResponse(services, 201, await createPipeline(services, source, published(services, caller)));
     },
   }),
   defineRoute({
@@ -148,73 +130,50 @@ export const PIPELINE_ROUTES: Route[] = [
       422: "The definition has problems",
       428: "No If-Match",
     },
-    async handle(services, { path, headers, body }) {
+    async handle(services, { path, headers, body, caller }) {
       const saved = await getPipeline(services, path("name"));
       const revisions = revisionsSeen(headers["if-match"]);
       return pipelineResponse(
         services,
         200,
-        await saveDraft(services, saved, readSource(body), revisions, published(services)),
+        await saveDraft(services, saved, readSource(body), revisions, published(services, caller)),
       );
     },
   }),
   defineRoute({
-    method: "POST",
-    path: "/v1/pipelines/{name}/versions",
-    summary: "Publishes the draft as a numbered version",
-    headers: { "If-Match": { description: "Publish only if the draft still has this ETag", required: false } },
-    response: version,
+    method: "PATCH",
+    path: "/v1/pipelines/{name}",
+    summary: "Changes the description or the schedule at once, and in the draft, with no new version",
+    headers: { "If-Match": { description: "Change them only if the draft still has this ETag", required: false } },
+    body: { schema: settingsSchema },
+    response: pipeline,
     statuses: {
-      200: "The draft equals the latest version",
-      201: "Published",
+      200: "Changed",
       404: "No such pipeline",
       412: "The draft has changed",
+      422: "The request has problems",
     },
-    async handle(services, { path, headers }) {
+    async handle(services, { path, headers, body }) {
       const saved = await getPipeline(services, path("name"));
-      const ifMatch = headers["if-match"] ?? "*";
-      if (ifMatch !== "*" && !revisionsIn(ifMatch).includes(saved.draft.revision))
-        throw new Stale("The draft has been saved since you read it.");
-      const { item, created } = await publish(services, saved, published(services));
-      const live = await loadVersion(services, item.name, item.version);
-      await Promise.all([applySchedule(services, live), applyTriggers(services, live)]);
-      return versionResponse(services, created ? 201 : 200, item);
+      const settings = parse(settingsSchema, readJson(body));
+      const changed = await changeSettings(services, saved, settings, revisionsWanted(headers["if-match"]));
+      return pipelineResponse(services, 200, changed);
     },
   }),
   defineRoute({
-    method: "GET",
-    path: "/v1/pipelines/{name}/params",
-    summary: "Lists the parameters that a version declares; by default the latest, or the draft if there is none",
-    query: z.strictObject({ version: z.coerce.number().int().min(1).optional() }),
-    response: declared,
-    statuses: { 200: "The parameters", 404: "No such pipeline or version" },
-    async handle(services, { path, query }) {
-      const { name, draft } = await getPipeline(services, path("name"));
-      const found = query.version
-        ? (await loadVersion(services, name, query.version)).item
-        : await latestVersion(services, name);
-      const { params } = JSON.parse(await loadText(services, (found ?? draft).definition)) as PipelineFields;
-      const view: z.output<typeof declared> = {
-        version: found?.version,
-        params: Object.entries(params ?? {}).map(([key, value]) => ({
-          name: key,
-          required: value === null,
-          default: value ?? undefined,
-        })),
-      };
-      return json(200, view);
+    method: "DELETE",
+    path: "/v1/pipelines/{name}",
+    summary: "Deletes a pipeline, with its versions, history, schedule, triggers and state machines",
+    response: z.object({}),
+    statuses: {
+      200: "Deleted",
+      202: "Deleted, but its name is not free until the rest is removed",
+      404: "No such pipeline",
+      409: "It is referred to, or running",
     },
-  }),
-  defineRoute({
-    method: "GET",
-    path: "/v1/pipelines/{name}/versions/{version}",
-    summary: "Reads a published version",
-    response: version,
-    statuses: { 200: "The version", 404: "No such version" },
     async handle(services, { path }) {
-      const { name } = await getPipeline(services, path("name"));
-      if (!/^\d{1,9}$/.test(path("version"))) throw new NotFound(`${quote(path("version"))} is not a version number.`);
-      return versionResponse(services, 200, (await loadVersion(services, name, Number(path("version")))).item);
+      const isDone = await deletePipeline(services, await getPipeline(services, path("name")));
+      return json(isDone ? 200 : 202, {});
     },
   }),
 ];

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { quote } from "../definition/problems.ts";
 import { EDIT_ROUTES } from "./edit-routes.ts";
+import { FOLDER_ROUTES } from "./folder-routes.ts";
 import { ISLAND_ROUTES } from "./island-routes.ts";
 import { openApiDocument } from "./openapi.ts";
 import { PIPELINE_ROUTES } from "./pipeline-routes.ts";
@@ -10,11 +11,16 @@ import { json } from "./route.ts";
 import type { Route } from "./route.ts";
 import { RUN_ROUTES } from "./run-routes.ts";
 import { STEP_ROUTES } from "./step-routes.ts";
+import { TRIAL_ROUTES } from "./trial-routes.ts";
 import { TRIGGER_ROUTES } from "./trigger-routes.ts";
+import { VERSION_ROUTES } from "./version-routes.ts";
 
 export const ROUTES: readonly Route[] = [
   ...PIPELINE_ROUTES,
+  ...VERSION_ROUTES,
+  ...FOLDER_ROUTES,
   ...EDIT_ROUTES,
+  ...TRIAL_ROUTES,
   ...RUN_ROUTES,
   ...STEP_ROUTES,
   ...RECOVERY_ROUTES,

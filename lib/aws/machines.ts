@@ -1,7 +1,9 @@
 import {
   CreateStateMachineCommand,
+  DeleteStateMachineCommand,
   DescribeExecutionCommand,
   GetExecutionHistoryCommand,
+  ListExecutionsCommand,
   SendTaskFailureCommand,
   SendTaskSuccessCommand,
   SFNClient,
@@ -29,19 +31,29 @@ export class Machines {
     this.client = new SFNClient(options);
   }
 
-  /** The name holds a hash of the definition, so a machine that has the name is the same machine. */
-  async create(name: string, definition: string, roleArn: string): Promise<void> {
-    await unless(
-      ["StateMachineAlreadyExists"],
-      this.client.send(new CreateStateMachineCommand({ name, definition, roleArn })),
-    );
+  /** The name holds a hash of the definition, so one that has the name is the same machine. False while that is being deleted. */
+  async create(name: string, definition: string, roleArn: string): Promise<boolean> {
+    const command = new CreateStateMachineCommand({ name, definition, roleArn });
+    const created = unless(["StateMachineAlreadyExists"], this.client.send(command)).then(() => true);
+    return (await unless(["StateMachineDeleting"], created)) ?? false;
   }
 
-  /** False if there is no such machine. */
+  /** This ends the machine's running executions. */
+  async delete(stateMachineArn: string): Promise<void> {
+    await unless(["StateMachineDoesNotExist"], this.client.send(new DeleteStateMachineCommand({ stateMachineArn })));
+  }
+
+  /** Eventually consistent. */
+  async isRunning(stateMachineArn: string): Promise<boolean> {
+    const command = new ListExecutionsCommand({ stateMachineArn, statusFilter: "RUNNING", maxResults: 1 });
+    return Boolean((await unless(["StateMachineDoesNotExist"], this.client.send(command)))?.executions?.length);
+  }
+
+  /** False if there is no such machine, or it is being deleted. */
   async start(stateMachineArn: string, name: string, input: object): Promise<boolean> {
     const command = new StartExecutionCommand({ stateMachineArn, name, input: JSON.stringify(input) });
     const started = unless(["ExecutionAlreadyExists"], this.client.send(command)).then(() => true);
-    return (await unless(["StateMachineDoesNotExist"], started)) ?? false;
+    return (await unless(["StateMachineDoesNotExist", "StateMachineDeleting"], started)) ?? false;
   }
 
   async stop(executionArn: string, cause: string): Promise<void> {

@@ -2,7 +2,8 @@ import { arnOf, machineName, machineRoleName } from "../aws/names.ts";
 import type { Site } from "../aws/names.ts";
 import type { Services } from "../services.ts";
 import { compileFor } from "./examine.ts";
-import type { Version } from "./versions.ts";
+import { noteUse } from "./machine-use.ts";
+import type { Version, VersionItem } from "./versions.ts";
 
 /** The state machine of one version. It is never updated: a new compiler gives it a new name. */
 export interface MachinePlan {
@@ -10,20 +11,23 @@ export interface MachinePlan {
   arn: string;
   roleArn: string;
   definition: string;
+  pipeline: string;
+  pipelineId: string;
 }
 
 const START_TRIES = 6;
-const plans = new WeakMap<Version, MachinePlan>();
+const plans = new WeakMap<VersionItem, MachinePlan>();
 
 export function machineOf(site: Site, version: Version): MachinePlan {
-  const known = plans.get(version);
+  const known = plans.get(version.item);
   if (known) return known;
   const { item, pipeline } = version;
   const { definition } = compileFor(site, pipeline);
-  const name = machineName(site, pipeline.island, pipeline.name, item.version, definition);
+  const name = machineName(site, pipeline.island, pipeline.name, item.version, `${item.pipelineId}\n${definition}`);
   const roleArn = arnOf(site, "iam", `role/${machineRoleName(site, pipeline.island)}`);
-  const plan = { name, definition, roleArn, arn: arnOf(site, "states", `stateMachine:${name}`) };
-  plans.set(version, plan);
+  const arn = arnOf(site, "states", `stateMachine:${name}`);
+  const plan = { name, definition, roleArn, arn, pipeline: pipeline.name, pipelineId: item.pipelineId };
+  plans.set(item, plan);
   return plan;
 }
 
@@ -31,8 +35,10 @@ export function executionArnOf(site: Site, machine: MachinePlan, name: string): 
   return arnOf(site, "states", `execution:${machine.name}:${name}`);
 }
 
-export function createMachine({ aws }: Services, { name, definition, roleArn }: MachinePlan): Promise<void> {
-  return aws.machines.create(name, definition, roleArn);
+/** False while a machine of that name is being deleted. */
+export async function createMachine(services: Services, machine: MachinePlan): Promise<boolean> {
+  const { name, definition, roleArn } = machine;
+  return (await noteUse(services, machine)) && services.aws.machines.create(name, definition, roleArn);
 }
 
 /** Makes the machine if it is missing. Creation is eventually consistent, so a new one may take a few tries. */
@@ -42,10 +48,11 @@ export async function startExecution(
   name: string,
   input: object,
 ): Promise<void> {
-  for (let tries = 0; !(await services.aws.machines.start(machine.arn, name, input)); tries++) {
-    if (tries === START_TRIES)
-      throw new Error(`The state machine ${machine.name} was created, but cannot be started yet.`);
-    if (tries === 0) await createMachine(services, machine);
-    else await services.clock.sleepUntil(services.clock.now() + 100 * 2 ** tries);
+  const start = async (): Promise<boolean> =>
+    (await noteUse(services, machine)) && services.aws.machines.start(machine.arn, name, input);
+  for (let tries = 0, isMade = false; !(await start()); tries++) {
+    if (tries === START_TRIES) throw new Error(`The state machine ${machine.name} cannot be started yet.`);
+    if (tries > 0) await services.clock.sleepUntil(services.clock.now() + 100 * 2 ** tries);
+    isMade ||= await createMachine(services, machine);
   }
 }

@@ -1,6 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
-import type { Key } from "../aws/table.ts";
+import { may, OWNER } from "../access.ts";
+import type { Caller } from "../access.ts";
+import type { Key, Page, PageRequest } from "../aws/table.ts";
+import { childOf } from "../definition/children.ts";
 import type { Child } from "../definition/children.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
 import { quote } from "../definition/problems.ts";
@@ -11,7 +14,8 @@ import type { Services } from "../services.ts";
 import { examine, findChildren } from "./examine.ts";
 import type { Examined, FindChild } from "./examine.ts";
 import { createMachine, machineOf } from "./machine.ts";
-import { partitionOf } from "./pipelines.ts";
+import { noteParent } from "./parents.ts";
+import { findPipeline, holdPipeline, noSuchPipeline, partitionOf } from "./pipelines.ts";
 import type { PipelineItem } from "./pipelines.ts";
 import { FORMAT, loadText } from "./stored-text.ts";
 import type { StoredText } from "./stored-text.ts";
@@ -19,6 +23,8 @@ import type { StoredText } from "./stored-text.ts";
 export interface VersionItem extends Key, Pick<Examined, "warnings" | "children" | "descendants" | "depth"> {
   format: number;
   name: string;
+  pipelineId: string;
+  /** 0 for the copy of a draft that a trial runs. */
   version: number;
   definition: StoredText;
   hash: string;
@@ -30,13 +36,24 @@ export interface Version {
   pipeline: Pipeline;
 }
 
+/** A version that has no number and no place yet. */
+export interface Candidate {
+  content: Omit<VersionItem, keyof Key | "version" | "publishedAt">;
+  pipeline: Pipeline;
+}
+
+export interface Publication {
+  item: VersionItem;
+  created: boolean;
+}
+
 const PREFIX = "VERSION#";
 const MOST_REMEMBERED = 50;
 
-/** Versions never change, so a warm function reads each only once. */
+/** Versions never change, so a warm function parses each only once. */
 const remembered = new WeakMap<Services, LRUCache<string, Version>>();
 
-function keyOf(name: string, version: number): Key {
+export function versionKey(name: string, version: number): Key {
   return { pk: partitionOf(name), sk: PREFIX + String(version).padStart(10, "0") };
 }
 
@@ -45,58 +62,89 @@ export async function latestVersion({ aws }: Services, name: string): Promise<Ve
   return latest;
 }
 
-/**
- * A draft that equals the latest version, children included, gives that version. The machine is made first and the
- * version is one conditional write, so this is safe to repeat after a crash at any point.
- */
-export async function publish(
+/** The newest first. */
+export function listVersions({ aws }: Services, name: string, page: PageRequest): Promise<Page<VersionItem>> {
+  return aws.table.page<VersionItem>(partitionOf(name), PREFIX, { ...page, descending: true });
+}
+
+export function eachVersion({ aws }: Services, name: string): AsyncGenerator<VersionItem> {
+  return aws.table.each<VersionItem>(partitionOf(name), PREFIX, { descending: true });
+}
+
+/** Checks the draft again, and pins its children as they are now. */
+export async function candidateOf(
   services: Services,
-  { name, draft }: PipelineItem,
+  { id, name, draft: { definition, hash } }: PipelineItem,
   find: FindChild,
-): Promise<{ item: VersionItem; created: boolean }> {
-  const source = { value: JSON.parse(await loadText(services, draft.definition)) as unknown };
-  const { pipeline, warnings, children, descendants, depth } = examine(
-    services,
-    source,
-    await findChildren(source, find),
-  );
-  for (;;) {
-    const latest = await latestVersion(services, name);
-    if (latest?.hash === draft.hash && isDeepStrictEqual(latest.children, children))
-      return { item: latest, created: false };
-    const version = (latest?.version ?? 0) + 1;
-    const { definition, hash } = draft;
-    const item = {
-      ...keyOf(name, version),
-      format: FORMAT,
-      name,
-      version,
-      definition,
-      hash,
-      warnings,
-      children,
-      descendants,
-      depth,
-      publishedAt: services.clock.now(),
-    };
-    await createMachine(services, machineOf(services.site, { item, pipeline }));
-    if (await services.aws.table.put(item, { when: "attribute_not_exists(pk)" })) return { item, created: true };
+): Promise<Candidate> {
+  const source = { value: JSON.parse(await loadText(services, definition)) as unknown };
+  const found = await findChildren(source, find);
+  const { pipeline, warnings, children, descendants, depth } = examine(services, source, found);
+  const content = { format: FORMAT, name, pipelineId: id, definition, hash, warnings, children, descendants, depth };
+  return { content, pipeline };
+}
+
+/** Keeps its children from being deleted from now on, or throws if one has been since it was checked. */
+export async function holdChildren(services: Services, { content, pipeline }: Candidate): Promise<void> {
+  const pins = pipeline.steps.flatMap((step) => {
+    const name = childOf(step)?.pipeline.name.toLowerCase();
+    return name ? [[name, content.children[step.index] as number] as const] : [];
+  });
+  for (const [name, version] of new Map(pins)) {
+    const child = await loadVersion(services, name, version);
+    await noteParent(services, child.item, content);
+    if (child.pipeline.island !== pipeline.island || !(await holdPipeline(services, name, child.item.pipelineId)))
+      throw new Conflict(`The child ${quote(name)} has just been deleted.`);
   }
 }
 
-export async function loadVersion(services: Services, name: string, version: number): Promise<Version> {
+export async function publish(services: Services, saved: PipelineItem, find: FindChild): Promise<Publication> {
+  return addVersion(services, await candidateOf(services, saved, find));
+}
+
+/**
+ * What equals the latest version, children included, gives that version. The machine is made first and the version is
+ * one conditional write, so this is safe to repeat after a crash at any point.
+ */
+export async function addVersion(services: Services, candidate: Candidate): Promise<Publication> {
+  const { content, pipeline } = candidate;
+  const { name, pipelineId } = content;
+  const { table } = services.aws;
+  await holdChildren(services, candidate);
+  for (;;) {
+    const latest = await latestVersion(services, name);
+    if (latest?.hash === content.hash && isDeepStrictEqual(latest.children, content.children))
+      return { item: latest, created: false };
+    const version = (latest?.version ?? 0) + 1;
+    const item = { ...content, ...versionKey(name, version), version, publishedAt: services.clock.now() };
+    await createMachine(services, machineOf(services.site, { item, pipeline }));
+    if (!(await table.put(item, { when: "attribute_not_exists(pk)" }))) continue;
+    if (await holdPipeline(services, name, pipelineId)) return { item, created: true };
+    await table.delete(versionKey(name, version), { when: "#pipelineId = :pipelineId", values: { pipelineId } });
+    throw noSuchPipeline(name);
+  }
+}
+
+/** A name may pass to a new pipeline, so only a caller who knows the `pipelineId` is spared reading the item. */
+export async function findVersionAt(services: Services, key: Key, pipelineId?: string): Promise<Version | undefined> {
   const cache = remembered.get(services) ?? new LRUCache<string, Version>({ max: MOST_REMEMBERED });
   remembered.set(services, cache);
-  const id = `${partitionOf(name)}@${version}`;
-  const known = cache.get(id);
-  if (known) return known;
+  const known = cache.get(`${key.pk} ${key.sk}`);
+  if (known && known.item.pipelineId === pipelineId) return known;
 
-  const item = await services.aws.table.get<VersionItem>(keyOf(name, version));
-  if (!item) throw new NotFound(`The pipeline ${quote(name)} has no version ${version}.`);
+  const item = await services.aws.table.get<VersionItem>(key);
+  if (!item || (pipelineId ?? item.pipelineId) !== item.pipelineId) return undefined;
+  if (known && known.item.pipelineId === item.pipelineId) return known;
   const pipeline = readPipeline({ value: JSON.parse(await loadText(services, item.definition)) }, JOB_SPECS);
   const loaded = { item, pipeline };
-  cache.set(id, loaded);
+  cache.set(`${key.pk} ${key.sk}`, loaded);
   return loaded;
+}
+
+export async function loadVersion(services: Services, name: string, version: number): Promise<Version> {
+  const found = await findVersionAt(services, versionKey(name, version));
+  if (!found) throw new NotFound(`The pipeline ${quote(name)} has no version ${version}.`);
+  return found;
 }
 
 export async function loadLatest(services: Services, name: string): Promise<Version> {
@@ -109,9 +157,11 @@ export function asChild({ item: { version, descendants, depth }, pipeline }: Ver
   return { pipeline, version, descendants, depth };
 }
 
-/** Finds children in the catalog. A reference with no version stands for the latest. */
-export function published(services: Services): FindChild {
+/** Finds children among what the caller may see of the catalog. A reference with no version stands for the latest. */
+export function published(services: Services, caller: Caller = OWNER): FindChild {
   return async ({ name, version }) => {
+    const child = await findPipeline(services, name);
+    if (!child || !may(caller, "viewer", child.island)) return undefined;
     const latest = (await latestVersion(services, name))?.version ?? 0;
     return latest >= (version ?? 1) ? asChild(await loadVersion(services, name, version ?? latest)) : undefined;
   };

@@ -6,15 +6,22 @@ import type { Services } from "../services.ts";
 
 type Kind = "RUN" | "BACKFILL";
 
-interface OpenItem extends Key {
+/** What a run needs to stay. */
+interface Needs {
+  /** Its own pipeline and those below it, in lower case. */
+  pipelines?: readonly string[];
+  machine?: string;
+}
+
+export interface OpenItem extends Key, Needs {
   id: string;
   since: number;
 }
 
 const PARTITION = "OPEN-RUNS";
 
-export async function noteOpen({ aws, clock }: Services, id: string, kind: Kind = "RUN"): Promise<void> {
-  const item: OpenItem = { pk: PARTITION, sk: `${kind}#${id}`, id, since: clock.now() };
+export async function noteOpen({ aws, clock }: Services, id: string, kind: Kind = "RUN", needs?: Needs): Promise<void> {
+  const item: OpenItem = { ...needs, pk: PARTITION, sk: `${kind}#${id}`, id, since: clock.now() };
   await aws.table.put(item);
 }
 
@@ -22,9 +29,13 @@ export function strikeOff({ aws }: Services, id: string, kind: Kind = "RUN"): Pr
   return aws.table.delete({ pk: PARTITION, sk: `${kind}#${id}` });
 }
 
+export function allOpen({ aws }: Services, kind: Kind): Promise<OpenItem[]> {
+  return aws.table.query<OpenItem>(PARTITION, `${kind}#`);
+}
+
 /** The ids of those that are at least that old, the oldest first. */
-export async function dueOpen({ aws, clock }: Services, kind: Kind, leastAge: number): Promise<string[]> {
-  const items = await aws.table.query<OpenItem>(PARTITION, `${kind}#`);
-  const due = items.filter(({ since }) => clock.now() - since >= leastAge);
+export async function dueOpen(services: Services, kind: Kind, leastAge: number): Promise<string[]> {
+  const items = await allOpen(services, kind);
+  const due = items.filter(({ since }) => services.clock.now() - since >= leastAge);
   return due.sort((a, b) => a.since - b.since).map(({ id }) => id);
 }

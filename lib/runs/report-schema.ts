@@ -28,7 +28,8 @@ export const warningSchema = z.object({ code: z.string(), step: z.string().optio
 export const runSummarySchema = z.object({
   id: z.string(),
   pipeline: z.string(),
-  version: z.int(),
+  version: z.int().describe("0 for a trial"),
+  trial: z.literal(true).optional().describe("It ran the draft"),
   label: z.string().optional(),
   parent: z
     .object({ run: z.string(), step: z.string(), item: z.int().optional(), turn: z.int().optional() })

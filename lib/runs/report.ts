@@ -48,6 +48,7 @@ export function summaryOf(item: RunItem): RunSummary {
     id,
     pipeline,
     version,
+    trial: item.trial ? true : undefined,
     label,
     parent,
     trigger: item.trigger,

@@ -42,6 +42,7 @@ export async function rerun(
   const { item } = earlier;
   if (item.endedAt === undefined) throw new Conflict("The run has not ended. Wait for it, or cancel it first.");
   if (item.parent) throw new Conflict(`This is a child run. Rerun ${item.parent.run}, which started it.`);
+  if (item.trial) throw new Conflict("This is a trial of a draft. Start another trial.");
   const version = await loadVersion(services, item.pipeline, request.version ?? item.version);
   checkSteps(earlier, version.pipeline, request);
 

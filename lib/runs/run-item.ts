@@ -1,7 +1,7 @@
 import type { Key } from "../aws/table.ts";
 import type { StoredText } from "../catalog/stored-text.ts";
-import { loadVersion } from "../catalog/versions.ts";
-import type { VersionItem } from "../catalog/versions.ts";
+import { findVersionAt, versionKey } from "../catalog/versions.ts";
+import type { Version, VersionItem } from "../catalog/versions.ts";
 import type { Verdict } from "../definition/outcomes.ts";
 import type { Params } from "../definition/params.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
@@ -29,8 +29,14 @@ export interface RunItem extends Key {
   listOrder: string;
   id: string;
   pipeline: string;
+  pipelineId: string;
   island: string;
+  /** 0 for a trial. */
   version: number;
+  /** For a trial: the sort key of its copy of the draft, which lies among the run's own items. */
+  trial?: string;
+  /** Its pipeline was deleted. No one sees it, and it is removed when it expires. */
+  hidden?: boolean;
   status: RunStatus;
   logicalTime: number;
   timezone: string;
@@ -97,9 +103,13 @@ export function runListName(pipeline: string): string {
 
 export async function findRun(services: Services, id: string): Promise<Run | undefined> {
   const item = /^[\w-]{1,80}$/.test(id) ? await services.aws.table.get<RunItem>(runKey(id)) : undefined;
-  if (!item) return undefined;
-  const { pipeline, item: version } = await loadVersion(services, item.pipeline, item.version);
-  return { item, pipeline, version };
+  const version = item && !item.hidden && (await versionOf(services, item));
+  return version ? { item, pipeline: version.pipeline, version: version.item } : undefined;
+}
+
+function versionOf(services: Services, item: RunItem): Promise<Version | undefined> {
+  const key = item.trial ? runKey(item.id, item.trial) : versionKey(item.pipeline, item.version);
+  return findVersionAt(services, key, item.pipelineId);
 }
 
 export async function loadRun(services: Services, id: string): Promise<Run> {

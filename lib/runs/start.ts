@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { digest } from "../aws/names.ts";
 import { executionArnOf, machineOf, startExecution } from "../catalog/machine.ts";
-import { getPipeline } from "../catalog/pipelines.ts";
+import { getPipeline, holdPipeline, noSuchPipeline } from "../catalog/pipelines.ts";
 import { FORMAT, storeText } from "../catalog/stored-text.ts";
 import { loadLatest, loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
@@ -10,13 +10,15 @@ import { timeIn } from "../definition/macro.ts";
 import { checkGiven, paramsOfRun } from "../definition/params.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
 import { refuse } from "../definition/problems.ts";
+import type { Overlap } from "../definition/trigger-schema.ts";
 import { Conflict } from "../errors.ts";
 import { parseDocument } from "../jobs/output.ts";
 import type { Services } from "../services.ts";
+import { getSchedule } from "../triggers/schedules.ts";
 import { announceRun, announceSteps } from "./announce.ts";
 import { inputKey } from "./documents.ts";
 import type { InputItem } from "./documents.ts";
-import { noteOpen } from "./open-runs.ts";
+import { noteOpen, strikeOff } from "./open-runs.ts";
 import { admit } from "./overlap.ts";
 import { findRun, flowOf, isOpen, loadRun, runKey, runListName } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
@@ -41,7 +43,10 @@ export interface StartOptions {
 }
 
 type Facts = Partial<
-  Pick<RunItem, "parent" | "label" | "timezone" | "cancelAt" | "trigger" | "causes" | "backfill" | "overlap" | "rerun">
+  Pick<
+    RunItem,
+    "parent" | "label" | "timezone" | "cancelAt" | "trigger" | "causes" | "backfill" | "overlap" | "rerun" | "trial"
+  >
 >;
 
 export function runIdOf(pipeline: string, key: string): string {
@@ -57,15 +62,22 @@ export async function startRun(
   return startVersion(services, await versionToRun(services, name, request.version), request, options);
 }
 
+/** A schedule may have been given since the version was published. */
+async function overlapOf(services: Services, { name, schedule, overlap }: Pipeline): Promise<Overlap> {
+  return overlap ?? ((schedule ?? (await getSchedule(services, name))?.cron) ? "queue" : "allow");
+}
+
 export async function startVersion(
   services: Services,
   version: Version,
   request: StartRequest,
   { key, facts, mayOverlap }: StartOptions = {},
 ): Promise<Started> {
-  const { name, schedule, overlap = schedule ? "queue" : "allow" } = version.pipeline;
-  const policy = overlap === "allow" || mayOverlap || facts?.backfill ? undefined : overlap;
-  const id = key === undefined ? randomUUID() : runIdOf(name, key);
+  const overlap = mayOverlap || facts?.backfill ? "allow" : await overlapOf(services, version.pipeline);
+  const policy = overlap === "allow" ? undefined : overlap;
+  // A key must not find a run of a deleted pipeline that had this name. A backfill works out the ids of its own runs.
+  const scope = facts?.backfill ? version.pipeline.name : version.item.pipelineId;
+  const id = key === undefined ? randomUUID() : runIdOf(scope, key);
   const earlier = key === undefined ? undefined : await findRun(services, id);
   const { run, created } = earlier
     ? { run: earlier, created: false }
@@ -81,9 +93,9 @@ export async function startVersion(
 
 /** Starts the execution of a run that is RUNNING. It is safe to repeat. Gives false if the run's machine is no more. */
 export async function launch(services: Services, run: Run, startedBy?: string): Promise<boolean> {
-  const { id, pipeline, version, executionArn, log, rerun } = run.item;
+  const { id, executionArn, log, rerun } = run.item;
   if (!isOpen(run) || log.length > 0) return true;
-  const machine = machineOf(services.site, await loadVersion(services, pipeline, version));
+  const machine = machineOf(services.site, { item: run.version, pipeline: run.pipeline });
   // After an upgrade the machine has another name, and might run this a second time.
   if (executionArnOf(services.site, machine, id) !== executionArn) return false;
   const flow = flowOf(run);
@@ -132,6 +144,8 @@ export async function createRun(
   const startedAt = clock.now();
   const { logicalTime = startedAt, params = {} } = request;
   const timezone = pipeline.timezone ?? facts.timezone ?? "UTC";
+  const { pipelineId, descendants } = version.item;
+  const machine = machineOf(site, version);
   const item: RunItem = {
     ...runKey(id),
     ...facts,
@@ -140,6 +154,7 @@ export async function createRun(
     listOrder: `${new Date(startedAt).toISOString()} ${id}`,
     id,
     pipeline: pipeline.name,
+    pipelineId,
     island: pipeline.island,
     version: version.item.version,
     status: facts.overlap ? "QUEUED" : "RUNNING",
@@ -149,7 +164,7 @@ export async function createRun(
     given: Object.keys(params),
     createdAt: startedAt,
     startedAt,
-    executionArn: executionArnOf(site, machineOf(site, version), id),
+    executionArn: executionArnOf(site, machine, id),
     request: hashOf(request),
     log: [],
   };
@@ -157,7 +172,16 @@ export async function createRun(
     ...inputKey(item),
     output: await storeText(services, item.island, `runs/${id}`, request.input ?? "{}"),
   };
-  await Promise.all([noteOpen(services, id), aws.table.put(input)]);
+  const needs = { pipelines: [pipeline.name.toLowerCase(), ...descendants], machine: machine.arn };
+  await noteOpen(services, id, "RUN", needs);
+  if (!(await holdPipeline(services, pipeline.name, pipelineId))) {
+    await strikeOff(services, id);
+    throw noSuchPipeline(pipeline.name);
+  }
+  await Promise.all([
+    aws.table.put(input),
+    item.trial && aws.table.put({ ...version.item, ...runKey(id, item.trial) }),
+  ]);
   const created = await aws.table.put(item, { when: "attribute_not_exists(pk)" });
   return { created, run: created ? { item, pipeline, version: version.item } : await loadRun(services, id) };
 }

@@ -55,6 +55,23 @@ export async function applyTriggers(
   await (on.length > 0 ? aws.table.put(item, unlessLater) : aws.table.delete(listenerKey(name), unlessLater));
 }
 
+export function removeTriggers({ aws }: Services, pipeline: string): Promise<void> {
+  return aws.table.delete(listenerKey(pipeline));
+}
+
+function isAfter(trigger: Trigger, pipeline: string): trigger is Extract<Trigger, { pipeline: string }> {
+  return "pipeline" in trigger && trigger.pipeline.toLowerCase() === pipeline.toLowerCase();
+}
+
+/** The other pipelines of the island that start when this one ends. */
+export async function followersOf({ aws }: Services, pipeline: string, island: string): Promise<string[]> {
+  const listeners = await aws.table.query<ListenerItem>(PARTITION, PREFIX);
+  return listeners
+    .filter((listener) => listener.island === island && listener.pipeline !== pipeline)
+    .filter(({ on }) => (JSON.parse(on) as Trigger[]).some((trigger) => isAfter(trigger, pipeline)))
+    .map((listener) => listener.pipeline);
+}
+
 /** One that cannot start does not keep the others from it. A repeat finds the runs that there are, by their key. */
 async function startListeners(
   services: Services,
@@ -89,11 +106,11 @@ export function eventArrived(services: Services, event: OutsideEvent): Promise<v
 
 /** A run has ended. Those that it starts keep its logical time. A chain of them never comes back to a pipeline. */
 export function runEnded(services: Services, { item }: Run): Promise<void> {
+  if (item.trial) return Promise.resolve();
   const { id, pipeline, island, status, verdict, logicalTime, causes = [] } = item;
   const chain = [...causes, pipeline];
   const hears = (listener: ListenerItem, trigger: Trigger): boolean =>
-    "pipeline" in trigger &&
-    trigger.pipeline.toLowerCase() === pipeline.toLowerCase() &&
+    isAfter(trigger, pipeline) &&
     trigger.status.some((wanted) => wanted === status) &&
     listener.island === island &&
     !chain.includes(listener.pipeline);

@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { alarmRoleName, arnOf, digest, eventsFunctionName, sitePrefix } from "../aws/names.ts";
+import type { Site } from "../aws/names.ts";
+import type { Alarm } from "../aws/scheduler.ts";
 import type { Key } from "../aws/table.ts";
 import { FORMAT } from "../catalog/stored-text.ts";
 import { loadVersion } from "../catalog/versions.ts";
@@ -20,7 +22,7 @@ export interface ScheduleItem extends Key, Omit<Timetable, "cron"> {
   format: number;
   pipeline: string;
   island: string;
-  /** The version that it came from, and that its ticks run. */
+  /** The version that its ticks run. */
   version: number;
   /** Absent: the pipeline is started by hand. */
   cron?: string;
@@ -63,8 +65,12 @@ async function update(
   }
 }
 
+function alarmOf(site: Site, pipeline: string): Alarm {
+  return { group: sitePrefix(site), name: `${pipeline.slice(0, 50)}-${digest(pipeline, 8)}` };
+}
+
 async function setAlarm({ aws, site, clock }: Services, { pipeline, next, revision }: ScheduleItem): Promise<void> {
-  const alarm = { group: sitePrefix(site), name: `${pipeline.slice(0, 50)}-${digest(pipeline, 8)}` };
+  const alarm = alarmOf(site, pipeline);
   const functionArn = arnOf(site, "lambda", `function:${eventsFunctionName(site)}`);
   const target = {
     functionArn,
@@ -80,9 +86,13 @@ async function setAlarm({ aws, site, clock }: Services, { pipeline, next, revisi
   );
 }
 
-/** Makes a published version's schedule the live one. New times count from now; a pause stays. */
-export function applySchedule(services: Services, { item: { version }, pipeline }: Version): Promise<void> {
-  const { name, schedule: cron, timezone = "UTC", catchUp = "last" } = pipeline;
+/** Makes `cron` the live schedule, whose ticks run this version. New times count from now; a pause stays. */
+export function applySchedule(
+  services: Services,
+  { item: { version }, pipeline }: Version,
+  cron?: string,
+): Promise<void> {
+  const { name, timezone = "UTC", catchUp = "last" } = pipeline;
   return update(services, name, async (before) => {
     if (before ? before.version > version : !cron) return undefined;
     const hasSameTimes = before?.cron === cron && before?.timezone === timezone;
@@ -107,6 +117,13 @@ export function applySchedule(services: Services, { item: { version }, pipeline 
       revision: "",
     };
   });
+}
+
+export async function removeSchedule(services: Services, pipeline: string): Promise<void> {
+  const item = await getSchedule(services, pipeline);
+  if (!item) return;
+  await services.aws.scheduler.clear(alarmOf(services.site, item.pipeline));
+  await services.aws.table.delete(keyOf(pipeline));
 }
 
 export function setPaused(services: Services, pipeline: string, paused: boolean): Promise<void> {

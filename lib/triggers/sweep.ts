@@ -1,4 +1,7 @@
-import { dueOpen } from "../runs/open-runs.ts";
+import { dueDeletions, finishDeletion } from "../catalog/deletion.ts";
+import { idleMachines, retireIfUnused } from "../catalog/idle-machines.ts";
+import { NotFound } from "../errors.ts";
+import { dueOpen, strikeOff } from "../runs/open-runs.ts";
 import { reconcileRun } from "../runs/reconcile.ts";
 import { removeExpired } from "../runs/retention.ts";
 import type { Services } from "../services.ts";
@@ -8,6 +11,14 @@ import { ring, schedulesToCheck } from "./schedules.ts";
 /** Anything younger than this may still be starting, and DescribeExecution may not know it yet. */
 const SETTLING_MS = 2 * 60_000;
 
+/** A backfill that began as its pipeline was being deleted has nothing to run. */
+function advanceOrDrop(services: Services, id: string): Promise<void> {
+  return advanceBackfill(services, id).catch((error) => {
+    if (!(error instanceof NotFound)) throw error;
+    return strikeOff(services, id, "BACKFILL");
+  });
+}
+
 /**
  * Does what a lost event or a crash left undone. After a restart of the embedded runtime nothing is starting, and its
  * executions and alarms are gone. One failure does not keep the rest from being looked at.
@@ -15,14 +26,16 @@ const SETTLING_MS = 2 * 60_000;
 export async function sweep(services: Services, { afterRestart = false } = {}): Promise<void> {
   const leastAge = afterRestart ? 0 : SETTLING_MS;
   const failures: unknown[] = [];
-  const each = async (list: Promise<string[]>, work: (id: string) => Promise<void>): Promise<void> => {
+  const each = async <T>(list: Promise<T[]>, work: (entry: T) => Promise<unknown>): Promise<void> => {
     const note = (error: unknown): [] => (failures.push(error), []);
-    for (const id of await list.catch(note)) await work(id).catch(note);
+    for (const entry of await list.catch(note)) await work(entry).catch(note);
   };
+  await each(dueDeletions(services, leastAge), (deletion) => finishDeletion(services, deletion));
   await each(dueOpen(services, "RUN", leastAge), (id) => reconcileRun(services, id, leastAge));
-  await each(dueOpen(services, "BACKFILL", leastAge), (id) => advanceBackfill(services, id));
+  await each(dueOpen(services, "BACKFILL", leastAge), (id) => advanceOrDrop(services, id));
   await each(schedulesToCheck(services, afterRestart), (pipeline) => ring(services, pipeline));
   await removeExpired(services).catch((error) => failures.push(error));
+  await each(idleMachines(services), (machine) => retireIfUnused(services, machine));
   if (failures.length > 0)
     throw new AggregateError(failures, `The sweep failed ${failures.length} times: ${String(failures[0])}`);
 }

@@ -26,7 +26,7 @@ const MOST_ENDED_KEPT = 2000;
 export class LocalStepFunctions {
   readonly tokens: Tokens = new Map();
   readonly executions = new Map<string, Execution>();
-  private readonly machines = new Map<string, Machine>();
+  readonly machines = new Map<string, Machine>();
   private readonly ended: string[] = [];
 
   constructor(private readonly surroundings: Surroundings) {}
@@ -36,6 +36,16 @@ export class LocalStepFunctions {
       stateMachineArn: this.create(request),
       creationDate: this.surroundings.clock.now() / 1000,
     }),
+    DeleteStateMachine: ({ stateMachineArn }: { stateMachineArn: string }) => {
+      this.machines.delete(stateMachineArn);
+      for (const execution of this.executionsOf(stateMachineArn, "RUNNING")) execution.end("ABORTED", {});
+      return {};
+    },
+    ListExecutions: (request: { stateMachineArn: string; statusFilter?: string; maxResults?: number }) => {
+      const { stateMachineArn, statusFilter, maxResults = 100 } = request;
+      const found = this.executionsOf(this.machine(stateMachineArn).arn, statusFilter).reverse();
+      return { executions: found.slice(0, maxResults).map((execution) => describe(execution, 1000)) };
+    },
     StartExecution: ({ stateMachineArn, name, input }: { stateMachineArn: string; name: string; input?: string }) => {
       const { arn, startedAt } = this.start(stateMachineArn, name, input);
       return { executionArn: arn, startDate: startedAt / 1000 };
@@ -91,8 +101,7 @@ export class LocalStepFunctions {
   start(machineArn: string, name: string, input = "{}"): Execution {
     checkName(name);
     parsePayload(input, "InvalidExecutionInput");
-    const machine = this.machines.get(machineArn);
-    if (!machine) throw new ServiceError("StateMachineDoesNotExist", `State Machine Does Not Exist: '${machineArn}'`);
+    const machine = this.machine(machineArn);
     const { clock, invoke } = this.surroundings;
     const execution = new Execution(machine, name, input, { clock, invoke, tokens: this.tokens }, (changed) =>
       this.changed(changed),
@@ -117,6 +126,17 @@ export class LocalStepFunctions {
       "detail-type": "Step Functions Execution Status Change",
       detail: describe(execution, 1),
     });
+  }
+
+  private machine(arn: string): Machine {
+    const machine = this.machines.get(arn);
+    if (!machine) throw new ServiceError("StateMachineDoesNotExist", `State Machine Does Not Exist: '${arn}'`);
+    return machine;
+  }
+
+  private executionsOf(machineArn: string, status?: string): Execution[] {
+    const all = [...this.executions.values()];
+    return all.filter((each) => each.machine.arn === machineArn && (status ?? each.status) === each.status);
   }
 
   private find(arn: string): Execution {
