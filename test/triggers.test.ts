@@ -279,3 +279,12 @@ describe("a backfill", () => {
     expect((await post("/v1/pipelines/case/backfills", request)).detail).toContain(cause);
   });
 });
+
+test("a backfill follows a schedule that was changed with no new version", async () => {
+  const { publish, call, post, pass, runs } = await simulatedService({ mocks: taking(1) });
+  await publish(scheduled("0 1 * * *"));
+  await call("PATCH", "/v1/pipelines/case", { schedule: "0 3,4 * * *" });
+  await post("/v1/pipelines/case/backfills", { from: "2026-03-01T00:00:00Z", to: "2026-03-02T00:00:00Z" });
+  await pass(60);
+  expect(hoursOf(await runs())).toEqual([-21, -20]);
+});

@@ -15,9 +15,9 @@ import {
   cancelBackfill,
   getBackfill,
   hasFinished,
+  planBackfill,
   runOfTick,
   startBackfill,
-  ticksOf,
 } from "../triggers/backfills.ts";
 import type { BackfillItem } from "../triggers/backfills.ts";
 import { getSchedule, setPaused } from "../triggers/schedules.ts";
@@ -116,7 +116,7 @@ export const TRIGGER_ROUTES: Route[] = [
     async handle(services, { path, headers, body }) {
       const request = parse(backfillRequest, { value: withTypedParams(readJson(body)) });
       const version = await versionToRun(services, path("name"), request.version);
-      if (request.dryRun) return json(200, { ticks: ticksOf(version, request, services.clock.now()).map(iso) });
+      if (request.dryRun) return json(200, { ticks: (await planBackfill(services, version, request)).ticks.map(iso) });
       const item = await startBackfill(services, version, request, headers["idempotency-key"] || undefined);
       return json(201, backfillView(item), { Location: `/v1/backfills/${item.id}` });
     },

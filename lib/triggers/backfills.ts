@@ -20,6 +20,8 @@ import type { RunStatus } from "../runs/run-item.ts";
 import { startRequest } from "../runs/start-request.ts";
 import { runIdOf, startVersion } from "../runs/start.ts";
 import type { Services } from "../services.ts";
+import type { Timetable } from "./due.ts";
+import { getSchedule } from "./schedules.ts";
 
 export const backfillRequest = z.strictObject({
   from: timeSchema.describe("The earliest tick, inclusive"),
@@ -32,7 +34,10 @@ export const backfillRequest = z.strictObject({
 
 type BackfillRequest = z.output<typeof backfillRequest>;
 
-export interface BackfillItem extends Key {
+/** The schedule in force when it began. */
+type Cadence = Pick<Timetable, "cron" | "timezone">;
+
+export interface BackfillItem extends Key, Cadence {
   format: number;
   id: string;
   pipeline: string;
@@ -63,22 +68,26 @@ export function runOfTick({ id, pipeline }: BackfillItem, tick: number): string 
   return runIdOf(pipeline, `backfill ${id} ${tick}`);
 }
 
-/** The ticks of the version's schedule in the range. Throws if they cannot all be run. */
-export function ticksOf({ pipeline }: Version, { from, to, params = {} }: BackfillRequest, now: number): number[] {
-  const { name, schedule, timezone = "UTC" } = pipeline;
-  if (!schedule) throw new Conflict(`The pipeline ${quote(name)} has no schedule, and so no ticks.`);
-  const ticks = nextTicks(schedule, timezone, from - 1, LIMITS.backfillTicks + 1, to);
+/** The ticks of the live schedule in the range. Throws if the version cannot run them all. */
+export async function planBackfill(
+  services: Services,
+  { pipeline }: Version,
+  { from, to, params = {} }: BackfillRequest,
+): Promise<Cadence & { ticks: number[] }> {
+  const { cron, timezone = "UTC" } = (await getSchedule(services, pipeline.name)) ?? {};
+  if (!cron) throw new Conflict(`The pipeline ${quote(pipeline.name)} has no schedule, and so no ticks.`);
+  const ticks = nextTicks(cron, timezone, from - 1, LIMITS.backfillTicks + 1, to);
   const findings = checkGiven(pipeline, Object.keys(params));
   const fault = (message: string, remedy: string): number =>
     findings.push({ code: "invalid-range", path: ["to"], message, remedy });
   if (ticks.length === 0) fault("The range holds no tick.", "Widen it. Both ends are included.");
   else if (ticks.length > LIMITS.backfillTicks)
     fault(`The range holds more than ${LIMITS.backfillTicks} ticks.`, "Split it.");
-  else if ((ticks.at(-1) as number) > now)
+  else if ((ticks.at(-1) as number) > services.clock.now())
     fault("The range holds ticks that are still to come.", "End it now at the latest.");
   if (findings.length > 0) refuse(findings);
   paramsOfRun(pipeline, params, timeIn(timezone, to));
-  return ticks;
+  return { cron, timezone, ticks };
 }
 
 export async function startBackfill(
@@ -89,8 +98,8 @@ export async function startBackfill(
 ): Promise<BackfillItem> {
   const { from, to, concurrency, params = {} } = request;
   const { name: pipeline, island } = version.pipeline;
-  const id = idempotencyKey === undefined ? randomUUID() : digest(`${pipeline} ${idempotencyKey}`, 32);
-  const total = ticksOf(version, request, services.clock.now()).length;
+  const id = idempotencyKey === undefined ? randomUUID() : digest(`${version.item.pipelineId} ${idempotencyKey}`, 32);
+  const { ticks, ...cadence } = await planBackfill(services, version, request);
   const progress = { cursor: from - 1, running: [], ended: {}, revision: 0 };
   const item: BackfillItem = {
     ...keyOf(id),
@@ -103,7 +112,8 @@ export async function startBackfill(
     from,
     to,
     concurrency,
-    total,
+    total: ticks.length,
+    ...cadence,
     ...progress,
   };
   await noteOpen(services, id, "BACKFILL");
@@ -145,8 +155,7 @@ export async function advanceBackfill(services: Services, id: string): Promise<v
       if (run?.item.endedAt !== undefined) ended[run.item.status] = (ended[run.item.status] ?? 0) + 1;
     const open = item.running.filter((_, i) => runs[i]?.item.endedAt === undefined);
     const room = item.cancelled ? 0 : item.concurrency - open.length;
-    const { schedule = "", timezone = "UTC" } = version.pipeline;
-    const more = room > 0 ? nextTicks(schedule, timezone, item.cursor, room, item.to) : [];
+    const more = room > 0 ? nextTicks(item.cron, item.timezone, item.cursor, room, item.to) : [];
 
     if (more.length > 0 || open.length < item.running.length) {
       const fields = { ended, running: [...open, ...more], cursor: more.at(-1), revision: item.revision + 1 };
