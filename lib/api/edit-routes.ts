@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { examine, findChildren } from "../catalog/examine.ts";
+import { examine, findReferences } from "../catalog/examine.ts";
+import type { Finder } from "../catalog/examine.ts";
 import { getPipeline, saveDraft } from "../catalog/pipelines.ts";
 import type { PipelineItem } from "../catalog/pipelines.ts";
 import { loadText } from "../catalog/stored-text.ts";
@@ -50,10 +51,11 @@ async function tryOut(
   services: Services,
   saved: PipelineItem,
   source: Source,
+  find: Finder,
 ): Promise<Pick<Edited, "warnings" | "errors">> {
   try {
-    const children = await findChildren(source, published(services));
-    return { warnings: examine(services, source, children, saved).warnings, errors: [] };
+    const found = await findReferences(source, find);
+    return { warnings: examine(services, source, found, saved).warnings, errors: [] };
   } catch (error) {
     if (error instanceof InvalidInput) return { warnings: [], errors: error.problems };
     throw error;
@@ -77,7 +79,7 @@ export const EDIT_ROUTES: Route[] = [
       422: "An edit is refused, or the result has problems",
       428: "No If-Match",
     },
-    async handle(services, { path, headers, body }) {
+    async handle(services, { path, headers, body, caller }) {
       const saved = await getPipeline(services, path("name"));
       const { edits, dryRun } = readRequest(readSource(body));
       const ifMatch = headers["if-match"];
@@ -90,8 +92,9 @@ export const EDIT_ROUTES: Route[] = [
 
       const result = applyEdits(JSON.parse(await loadText(services, saved.draft.definition)), edits, JOB_SPECS);
       const source = { value: result.definition };
-      const { draft } = dryRun ? saved : await saveDraft(services, saved, source, revisions, published(services));
-      const findings = dryRun ? await tryOut(services, saved, source) : { warnings: draft.warnings, errors: [] };
+      const find = published(services, caller);
+      const { draft } = dryRun ? saved : await saveDraft(services, saved, source, revisions, find);
+      const findings = dryRun ? await tryOut(services, saved, source, find) : { warnings: draft.warnings, errors: [] };
       const view: Edited = { saved: !dryRun, ...result, ...findings };
       return json(200, view, { ETag: `"${draft.revision}"` });
     },

@@ -3,6 +3,7 @@ import { quote } from "../definition/problems.ts";
 import { EDIT_ROUTES } from "./edit-routes.ts";
 import { FOLDER_ROUTES } from "./folder-routes.ts";
 import { ISLAND_ROUTES } from "./island-routes.ts";
+import { JOB_ROUTES } from "./job-routes.ts";
 import { openApiDocument } from "./openapi.ts";
 import { PIPELINE_ROUTES } from "./pipeline-routes.ts";
 import { HttpError } from "./problem.ts";
@@ -19,6 +20,7 @@ export const ROUTES: readonly Route[] = [
   ...PIPELINE_ROUTES,
   ...VERSION_ROUTES,
   ...FOLDER_ROUTES,
+  ...JOB_ROUTES,
   ...EDIT_ROUTES,
   ...TRIAL_ROUTES,
   ...RUN_ROUTES,

@@ -18,7 +18,11 @@ import { defineRoute, json } from "./route.ts";
 import type { Route } from "./route.ts";
 
 const summary = z.object({ pipeline: z.string(), version: z.int(), publishedAt: z.iso.datetime() });
-const version = summary.extend({ definition, warnings });
+const version = summary.extend({
+  definition,
+  jobs: z.record(z.string(), z.int()).describe("The version that each reference to a job stands for"),
+  warnings,
+});
 
 const declared = z.object({
   version: z.int().optional(),
@@ -43,6 +47,7 @@ async function versionResponse(services: Services, status: number, item: Version
   const view: z.output<typeof version> = {
     ...summaryOf(item),
     definition: JSON.parse(await loadText(services, item.definition)),
+    jobs: Object.fromEntries(item.jobVersions),
     warnings: item.warnings,
   };
   return json(status, view, status === 201 ? { Location: `/v1/pipelines/${item.name}/versions/${item.version}` } : {});

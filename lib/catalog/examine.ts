@@ -2,9 +2,10 @@ import { functionArn } from "../aws/names.ts";
 import type { Site } from "../aws/names.ts";
 import { compile } from "../compiler/compile.ts";
 import type { Compiled } from "../compiler/compile.ts";
+import type { CatalogJob, CatalogJobs } from "../definition/catalog-job.ts";
 import { checkChildren, childOf, referencesIn } from "../definition/children.ts";
 import type { Child, Reference } from "../definition/children.ts";
-import type { Pipeline } from "../definition/pipeline.ts";
+import type { Pipeline, Step } from "../definition/pipeline.ts";
 import { quote, suggest } from "../definition/problems.ts";
 import type { Finding, Locate, Warning } from "../definition/problems.ts";
 import { readPipeline } from "../definition/read.ts";
@@ -14,13 +15,24 @@ import { warningsOf } from "../flow/warnings.ts";
 import { JOB_SPECS } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
 
-export type FindChild = (reference: Reference) => Promise<Child | undefined>;
+/** Looks up what a definition refers to: in the catalog, or on a laptop in the files beside it. */
+export interface Finder {
+  child(this: void, reference: Reference): Promise<Child | undefined>;
+  job(this: void, reference: Reference): Promise<CatalogJob | undefined>;
+}
+
+/** By the text of each reference. */
+export interface Found {
+  children?: ReadonlyMap<string, Child>;
+  jobs?: CatalogJobs;
+}
 
 export interface Examined extends Omit<Child, "version"> {
   compiled: Compiled;
   warnings: Warning[];
   /** The version that each step's reference stands for now, by the step's index. */
   children: Record<number, number>;
+  jobs: CatalogJobs;
 }
 
 type Identity = Pick<PipelineFields, "name" | "island">;
@@ -30,27 +42,40 @@ export function compileFor(site: Site, pipeline: Pipeline, locate?: Locate): Com
   return compile(pipeline, { control: arn("control"), job: arn("job") }, locate);
 }
 
-export async function findChildren({ value }: Source, find: FindChild): Promise<Map<string, Child>> {
-  const children = new Map<string, Child>();
-  for (const reference of referencesIn(value)) {
-    const child = await find(reference);
-    if (child) children.set(reference.text, child);
-  }
-  return children;
+export async function findReferences({ value }: Source, find: Finder): Promise<Found> {
+  const each = async <T>(
+    references: Reference[],
+    findOne: (one: Reference) => Promise<T | undefined>,
+  ): Promise<Map<string, T>> => {
+    const found = new Map<string, T>();
+    for (const reference of references) {
+      const one = await findOne(reference);
+      if (one) found.set(reference.text, one);
+    }
+    return found;
+  };
+  const { children, jobs } = referencesIn(value);
+  return { children: await each(children, find.child), jobs: await each(jobs, find.job) };
 }
 
 /** Every check that a definition must pass to be saved. `saved` is the pipeline that it replaces, if any. */
 export function examine(
   { site, islands }: Pick<Services, "site" | "islands">,
   source: Source,
-  found: ReadonlyMap<string, Child> = new Map(),
+  { children: found = new Map(), jobs = new Map() }: Found = {},
   saved?: Identity,
 ): Examined {
-  const pipeline = readPipeline(source, JOB_SPECS, (fields, steps) => [
-    ...changedIdentity(fields, saved),
-    ...unknownIsland(fields, islands),
-    ...checkChildren(fields, steps, found),
-  ]);
+  const pipeline = readPipeline(
+    source,
+    JOB_SPECS,
+    (fields, steps) => [
+      ...changedIdentity(fields, saved),
+      ...unknownIsland(fields, islands),
+      ...checkChildren(fields, steps, found),
+      ...steps.flatMap((step) => foreignJob(fields, step)),
+    ],
+    jobs,
+  );
   const pins = pipeline.steps.flatMap((step) => {
     const child = found.get(childOf(step)?.pipeline.text ?? "");
     return child ? [[step.index, child.version] as const] : [];
@@ -61,6 +86,7 @@ export function examine(
     compiled: compileFor(site, pipeline, source.locate),
     warnings: warningsOf(pipeline),
     children: Object.fromEntries(pins),
+    jobs,
     descendants: [...new Set(below.flatMap((child) => [child.pipeline.name.toLowerCase(), ...child.descendants]))],
     depth: Math.max(0, ...below.map(({ depth }) => depth + 1)),
   };
@@ -74,8 +100,16 @@ function changedIdentity(fields: Partial<Identity>, saved?: Identity): Finding[]
   });
 }
 
-function unknownIsland({ island }: Partial<Identity>, islands?: readonly string[]): Finding[] {
+export function unknownIsland({ island }: Partial<Identity>, islands?: readonly string[]): Finding[] {
   if (!islands || island === undefined || islands.includes(island)) return [];
   const message = `This environment has no island ${quote(island)}.`;
   return [{ code: "unknown-island", path: ["island"], message, remedy: suggest(island, islands) }];
+}
+
+function foreignJob({ island }: Partial<Identity>, { fromCatalog, path }: Step): Finding[] {
+  if (!fromCatalog || island === undefined || fromCatalog.definition.island === island) return [];
+  const message = `${quote(fromCatalog.definition.name)} belongs to another island.`;
+  return [
+    { code: "other-island", path: [...path, "job"], message, remedy: `Use a job of the island ${quote(island)}.` },
+  ];
 }

@@ -8,8 +8,8 @@ import type { PipelineFields } from "../definition/schema.ts";
 import type { Source } from "../definition/source.ts";
 import { Conflict, NotFound, Stale } from "../errors.ts";
 import type { Services } from "../services.ts";
-import { examine, findChildren } from "./examine.ts";
-import type { Examined, FindChild } from "./examine.ts";
+import { examine, findReferences } from "./examine.ts";
+import type { Examined, Finder } from "./examine.ts";
 import { checkRoom, putInFolder } from "./folders.ts";
 import { FORMAT, storeText } from "./stored-text.ts";
 import type { StoredText } from "./stored-text.ts";
@@ -80,8 +80,8 @@ export async function draftOf(
   };
 }
 
-export async function createPipeline(services: Services, source: Source, find: FindChild): Promise<PipelineItem> {
-  const examined = examine(services, source, await findChildren(source, find));
+export async function createPipeline(services: Services, source: Source, find: Finder): Promise<PipelineItem> {
+  const examined = examine(services, source, await findReferences(source, find));
   const { name, island } = examined.pipeline;
   const draft = await draftOf(services, examined);
   await checkRoom(services, island, draft.folder);
@@ -154,11 +154,11 @@ export async function saveDraft(
   saved: PipelineItem,
   source: Source,
   revisions: readonly string[],
-  find: FindChild,
+  find: Finder,
 ): Promise<PipelineItem> {
   const stale = new Stale("The draft has been saved since you read it. Read it again, and apply your edit to that.");
   if (!revisions.includes(saved.draft.revision)) throw stale;
-  const examined = examine(services, source, await findChildren(source, find), saved);
+  const examined = examine(services, source, await findReferences(source, find), saved);
   const draft = await draftOf(services, examined);
   const isMoved = draft.folder !== saved.draft.folder;
   if (isMoved) await checkRoom(services, saved.island, draft.folder);

@@ -13,7 +13,7 @@ export async function rollBack(services: Services, { name, live }: PipelineItem,
   const { description, schedule } = live ?? latest;
   const { timezone, catchUp } = latest;
   const kept = { description, schedule, ...(schedule && { timezone, catchUp }) };
-  const pipeline = await withSettings(services, earlier.definition, kept);
+  const pipeline = await withSettings(services, earlier, kept);
   const { definition, hash } = await draftOf(services, { pipeline, warnings: earlier.warnings });
   const publication = await addVersion(services, { content: { ...earlier, definition, hash }, pipeline });
   await goLive(services, publication.item, { keepSettings: live !== undefined });

@@ -1,16 +1,18 @@
 import * as z from "zod";
+import { OWNER } from "../access.ts";
 import { readPipeline } from "../definition/read.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
 import { pipelineFields } from "../definition/schema.ts";
 import { scheduleSchema } from "../definition/trigger-schema.ts";
 import { JOB_SPECS } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
+import { findReferences } from "./examine.ts";
 import { syncTriggers } from "./live.ts";
 import { checkRevision, draftOf, getPipeline, noSuchPipeline, pipelineKey, STILL_THERE } from "./pipelines.ts";
-import type { PipelineItem } from "./pipelines.ts";
+import type { Draft, PipelineItem } from "./pipelines.ts";
 import { loadText } from "./stored-text.ts";
-import type { StoredText } from "./stored-text.ts";
-import { loadVersion } from "./versions.ts";
+import { jobsOf, loadVersion, published } from "./versions.ts";
+import type { VersionItem } from "./versions.ts";
 
 export const settingsSchema = z
   .strictObject({
@@ -30,9 +32,12 @@ function merged<T extends object>(value: T, settings: Settings): T {
 }
 
 /** Throws if the settings do not fit the definition, as a schedule does not fit a required parameter. */
-export async function withSettings(services: Services, definition: StoredText, settings: Settings): Promise<Pipeline> {
-  const written = JSON.parse(await loadText(services, definition)) as object;
-  return readPipeline({ value: merged(written, settings) }, JOB_SPECS);
+export async function withSettings(services: Services, of: Draft | VersionItem, settings: Settings): Promise<Pipeline> {
+  const written = JSON.parse(await loadText(services, of.definition)) as object;
+  const source = { value: merged(written, settings) };
+  const jobs =
+    "jobs" in of ? await jobsOf(services, of) : (await findReferences(source, published(services, OWNER))).jobs;
+  return readPipeline(source, JOB_SPECS, undefined, jobs);
 }
 
 /** Changes the draft and what is in force in one write. With no `revisions`, it applies to whatever the draft is. */
@@ -46,10 +51,10 @@ export async function changeSettings(
     const saved = await getPipeline(services, name);
     if (saved.id !== id) throw noSuchPipeline(name);
     checkRevision(saved, revisions);
-    const pipeline = await withSettings(services, saved.draft.definition, settings);
+    const pipeline = await withSettings(services, saved.draft, settings);
     const live = saved.live && merged(saved.live, settings);
     if (live && settings.schedule)
-      await withSettings(services, (await loadVersion(services, name, live.version)).item.definition, settings);
+      await withSettings(services, (await loadVersion(services, name, live.version)).item, settings);
 
     const draft = await draftOf(services, { pipeline, warnings: saved.draft.warnings });
     const sameVersion = live ? "#live.#version = :version" : "attribute_not_exists(#live)";

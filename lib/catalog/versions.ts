@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
-import { may, OWNER } from "../access.ts";
+import { may } from "../access.ts";
 import type { Caller } from "../access.ts";
 import type { Key, Page, PageRequest } from "../aws/table.ts";
+import { versionsOf } from "../definition/catalog-job.ts";
+import type { CatalogJob, CatalogJobs } from "../definition/catalog-job.ts";
 import { childOf } from "../definition/children.ts";
 import type { Child } from "../definition/children.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
@@ -11,13 +13,14 @@ import { readPipeline } from "../definition/read.ts";
 import { Conflict, NotFound } from "../errors.ts";
 import { JOB_SPECS } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
-import { examine, findChildren } from "./examine.ts";
-import type { Examined, FindChild } from "./examine.ts";
+import { examine, findReferences } from "./examine.ts";
+import type { Examined, Finder } from "./examine.ts";
+import { findJob, noteUser } from "./jobs.ts";
 import { createMachine, machineOf } from "./machine.ts";
 import { noteParent } from "./parents.ts";
 import { findPipeline, holdPipeline, noSuchPipeline, partitionOf } from "./pipelines.ts";
 import type { PipelineItem } from "./pipelines.ts";
-import { FORMAT, loadText } from "./stored-text.ts";
+import { FORMAT, loadText, storeText } from "./stored-text.ts";
 import type { StoredText } from "./stored-text.ts";
 
 export interface VersionItem extends Key, Pick<Examined, "warnings" | "children" | "descendants" | "depth"> {
@@ -28,6 +31,9 @@ export interface VersionItem extends Key, Pick<Examined, "warnings" | "children"
   version: number;
   definition: StoredText;
   hash: string;
+  /** The version that each reference to a catalog job stands for, and a copy of those jobs. */
+  jobVersions: [string, number][];
+  jobs: StoredText;
   publishedAt: number;
 }
 
@@ -71,17 +77,27 @@ export function eachVersion({ aws }: Services, name: string): AsyncGenerator<Ver
   return aws.table.each<VersionItem>(partitionOf(name), PREFIX, { descending: true });
 }
 
-/** Checks the draft again, and pins its children as they are now. */
+/** Checks the draft again, and pins its children and jobs as they are now. */
 export async function candidateOf(
   services: Services,
   { id, name, draft: { definition, hash } }: PipelineItem,
-  find: FindChild,
+  find: Finder,
 ): Promise<Candidate> {
   const source = { value: JSON.parse(await loadText(services, definition)) as unknown };
-  const found = await findChildren(source, find);
-  const { pipeline, warnings, children, descendants, depth } = examine(services, source, found);
+  const found = await findReferences(source, find);
+  const { pipeline, warnings, children, descendants, depth, jobs } = examine(services, source, found);
   const content = { format: FORMAT, name, pipelineId: id, definition, hash, warnings, children, descendants, depth };
-  return { content, pipeline };
+  const copies = await storeText(services, pipeline.island, "definitions", JSON.stringify([...jobs]));
+  return { content: { ...content, jobVersions: Object.entries(versionsOf(jobs)), jobs: copies }, pipeline };
+}
+
+export async function jobsOf(services: Services, { jobs }: VersionItem): Promise<CatalogJobs> {
+  return new Map(JSON.parse(await loadText(services, jobs)) as [string, CatalogJob][]);
+}
+
+/** All that tells one version from another. */
+export function identityOf({ hash, children, jobVersions }: Candidate["content"]): unknown[] {
+  return [hash, children, jobVersions];
 }
 
 /** Keeps its children from being deleted from now on, or throws if one has been since it was checked. */
@@ -98,12 +114,12 @@ export async function holdChildren(services: Services, { content, pipeline }: Ca
   }
 }
 
-export async function publish(services: Services, saved: PipelineItem, find: FindChild): Promise<Publication> {
+export async function publish(services: Services, saved: PipelineItem, find: Finder): Promise<Publication> {
   return addVersion(services, await candidateOf(services, saved, find));
 }
 
 /**
- * What equals the latest version, children included, gives that version. The machine is made first and the version is
+ * What equals the latest version, children and jobs included, gives that version. The machine is made first and the version is
  * one conditional write, so this is safe to repeat after a crash at any point.
  */
 export async function addVersion(services: Services, candidate: Candidate): Promise<Publication> {
@@ -111,10 +127,11 @@ export async function addVersion(services: Services, candidate: Candidate): Prom
   const { name, pipelineId } = content;
   const { table } = services.aws;
   await holdChildren(services, candidate);
+  for (const job of new Set(pipeline.steps.flatMap(({ fromCatalog }) => fromCatalog?.definition.name ?? [])))
+    await noteUser(services, job, name);
   for (;;) {
     const latest = await latestVersion(services, name);
-    if (latest?.hash === content.hash && isDeepStrictEqual(latest.children, content.children))
-      return { item: latest, created: false };
+    if (latest && isDeepStrictEqual(identityOf(latest), identityOf(content))) return { item: latest, created: false };
     const version = (latest?.version ?? 0) + 1;
     const item = { ...content, ...versionKey(name, version), version, publishedAt: services.clock.now() };
     await createMachine(services, machineOf(services.site, { item, pipeline }));
@@ -135,7 +152,8 @@ export async function findVersionAt(services: Services, key: Key, pipelineId?: s
   const item = await services.aws.table.get<VersionItem>(key);
   if (!item || (pipelineId ?? item.pipelineId) !== item.pipelineId) return undefined;
   if (known && known.item.pipelineId === item.pipelineId) return known;
-  const pipeline = readPipeline({ value: JSON.parse(await loadText(services, item.definition)) }, JOB_SPECS);
+  const value: unknown = JSON.parse(await loadText(services, item.definition));
+  const pipeline = readPipeline({ value }, JOB_SPECS, undefined, await jobsOf(services, item));
   const loaded = { item, pipeline };
   cache.set(`${key.pk} ${key.sk}`, loaded);
   return loaded;
@@ -157,12 +175,13 @@ export function asChild({ item: { version, descendants, depth }, pipeline }: Ver
   return { pipeline, version, descendants, depth };
 }
 
-/** Finds children among what the caller may see of the catalog. A reference with no version stands for the latest. */
-export function published(services: Services, caller: Caller = OWNER): FindChild {
-  return async ({ name, version }) => {
+/** Finds children and jobs among what the caller may see of the catalog. A reference with no version stands for the latest. */
+export function published(services: Services, caller: Caller): Finder {
+  const findChild: Finder["child"] = async ({ name, version }) => {
     const child = await findPipeline(services, name);
     if (!child || !may(caller, "viewer", child.island)) return undefined;
     const latest = (await latestVersion(services, name))?.version ?? 0;
     return latest >= (version ?? 1) ? asChild(await loadVersion(services, name, version ?? latest)) : undefined;
   };
+  return { child: findChild, job: (reference) => findJob(services, caller, reference) };
 }

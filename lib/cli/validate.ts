@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { examine, findChildren } from "../catalog/examine.ts";
+import { examine, findReferences } from "../catalog/examine.ts";
 import type { Examined } from "../catalog/examine.ts";
 import { formatProblem, InvalidInput } from "../definition/problems.ts";
 import type { Problem, Warning } from "../definition/problems.ts";
@@ -12,7 +12,7 @@ import type { ExitStatus } from "./terminal.ts";
 export async function examineFile(file: string): Promise<Examined> {
   const library = new Library(async (source, find) => {
     const place = { site: LOCAL_SITE, islands: islandsOf(localConfig(dirname(file))) };
-    return { ...examine(place, source, await findChildren(source, find)), version: 1 };
+    return { ...examine(place, source, await findReferences(source, find)), version: 1 };
   });
   return library.add(await readSourceFile(file));
 }

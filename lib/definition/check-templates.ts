@@ -82,3 +82,16 @@ export function checkStepTemplates(
     });
   }
 }
+
+/** A parameter for which a catalog job has no default must come from the pipeline or the step. */
+export function checkJobParams({ fromCatalog, path }: Step, given: readonly string[], findings: Finding[]): void {
+  const { name: job = "", params = {} } = fromCatalog?.definition ?? {};
+  for (const name of Object.keys(params).filter((each) => params[each] === null && !given.includes(each))) {
+    findings.push({
+      code: "missing-parameter",
+      path: [...path, "job"],
+      message: `The job ${quote(job)} requires the parameter ${quote(name)}.`,
+      remedy: "Give it in the `params` of the step or of the pipeline.",
+    });
+  }
+}

@@ -78,14 +78,16 @@ export function loopOf(step: Step): LoopSettings | undefined {
 }
 
 /** The references of a definition that has not been checked yet, so that they can be looked up first. */
-export function referencesIn(definition: unknown): Reference[] {
-  const steps: unknown[] =
-    isRecord(definition) && Array.isArray(definition.steps) ? definition.steps.slice(0, LIMITS.steps) : [];
-  const references = steps.flatMap((step) => {
-    const isParent = isRecord(step) && CHILD_SPECS.some(({ type }) => type === step.type);
-    return (isParent && isRecord(step.with) && readReference(step.with.pipeline)) || [];
-  });
-  return [...new Map(references.map((reference) => [reference.text, reference])).values()];
+export function referencesIn(definition: unknown): Record<"children" | "jobs", Reference[]> {
+  const stepsIn = (holder: unknown): Record<string, unknown>[] =>
+    isRecord(holder) && Array.isArray(holder.steps) ? holder.steps.slice(0, LIMITS.steps).filter(isRecord) : [];
+  const read = (texts: unknown[]): Reference[] => [...new Set(texts)].flatMap((text) => readReference(text) ?? []);
+  const steps = stepsIn(definition);
+  const parents = steps.filter((step) => CHILD_SPECS.some(({ type }) => type === step.type));
+  return {
+    children: read(parents.map((step) => isRecord(step.with) && step.with.pipeline)),
+    jobs: read([...steps, ...steps.flatMap(stepsIn)].slice(0, LIMITS.steps).map(({ job }) => job)),
+  };
 }
 
 /** `children` is by the text of each reference, and lacks those that were not found. */

@@ -1,21 +1,33 @@
 import * as z from "zod";
+import { GIVEN_TO_STEPS, jobFields } from "./catalog-job.ts";
 import { CHILD_SPECS } from "./children.ts";
 import { LIMITS } from "./limits.ts";
 import { BLOCK, NOT_ON_BLOCKS, NOT_ON_MEMBERS, pipelineFields, stepFields } from "./schema.ts";
 import type { JobSpec } from "./schema.ts";
 
+function withEachType(specs: readonly JobSpec[], shape: z.ZodRawShape): z.ZodType[] {
+  return specs.map(({ type, schema }) =>
+    z.strictObject({
+      ...shape,
+      type: z.literal(type),
+      with: schema.safeParse({}).success ? schema.optional() : schema,
+    }),
+  );
+}
+
+export function jobSchema(jobs: readonly JobSpec[]): z.ZodType {
+  const given = Object.entries(stepFields).filter(([key]) => GIVEN_TO_STEPS.some((each) => each === key));
+  return z.union(withEachType(jobs, { ...jobFields, ...Object.fromEntries(given) }));
+}
+
 /** The fields that `read.ts` checks one by one, as a single schema for JSON Schema and OpenAPI. */
 export function definitionSchema(jobs: readonly JobSpec[]): z.ZodType {
   const without = (keys: readonly string[]): z.ZodRawShape =>
     Object.fromEntries(Object.entries(stepFields).filter(([key]) => key !== "job" && !keys.includes(key)));
-  const stepsOf = (specs: readonly JobSpec[], omitted: readonly string[]): z.ZodType[] =>
-    specs.map(({ type, schema }) =>
-      z.strictObject({
-        ...without(omitted),
-        type: z.literal(type),
-        with: schema.safeParse({}).success ? schema.optional() : schema,
-      }),
-    );
+  const stepsOf = (specs: readonly JobSpec[], omitted: readonly string[]): z.ZodType[] => [
+    ...withEachType(specs, without(omitted)),
+    z.strictObject({ ...without([...omitted, "type"]), job: stepFields.job.unwrap() }),
+  ];
   const members = z.array(
     z.union(
       stepsOf(

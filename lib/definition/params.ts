@@ -10,7 +10,7 @@ import { parseTemplate } from "./template.ts";
 export type Params = Record<string, string>;
 
 /** From the highest to the lowest. */
-export const PARAM_SOURCES = ["step", "start", "pipeline"] as const;
+export const PARAM_SOURCES = ["step", "start", "job", "pipeline"] as const;
 
 /** Values that are too large together. Its message names the limit. */
 export class ParamsTooLarge extends Error {
@@ -55,21 +55,48 @@ export function checkGiven(
   ];
 }
 
-/** A run's values. Those that are given are plain text; a default may use macros and the other parameters. */
-export function paramsOfRun({ params = {} }: Pipeline, given: Params, time: DateTime): Params {
+/** Those that are given are plain text; a default may use macros and the other parameters. */
+function withDefaults(defaults: Pipeline["params"] = {}, given: Params, time: DateTime): Params {
   const values = new Map(Object.entries(given));
   const valueOf = (name: string): string => {
-    if (!values.has(name)) values.set(name, expand(params[name] ?? "", valueOf, time));
+    if (!values.has(name)) values.set(name, expand(defaults[name] ?? "", valueOf, time));
     return values.get(name) as string;
   };
+  return withinLimit(Object.fromEntries(Object.keys(defaults).map((name) => [name, valueOf(name)])));
+}
+
+export function paramsOfRun({ params }: Pipeline, given: Params, time: DateTime): Params {
   try {
-    return withinLimit(Object.fromEntries(Object.keys(params).map((name) => [name, valueOf(name)])));
+    return withDefaults(params, given, time);
   } catch (error) {
     if (!(error instanceof ParamsTooLarge)) throw error;
     return refuse([
       { code: "params-too-large", path: ["params"], message: error.message, remedy: "Pass large values in the input." },
     ]);
   }
+}
+
+/** Where a step's value comes from. `given` names the values with which its run was started. */
+export function sourceOfParam(
+  { params, fromCatalog }: Step,
+  name: string,
+  given: readonly string[],
+): (typeof PARAM_SOURCES)[number] {
+  if (Object.hasOwn(params, name)) return "step";
+  if (given.includes(name)) return "start";
+  return typeof fromCatalog?.definition.params?.[name] === "string" ? "job" : "pipeline";
+}
+
+/** The values of the parameters that a step's catalog job declares. Its defaults see the step's `own` values. */
+export function jobParamsOf(
+  step: Step,
+  run: { params: Params; given: readonly string[] },
+  own: Params,
+  time: DateTime,
+): Params {
+  const declared = step.fromCatalog?.definition.params ?? {};
+  const ofRun = Object.entries(run.params).filter(([name]) => declared[name] === null || run.given.includes(name));
+  return withDefaults(declared, { ...Object.fromEntries(ofRun), ...own }, time);
 }
 
 /** The step's own values, but for those that are expressions. */

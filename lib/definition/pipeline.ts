@@ -1,3 +1,4 @@
+import type { CatalogJob } from "./catalog-job.ts";
 import type { Kind, Outcome } from "./outcomes.ts";
 import type { Path } from "./problems.ts";
 import type { JobSpec, PipelineFields, Retry, StepFields, When } from "./schema.ts";
@@ -19,6 +20,8 @@ export interface Step {
   /** Absent for a block. */
   job?: JobSpec;
   with: unknown;
+  /** The job that it names, whose settings it has taken. */
+  fromCatalog?: CatalogJob;
   kind: Kind;
   needs: Edge[];
   when: When;

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { checkDefaults, checkStepTemplates, namesIn } from "./check-templates.ts";
+import type { CatalogJobs } from "./catalog-job.ts";
+import { checkDefaults, checkJobParams, checkStepTemplates, namesIn } from "./check-templates.ts";
 import { CHILD_SPECS } from "./children.ts";
 import { linkSteps } from "./graph.ts";
 import { LIMITS } from "./limits.ts";
@@ -14,6 +15,7 @@ import { checkFields, parse } from "./shape.ts";
 import { tooLarge } from "./source.ts";
 import type { Source } from "./source.ts";
 import { readSteps } from "./steps.ts";
+import type { UnlinkedStep } from "./steps.ts";
 
 const root = z.record(z.string(), z.unknown(), {
   error: "This is not a pipeline definition.\nWrite a mapping with `name`, `island` and `steps`.",
@@ -22,16 +24,47 @@ const root = z.record(z.string(), z.unknown(), {
 /** The caller's own checks of what could be read. Their findings are reported together with the rest. */
 export type ExtraChecks = (fields: Partial<PipelineFields>, steps: readonly Step[]) => Finding[];
 
-/** Throws InvalidInput, with every problem, unless the source is a valid definition. */
-export function readPipeline(source: Source, jobs: readonly JobSpec[], extraChecks?: ExtraChecks): Pipeline {
-  const written = parse(root, { ...source, value: withTypedParams(source) });
+/** The top of a definition, with its parameters as they were typed. */
+export function readWritten(
+  mapping: z.ZodType<Record<string, unknown>>,
+  source: Source,
+): { written: Record<string, unknown>; json: string } {
+  const written = parse(mapping, { ...source, value: withTypedParams(source) });
   const json = JSON.stringify(written);
   if (new TextEncoder().encode(json).length > LIMITS.definitionBytes)
     throw tooLarge(LIMITS.definitionBytes, "As JSON, the definition");
+  return { written, json };
+}
 
+/** Checks the parameters and steps that each step's templates and expressions use. */
+export function checkUses(
+  steps: readonly UnlinkedStep[],
+  byId: Pipeline["byId"],
+  declared: readonly string[],
+  findings: Finding[],
+): void {
+  for (const { step, written } of steps) {
+    const below = [...declared, ...namesIn(step.fromCatalog?.definition.params)];
+    checkStepTemplates(step, written, below, findings);
+    for (const { own, ...expression } of expressionsOf(step, written)) {
+      checkExpression(expression, { step, byId, params: [...new Set([...below, ...own])] }, findings);
+    }
+    checkListParams(step, findings);
+    checkJobParams(step, [...declared, ...namesIn(written.params)], findings);
+  }
+}
+
+/** Throws InvalidInput, with every problem, unless the source is a valid definition. */
+export function readPipeline(
+  source: Source,
+  jobs: readonly JobSpec[],
+  extraChecks?: ExtraChecks,
+  catalog?: CatalogJobs,
+): Pipeline {
+  const { written, json } = readWritten(root, source);
   const findings: Finding[] = [];
   const fields = checkFields(pipelineFields, written, ["steps"], [], findings);
-  const unlinked = readSteps(written.steps, [...jobs, ...CHILD_SPECS], findings);
+  const unlinked = readSteps(written.steps, [...jobs, ...CHILD_SPECS], findings, catalog);
   const { steps, sorted, byId } = linkSteps(unlinked, findings);
   findings.push(...(extraChecks?.(fields, steps) ?? []));
 
@@ -47,13 +80,7 @@ export function readPipeline(source: Source, jobs: readonly JobSpec[], extraChec
       remedy: "Give it a default.",
     });
   }
-  for (const { step, written } of unlinked) {
-    checkStepTemplates(step, written, declared, findings);
-    for (const { own, ...expression } of expressionsOf(step, written)) {
-      checkExpression(expression, { step, byId, params: [...new Set([...declared, ...own])] }, findings);
-    }
-    checkListParams(step, findings);
-  }
+  checkUses(unlinked, byId, declared, findings);
   if (fields.output) checkExpression({ text: fields.output, path: ["output"] }, { byId, params: declared }, findings);
 
   if (findings.length > 0) refuse(findings.slice(0, LIMITS.problems), source.locate);

@@ -81,7 +81,7 @@ export const stepFields = {
   name: z.string().max(200).optional().describe("An alias to show"),
   description: z.string().max(2000).optional(),
   type: z.string().optional(),
-  job: z.string().optional(),
+  job: z.string().optional().describe("A job of the catalog, like extract, or extract@3 for a version"),
   kind: z.enum(KINDS).optional(),
   needs: oneOrMany(z.string()).optional().describe("Edges, such as extract, check.KO or check.OK|WARNING"),
   when: whenSchema.optional(),

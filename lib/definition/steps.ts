@@ -1,4 +1,6 @@
 import * as z from "zod";
+import { stepPartOf } from "./catalog-job.ts";
+import type { CatalogJobs } from "./catalog-job.ts";
 import { LIMITS } from "./limits.ts";
 import type { Step } from "./pipeline.ts";
 import { takesPlace } from "./pipeline.ts";
@@ -20,7 +22,12 @@ const stepList = z.array(z.unknown()).min(1);
 const memberList = stepList.max(LIMITS.blockMembers);
 
 /** Reads each step by itself. `graph.ts` then links them. */
-export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Finding[]): UnlinkedStep[] {
+export function readSteps(
+  list: unknown,
+  jobs: readonly JobSpec[],
+  findings: Finding[],
+  catalog?: CatalogJobs,
+): UnlinkedStep[] {
   const steps: UnlinkedStep[] = [];
   const report = (code: string, path: Path, message: string, remedy: string): void => {
     findings.push({ code, path, message, remedy });
@@ -30,11 +37,12 @@ export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Fin
     const types = [...jobs.map((job) => job.type), BLOCK];
     const job = jobs.find(({ type }) => type === fields.type);
     if (fields.job !== undefined) {
+      if (catalog?.has(fields.job)) return job;
       report(
         "unknown-job",
         [...path, "job"],
         `There is no published job ${quote(fields.job)}.`,
-        "Write the job in place, with `type` and `with`.",
+        "Publish it first or, on a laptop, put its file beside this one.",
       );
     } else if (written.type == null) {
       report("missing", [...path, "type"], "The step has no type.", `Add \`type\`, one of: ${types.join(", ")}.`);
@@ -45,18 +53,21 @@ export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Fin
   };
 
   const read = (value: unknown, path: Path, block?: Step): void => {
-    const written = check(mapping, value, path, findings);
-    if (!written) return;
+    const own = check(mapping, value, path, findings);
+    if (!own) return;
+    const fromCatalog = typeof own.job === "string" ? catalog?.get(own.job) : undefined;
+    const written = fromCatalog ? { ...own, ...stepPartOf(fromCatalog.definition), ...stepPartOf(own) } : own;
     const fields = checkFields(stepFields, written, ["with", "steps"], path, findings);
     const job = readJob(fields, written, path);
     const forbid = (keys: readonly string[], what: string, remedy: string): void => {
-      for (const key of keys.filter((each) => written[each] != null)) {
+      for (const key of keys.filter((each) => own[each] != null)) {
         report("misplaced-key", [...path, key], `${what} cannot have \`${key}\`.`, remedy);
       }
     };
     const step: Step = {
       id: typeof written.id === "string" ? written.id : "",
-      name: fields.name,
+      name: fields.name ?? fromCatalog?.definition.name,
+      fromCatalog,
       index: steps.length,
       path,
       job,
@@ -84,6 +95,7 @@ export function readSteps(list: unknown, jobs: readonly JobSpec[], findings: Fin
     steps.push({ step, needs: block ? [] : (fields.needs ?? []), written });
     block?.members.push(step);
 
+    if (own.job != null) forbid(["type", "with"], "A step that names a job", "Give the job values through `params`.");
     if (block) forbid(NOT_ON_MEMBERS, "A member of a block", "Put it on the block.");
     if (block && step.id === "error")
       report("invalid-value", [...path, "id"], "A block's output has its own `error`.", "Give the member another id.");

@@ -3,7 +3,7 @@ import type { StoredText } from "../catalog/stored-text.ts";
 import { childOf } from "../definition/children.ts";
 import { LIMITS } from "../definition/limits.ts";
 import { timeIn } from "../definition/macro.ts";
-import { ParamsTooLarge, textParamsOf, withinLimit } from "../definition/params.ts";
+import { jobParamsOf, ParamsTooLarge, textParamsOf, withinLimit } from "../definition/params.ts";
 import type { Params } from "../definition/params.ts";
 import type { Step } from "../definition/pipeline.ts";
 import { oneLine } from "../definition/problems.ts";
@@ -88,15 +88,17 @@ export async function prepare(services: Services, run: Run, unit: Unit, earlier?
 
 /** With no `input`, those that are expressions are left out: under forEach they are on each item. */
 async function resolveParams(view: StepView, { item }: Run, step: Step, input?: string): Promise<Params> {
-  if (Object.keys(step.params).length === 0) return {};
+  if (Object.keys(step.params).length === 0 && !step.fromCatalog) return {};
   try {
-    const own = textParamsOf(step, item.params, timeIn(item.timezone, item.logicalTime));
+    const time = timeIn(item.timezone, item.logicalTime);
+    const below = { ...item.params, ...jobParamsOf(step, item, {}, time) };
+    const own = textParamsOf(step, below, time);
     for (const [name, value] of Object.entries(step.params)) {
       if (typeof value === "string" || input === undefined) continue;
-      own[name] = await evaluateText(view, `the parameter ${name}`, value.expr, input, item.params);
+      own[name] = await evaluateText(view, `the parameter ${name}`, value.expr, input, below);
       withinLimit(own);
     }
-    return withinLimit(own);
+    return withinLimit({ ...jobParamsOf(step, item, own, time), ...own });
   } catch (error) {
     throw error instanceof ParamsTooLarge ? new JobFailure("ParametersTooLarge", error.message) : error;
   }

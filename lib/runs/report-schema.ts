@@ -62,6 +62,7 @@ export const childReportSchema = z.object({
 
 const stepReportSchema = z.object({
   name: z.string().optional(),
+  job: z.string().optional().describe("The catalog job and its version, like extract@3"),
   ...attemptFields,
   reason: z.string(),
   message: z.string().optional().describe("Of an approval: what is to be decided"),

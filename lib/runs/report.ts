@@ -1,5 +1,6 @@
 import { loopOf } from "../definition/children.ts";
 import { parseKeepingDigits } from "../definition/json-text.ts";
+import { sourceOfParam } from "../definition/params.ts";
 import type { Step } from "../definition/pipeline.ts";
 import type { Warning } from "../definition/problems.ts";
 import { fill } from "../definition/template.ts";
@@ -161,9 +162,7 @@ function paramsOf(
   const own = item?.params;
   if (!own) return {};
   const params = { ...ofRun, ...own };
-  const sources = Object.keys(params).map(
-    (name) => [name, Object.hasOwn(own, name) ? "step" : given.includes(name) ? "start" : "pipeline"] as const,
-  );
+  const sources = Object.keys(params).map((name) => [name, sourceOfParam(step, name, given)] as const);
   const { message } = step.job === approval && !step.forEach ? (step.with as { message?: string }) : {};
   return { params, paramSources: Object.fromEntries(sources), message: message && fill(message, params) };
 }
@@ -183,6 +182,7 @@ export function stepReport(step: Step, states: readonly StepState[], item?: Unit
   const { total, done = 0, failed = 0, iterations = 0, stoppedBy }: Partial<UnitItem> = item ?? {};
   return {
     name: step.name,
+    job: step.fromCatalog && `${step.fromCatalog.definition.name}@${step.fromCatalog.version}`,
     status,
     reason: item?.kept ? KEPT[item.kept] : reason + failure + (status === "RUNNING" ? waitOf(step, attempts) : ""),
     attempts,

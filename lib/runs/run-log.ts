@@ -41,7 +41,12 @@ async function entriesOf(services: Services, run: Run): Promise<Pending[]> {
 
   const times = [about.startedAt, ...about.log.map((line) => Number(line.split(" ")[2]))];
   const entries: Pending[] = [
-    { at: about.createdAt, order: -1, kind: "event", text: `Run of ${pipeline.name} version ${about.version} created` },
+    {
+      at: about.createdAt,
+      order: -1,
+      kind: "event",
+      text: `Run of ${pipeline.name} ${about.trial ? "draft" : `version ${about.version}`} created`,
+    },
   ];
   for (const step of pipeline.sorted.flatMap((each) => [each, ...each.members])) {
     const { startedAt, endedAt, decidedAfter = Infinity, endedAfter = Infinity, status } = states[step.index] ?? {};

@@ -18,7 +18,7 @@ export const transform = (id, expr, needs?, more = {}) => ({ id, type: "transfor
 export const shell = (id, script, needs?, more = {}) => ({ id, type: "shell", with: { script }, needs, ...more });
 export const pipelineOf = (steps, more = {}) => ({ name: "case", island: "test", steps, ...more });
 
-export const examined = (definition, children?) => examine({ site: LOCAL_SITE }, { value: definition }, children);
+export const examined = (definition, children?) => examine({ site: LOCAL_SITE }, { value: definition }, { children });
 export const examinedText = (text) => examine({ site: LOCAL_SITE }, readSource(Buffer.from(text)));
 
 /** The problems of a definition, given as text or as a value. */

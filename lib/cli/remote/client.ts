@@ -66,8 +66,8 @@ export class Client {
   }
 
   /** A GET that gives nothing if Stepyard has no such thing. */
-  async find<T>(path: Parts, shape: z.ZodType<T>): Promise<Reply<T> | undefined> {
-    const answer = await this.send("GET", path);
+  async find<T>(path: Parts, shape: z.ZodType<T>, query?: Query): Promise<Reply<T> | undefined> {
+    const answer = await this.send("GET", path, { query });
     return answer.status === 404 && problemOf(answer) ? undefined : this.replyOf(answer, shape);
   }
 

@@ -1,5 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
+import { looksLikeJob } from "../../definition/catalog-job.ts";
 import { LIMITS } from "../../definition/limits.ts";
 import { InvalidInput, place, quote } from "../../definition/problems.ts";
 import type { Problem } from "../../definition/problems.ts";
@@ -18,6 +19,7 @@ export interface Definition extends SourceFile {
 
 export interface Folder {
   definitions: Definition[];
+  jobs: Definition[];
   problems: Problem[];
 }
 
@@ -47,7 +49,7 @@ async function readDefinition(file: string): Promise<Definition | undefined> {
 }
 
 function clash({ file, name, locate }: Definition, first: Definition): Problem[] {
-  const message = `${first.file} defines the pipeline ${quote(name)} too.`;
+  const message = `${first.file} defines ${quote(name)} too.`;
   const finding = { code: "ambiguous-pipeline", path: ["name"], message, remedy: "Rename one, or remove it." };
   return new InvalidInput(place([finding], locate)).inFile(file).problems;
 }
@@ -55,22 +57,24 @@ function clash({ file, name, locate }: Definition, first: Definition): Problem[]
 /** The definitions in a folder and below it. */
 export async function readDefinitions(folder: string): Promise<Folder> {
   const definitions: Definition[] = [];
+  const jobs: Definition[] = [];
   const problems: Problem[] = [];
   for (const file of await filesUnder(folder)) {
     try {
       const found = await inFile(file, () => readDefinition(file));
       if (!found) continue;
-      const first = definitions.find(({ name }) => name && name.toLowerCase() === found.name.toLowerCase());
+      const list = looksLikeJob(found.value) ? jobs : definitions;
+      const first = list.find(({ name }) => name && name.toLowerCase() === found.name.toLowerCase());
       if (first) problems.push(...clash(found, first));
-      else definitions.push(found);
+      else list.push(found);
     } catch (error) {
       if (!(error instanceof InvalidInput)) throw error;
       problems.push(...error.problems);
     }
   }
-  if (definitions.length + problems.length === 0) {
+  if (definitions.length + jobs.length + problems.length === 0) {
     const remedy = "A definition is a .yaml, .yml or .json file with `name`, `island` and `steps`.";
     throw badInput("no-definitions", "The folder holds no definition.", remedy).inFile(folder);
   }
-  return { definitions, problems };
+  return { definitions, jobs, problems };
 }

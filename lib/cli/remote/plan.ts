@@ -1,5 +1,7 @@
-import { examine, findChildren } from "../../catalog/examine.ts";
-import type { FindChild } from "../../catalog/examine.ts";
+import { isDeepStrictEqual } from "node:util";
+import { examine, findReferences } from "../../catalog/examine.ts";
+import type { Finder, Found } from "../../catalog/examine.ts";
+import { versionsOf } from "../../definition/catalog-job.ts";
 import { referencesIn } from "../../definition/children.ts";
 import type { Child, Reference } from "../../definition/children.ts";
 import { formatProblem, InvalidInput } from "../../definition/problems.ts";
@@ -9,6 +11,9 @@ import { JOB_SPECS } from "../../jobs/registry.ts";
 import { Library } from "../../local/library.ts";
 import { LOCAL_SITE } from "../../local/site.ts";
 import type { Definition, Folder } from "./folder.ts";
+import { inFile } from "../../local/files.ts";
+import { jobChangeOf, jobFor } from "./plan-jobs.ts";
+import type { JobChange } from "./plan-jobs.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 /** What a push is to do with one file. `version` is the latest once that is done. */
@@ -24,38 +29,47 @@ export interface Change extends Child {
 }
 
 /** The child that a reference will stand for once the folder has been pushed. */
-async function childFor(server: Snapshot, reference: Reference, inFolder: FindChild): Promise<Child | undefined> {
+async function childFor(server: Snapshot, reference: Reference, inFolder: Finder["child"]): Promise<Child | undefined> {
   const own = await inFolder(reference);
   if (own && own.version === (reference.version ?? own.version)) return own;
   const found = await server.version(reference.name, reference.version);
+  if (!found) return undefined;
+  const source = { value: found.definition };
+  const { jobs } = await findReferences(source, {
+    child: () => Promise.resolve(undefined),
+    job: ({ name, text }) => server.job(name, found.jobs[text]),
+  });
   // The API does not tell what lies below a version. The server checks that when the parent is saved.
   const below = { descendants: [], depth: 0 };
-  return found && { ...below, version: found.version, pipeline: readPipeline({ value: found.definition }, JOB_SPECS) };
+  return { ...below, version: found.version, pipeline: readPipeline(source, JOB_SPECS, undefined, jobs) };
 }
 
 /** Publishing pins each child that names no version. So a parent is out of date when such a child is newer than it. */
 async function hasNewerChild(
   server: Snapshot,
   { value }: Definition,
-  children: ReadonlyMap<string, Child>,
+  { children }: Found,
   publishedAt: string,
 ): Promise<boolean> {
-  for (const { name, text } of referencesIn(value).filter(({ version }) => version === undefined)) {
+  for (const { name, text } of referencesIn(value).children.filter(({ version }) => version === undefined)) {
     const latest = await server.version(name);
-    if (!latest || latest.version !== children.get(text)?.version || latest.publishedAt > publishedAt) return true;
+    if (!latest || latest.version !== children?.get(text)?.version || latest.publishedAt > publishedAt) return true;
   }
   return false;
 }
 
-async function changeOf(server: Snapshot, source: Definition, inFolder: FindChild): Promise<Change> {
-  const children = await findChildren(source, (reference) => childFor(server, reference, inFolder));
+async function changeOf(server: Snapshot, source: Definition, find: Finder): Promise<Change> {
+  const found = await findReferences(source, find);
   const draft = await server.draft(source.name);
   const latest = await server.version(source.name);
-  const { pipeline, warnings, descendants, depth } = examine({ site: LOCAL_SITE }, source, children, draft?.value);
+  const { pipeline, warnings, descendants, depth, jobs } = examine({ site: LOCAL_SITE }, source, found, draft?.value);
   const [drafted, published] = [draft?.value, latest].map((each) => JSON.stringify(each?.definition));
   const savesDraft = drafted !== pipeline.json;
   const publishes =
-    !latest || published !== pipeline.json || (await hasNewerChild(server, source, children, latest.publishedAt));
+    !latest ||
+    published !== pipeline.json ||
+    !isDeepStrictEqual(latest.jobs, versionsOf(jobs)) ||
+    (await hasNewerChild(server, source, found, latest.publishedAt));
   return {
     source,
     pipeline,
@@ -71,30 +85,42 @@ async function changeOf(server: Snapshot, source: Definition, inFolder: FindChil
 }
 
 /** Checks every file, and changes nothing. Gives children before their parents, or throws all the problems. */
-export async function planPush(server: Snapshot, { definitions, problems }: Folder): Promise<Change[]> {
+export async function planPush(
+  server: Snapshot,
+  { definitions, jobs, problems }: Folder,
+): Promise<{ jobs: JobChange[]; pipelines: Change[] }> {
   // This comes first, so that a call that is refused is not reported as a problem of each file.
   for (const { name } of definitions) await server.version(name);
 
   const changes = new Map<Definition, Change>();
   const found = [...problems];
+  const note = (error: unknown): void => {
+    if (!(error instanceof InvalidInput)) throw error;
+    found.push(...error.problems);
+  };
+  const jobChanges: JobChange[] = [];
+  for (const job of jobs)
+    await inFile(job.file, async () => jobChanges.push(await jobChangeOf(server, job))).catch(note);
   for (const definition of definitions) {
     // A library is of no more use once it has thrown.
     const library = new Library(async (file, find) => {
       const source = file as Definition;
-      const inFolder: FindChild = async (reference) =>
+      const inFolder: Finder["child"] = async (reference) =>
         definitions.some(({ name }) => name.toLowerCase() === reference.name.toLowerCase())
-          ? find(reference)
+          ? find.child(reference)
           : undefined;
-      const change = changes.get(source) ?? (await changeOf(server, source, inFolder));
+      const change =
+        changes.get(source) ??
+        (await changeOf(server, source, {
+          child: (reference) => childFor(server, reference, inFolder),
+          job: (reference) => jobFor(server, reference, jobChanges),
+        }));
       changes.set(source, change);
       return change;
     }, definitions);
-    await library.add(definition).catch((error: unknown) => {
-      if (!(error instanceof InvalidInput)) throw error;
-      found.push(...error.problems);
-    });
+    await library.add(definition).catch(note);
   }
   // Each parent of a broken child has found that child's problems again.
   if (found.length > 0) throw new InvalidInput([...new Map(found.map((each) => [formatProblem(each), each])).values()]);
-  return [...changes.values()];
+  return { jobs: jobChanges, pipelines: [...changes.values()] };
 }

@@ -7,7 +7,8 @@ import type { RemoteOptions } from "./connect.ts";
 import { readDefinitions } from "./folder.ts";
 import { planPush } from "./plan.ts";
 import type { Change } from "./plan.ts";
-import { draftReply, versionReply } from "./replies.ts";
+import type { JobChange } from "./plan-jobs.ts";
+import { draftReply, jobReply, versionReply } from "./replies.ts";
 import { Snapshot } from "./snapshot.ts";
 
 export interface PushOptions extends RemoteOptions {
@@ -52,20 +53,31 @@ async function apply(client: Client, change: Change): Promise<number> {
   return (await client.call("POST", ["pipelines", change.source.name, "versions"], versionReply, call)).value.version;
 }
 
+async function pushJob(client: Client, { source, version, publishes }: JobChange, dryRun?: boolean): Promise<Result> {
+  const { name, file, text: body } = source;
+  const action = !publishes ? "unchanged" : version === 1 ? "created" : "updated";
+  const call = { body, headers: { "content-type": "application/yaml" }, isRepeatable: true };
+  const sent =
+    publishes && !dryRun ? await inFile(file, () => client.call("POST", ["jobs"], jobReply, call)) : undefined;
+  return { name, file, action, version: sent?.value.version ?? version, warnings: [] };
+}
+
 export async function push(folder: string, options: PushOptions): Promise<ExitStatus> {
   const { dryRun, json } = options;
   const client = await connect(options);
-  const changes = await planPush(new Snapshot(client), await readDefinitions(folder));
+  const { jobs, pipelines } = await planPush(new Snapshot(client), await readDefinitions(folder));
 
   const results: Result[] = [];
-  for (const change of changes) {
-    const { file, name } = change.source;
-    const result = resultOf(change, dryRun ? change.version : await inFile(file, () => apply(client, change)));
+  const tell = (result: Result): void => {
+    const { action, name, version, file, warnings } = result;
     results.push(result);
     // Even with --json, so that a push that stops halfway has said what it did.
-    (json ? complain : say)(`${result.action.padEnd(9)}  ${name}@${result.version}  ${file}`);
-    for (const warning of result.warnings) complain(formatWarning(file, warning));
-  }
+    (json ? complain : say)(`${action.padEnd(9)}  ${name}@${version}  ${file}`);
+    for (const warning of warnings) complain(formatWarning(file, warning));
+  };
+  for (const change of jobs) tell(await pushJob(client, change, dryRun));
+  for (const change of pipelines)
+    tell(resultOf(change, dryRun ? change.version : await inFile(change.source.file, () => apply(client, change))));
   const counts = ACTIONS.map((action) => `${results.filter((each) => each.action === action).length} ${action}`);
   if (json) printJson(results);
   else say(`\n${counts.join(", ")}${dryRun ? ". This was a dry run: nothing was changed." : "."}`);

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { CatalogJob } from "../../definition/catalog-job.ts";
 import type { Report, RunSummary } from "../../runs/report-schema.ts";
 import type { logEntry } from "../../runs/run-log.ts";
 
@@ -23,7 +24,13 @@ export const draftReply = namedReply.extend({
   latestVersion: z.int().optional(),
   definition: z.object({}),
 });
-export const versionReply = z.object({ version: z.int(), publishedAt: z.string(), definition: z.object({}) });
+export const versionReply = z.object({
+  version: z.int(),
+  publishedAt: z.string(),
+  definition: z.object({}),
+  jobs: z.record(z.string(), z.int()),
+});
+export const jobReply = holding<CatalogJob>({ version: z.int(), definition: z.object({}) });
 export const ticksReply = z.object({ ticks: z.array(z.string()) });
 export const backfillReply = z.object({
   id: z.string(),
