@@ -1,41 +1,52 @@
 import { HttpApi } from "aws-cdk-lib/aws-apigatewayv2";
-import { HttpIamAuthorizer } from "aws-cdk-lib/aws-apigatewayv2-authorizers";
+import type { HttpApiProps } from "aws-cdk-lib/aws-apigatewayv2";
+import { HttpIamAuthorizer, HttpJwtAuthorizer } from "aws-cdk-lib/aws-apigatewayv2-authorizers";
 import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations";
+import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
 import { sitePrefix } from "../lib/aws/names.ts";
+import { DEFAULT_GROUPS_CLAIM } from "../lib/config.ts";
 import { functionRole, stepyardFunction } from "./function.ts";
-import type { Shared } from "./function.ts";
-import type { Island } from "./island.ts";
-import { runRights } from "./run-rights.ts";
-import type { ScheduleAlarms } from "./schedule-alarms.ts";
+import type { StepyardProps } from "./props.ts";
+import { serviceRights } from "./run-rights.ts";
+import type { ServiceParts } from "./run-rights.ts";
 
-/** The REST API. Every call must be signed by a caller who has execute-api:Invoke on it. */
+export type ApiProps = ServiceParts & Pick<StepyardProps, "access" | "jwt">;
+
+/** The REST API. A route has one authorizer, so signed calls and tokens each have a gateway to the same function. */
 export class Api extends Construct {
+  readonly handler: IFunction;
+  /** For calls signed by a caller who has execute-api:Invoke on it. */
   readonly httpApi: HttpApi;
+  /** For calls with a token, if an issuer is configured. */
+  readonly jwtApi?: HttpApi;
 
-  constructor(
-    scope: Construct,
-    id: string,
-    shared: Shared,
-    islands: ReadonlyMap<string, Island>,
-    alarms: ScheduleAlarms,
-  ) {
+  constructor(scope: Construct, id: string, props: ApiProps) {
     super(scope, id);
-    const { site } = shared;
-    const role = functionRole(this, "Role", [...runRights(shared, [...islands.values()]), ...alarms.rights]);
-    const variables = { STEPYARD_ISLANDS: JSON.stringify([...islands.keys()]) };
-    const handler = stepyardFunction(this, "Function", {
-      ...shared,
+    const { site, islands, access = [], jwt } = props;
+    this.handler = stepyardFunction(this, "Function", {
+      ...props,
       entry: "api",
-      role,
+      role: functionRole(this, "Role", serviceRights(props)),
       seconds: 29,
       memoryMiB: 1024,
-      variables,
+      variables: {
+        STEPYARD_ISLANDS: JSON.stringify(islands.map(({ island }) => island)),
+        STEPYARD_ACCESS: JSON.stringify(access),
+        STEPYARD_GROUPS_CLAIM: jwt?.groupsClaim ?? DEFAULT_GROUPS_CLAIM,
+      },
     });
-    this.httpApi = new HttpApi(this, "Http", {
-      apiName: sitePrefix(site),
-      defaultAuthorizer: new HttpIamAuthorizer(),
-      defaultIntegration: new HttpLambdaIntegration("Function", handler),
-    });
+    this.httpApi = this.gateway("Http", { apiName: sitePrefix(site), defaultAuthorizer: new HttpIamAuthorizer() });
+    this.jwtApi =
+      jwt &&
+      this.gateway("Jwt", {
+        apiName: `${sitePrefix(site)}-jwt`,
+        defaultAuthorizer: new HttpJwtAuthorizer("Issuer", jwt.issuer, { jwtAudience: jwt.audience }),
+        defaultAuthorizationScopes: jwt.scope === undefined ? undefined : [jwt.scope],
+      });
+  }
+
+  private gateway(id: string, props: HttpApiProps): HttpApi {
+    return new HttpApi(this, id, { ...props, defaultIntegration: new HttpLambdaIntegration("Function", this.handler) });
   }
 }

@@ -14,4 +14,4 @@ if (!config) {
 }
 
 const stack = new Stack(app, sitePrefix({ environment }), { description: `Stepyard, the ${environment} environment` });
-new Stepyard(stack, "Stepyard", { environment, islands: config.islands });
+new Stepyard(stack, "Stepyard", { environment, ...config });

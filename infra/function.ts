@@ -1,13 +1,15 @@
 import { fileURLToPath } from "node:url";
-import { Duration, Stack } from "aws-cdk-lib";
+import { Duration } from "aws-cdk-lib";
 import { Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import type { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import { Architecture, Code, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
 import { LogGroup, RetentionDays } from "aws-cdk-lib/aws-logs";
+import type { ITopic } from "aws-cdk-lib/aws-sns";
 import type { Construct } from "constructs";
 import type { Variables } from "../functions/on-aws.ts";
 import type { Site } from "../lib/aws/names.ts";
 import type { Storage } from "./storage.ts";
+import { checkSize, variablesOf } from "./variables.ts";
 
 /** `npm run build` bundles the functions there, so a synth needs no Docker. */
 export const BUNDLES = fileURLToPath(new URL("../dist/functions", import.meta.url));
@@ -16,6 +18,7 @@ export const BUNDLES = fileURLToPath(new URL("../dist/functions", import.meta.ur
 export interface Shared {
   site: Site;
   storage: Storage;
+  alerts: ITopic;
 }
 
 export interface FunctionProps extends Shared {
@@ -29,15 +32,6 @@ export interface FunctionProps extends Shared {
   variables?: Variables;
 }
 
-export function variablesOf(scope: Construct, { site, storage }: Shared): Variables {
-  return {
-    STEPYARD_SITE: Stack.of(scope).toJsonString(site),
-    STEPYARD_TABLE: storage.table.tableName,
-    STEPYARD_BUCKET: storage.bucket.bucketName,
-    STEPYARD_BUS: storage.bus.eventBusName,
-  };
-}
-
 export function logGroup(scope: Construct, id: string): LogGroup {
   return new LogGroup(scope, id, { retention: RetentionDays.THREE_MONTHS });
 }
@@ -49,6 +43,8 @@ export function functionRole(scope: Construct, id: string, statements: readonly 
 }
 
 export function stepyardFunction(scope: Construct, id: string, props: FunctionProps): LambdaFunction {
+  const environment = { ...variablesOf(scope, props), ...props.variables };
+  checkSize(`${scope.node.path}/${id}`, environment);
   const logs = logGroup(scope, `${id}Logs`);
   logs.grantWrite(props.role);
   return new LambdaFunction(scope, id, {
@@ -61,6 +57,6 @@ export function stepyardFunction(scope: Construct, id: string, props: FunctionPr
     timeout: Duration.seconds(props.seconds),
     memorySize: props.memoryMiB,
     logGroup: logs,
-    environment: { ...variablesOf(scope, props), ...props.variables },
+    environment,
   });
 }

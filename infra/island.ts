@@ -1,4 +1,3 @@
-import { Token } from "aws-cdk-lib";
 import type { Project } from "aws-cdk-lib/aws-codebuild";
 import { CompositePrincipal, PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
@@ -14,9 +13,6 @@ export interface IslandProps extends Shared, Partial<IslandConfig> {
   island: string;
 }
 
-/** A function's variables take 4 KB in all. */
-const MOST_GRANT_BYTES = 3500;
-
 /** One island's roles, functions and runner. */
 export class Island extends Construct {
   readonly island: string;
@@ -28,14 +24,13 @@ export class Island extends Construct {
 
   constructor(scope: Construct, id: string, props: IslandProps) {
     super(scope, id);
-    const { site, storage, island, functions = {} } = props;
+    const { site, storage, island, functions = {}, secrets = {}, hosts = [], pools = {} } = props;
     this.island = island;
-    const grants = checkedGrants(island, functions);
     const part = (
       entry: IslandFunction,
       settings: Pick<FunctionProps, "role" | "seconds" | "memoryMiB" | "variables">,
     ): string =>
-      stepyardFunction(this, entry, { site, storage, entry, name: functionName(site, island, entry), ...settings })
+      stepyardFunction(this, entry, { ...props, entry, name: functionName(site, island, entry), ...settings })
         .functionArn;
     const invoke = (resources: string[]): PolicyStatement =>
       new PolicyStatement({ actions: ["lambda:InvokeFunction"], resources });
@@ -43,8 +38,17 @@ export class Island extends Construct {
     const services = ["lambda", "codebuild"].map((service) => new ServicePrincipal(`${service}.amazonaws.com`));
     this.jobRole = new Role(this, "JobRole", { assumedBy: new CompositePrincipal(...services) });
     this.jobRole.addToPolicy(storage.objects([exchangePrefix(island)]));
-    const worker = part("worker", { role: this.jobRole, seconds: 900, memoryMiB: 1024 });
-    this.runner = runnerProject(this, { ...props, role: this.jobRole });
+    const resources = Object.values(secrets);
+    if (resources.length > 0)
+      this.jobRole.addToPolicy(new PolicyStatement({ actions: ["secretsmanager:GetSecretValue"], resources }));
+    const forJobs = { STEPYARD_SECRETS: JSON.stringify(secrets) };
+    const worker = part("worker", {
+      role: this.jobRole,
+      seconds: 900,
+      memoryMiB: 1024,
+      variables: { ...forJobs, STEPYARD_HOSTS: JSON.stringify(hosts) },
+    });
+    this.runner = runnerProject(this, { ...props, role: this.jobRole, variables: forJobs });
 
     const conditions = {
       StringEquals: { "aws:SourceAccount": site.account },
@@ -59,24 +63,15 @@ export class Island extends Construct {
       invoke([worker, ...Object.values(functions)]),
       new PolicyStatement({ actions: ["codebuild:StartBuild"], resources: [this.runner.projectArn] }),
     ]);
-    const control = part("control", { role, seconds: 300, memoryMiB: 512 });
-    const job = part("job", { role, seconds: 900, memoryMiB: 512, variables: { STEPYARD_FUNCTIONS: grants } });
+    const forControl = { STEPYARD_POOLS: JSON.stringify(pools) };
+    const control = part("control", { role, seconds: 300, memoryMiB: 512, variables: forControl });
+    const job = part("job", {
+      role,
+      seconds: 900,
+      memoryMiB: 512,
+      variables: { ...forControl, STEPYARD_FUNCTIONS: JSON.stringify(functions) },
+    });
 
     this.machineRole.addToPolicy(invoke([control, job]));
   }
-}
-
-function checkedGrants(island: string, functions: Record<string, string>): string {
-  for (const [alias, arn] of Object.entries(functions)) {
-    if (!Token.isUnresolved(arn) && !/^arn:[\w-]+:lambda:[\w-]+:\d{12}:function:[\w:$-]+$/.test(arn)) {
-      throw new Error(`The function ${alias} of the island ${island} must be a Lambda function's ARN, not "${arn}".`);
-    }
-  }
-  const grants = JSON.stringify(functions);
-  if (grants.length > MOST_GRANT_BYTES) {
-    throw new Error(
-      `The functions of the island ${island} take ${grants.length} bytes; the limit is ${MOST_GRANT_BYTES}. Split the island.`,
-    );
-  }
-  return grants;
 }

@@ -1,8 +1,9 @@
 import type { IProject } from "aws-cdk-lib/aws-codebuild";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IRole } from "aws-cdk-lib/aws-iam";
-import { arnOf, dataPrefix, islandPrefix } from "../lib/aws/names.ts";
+import { arnOf, dataPrefix, islandPrefix, sitePrefix } from "../lib/aws/names.ts";
 import type { Shared } from "./function.ts";
+import type { ScheduleAlarms } from "./schedule-alarms.ts";
 
 export interface IslandParts {
   island: string;
@@ -10,12 +11,19 @@ export interface IslandParts {
   runner: IProject;
 }
 
+/** What the functions that serve every island are built from. */
+export interface ServiceParts extends Shared {
+  islands: readonly IslandParts[];
+  schedules: ScheduleAlarms;
+}
+
 /** What it takes to start, advance and stop the runs of these islands. Closing one run may start the next in a queue. */
-export function runRights({ site, storage }: Shared, islands: readonly IslandParts[]): PolicyStatement[] {
+export function runRights({ site, storage, alerts }: Shared, islands: readonly IslandParts[]): PolicyStatement[] {
   const arns = (kind: string): string[] =>
     islands.map(({ island }) => arnOf(site, "states", `${kind}:${islandPrefix(site, island)}-*`));
   return [
     ...storage.records(),
+    new PolicyStatement({ actions: ["sns:Publish"], resources: [alerts.topicArn] }),
     storage.objects(islands.map(({ island }) => dataPrefix(island))),
     new PolicyStatement({
       actions: ["states:CreateStateMachine", "states:StartExecution"],
@@ -35,6 +43,19 @@ export function runRights({ site, storage }: Shared, islands: readonly IslandPar
       actions: ["iam:PassRole"],
       resources: islands.map(({ machineRole }) => machineRole.roleArn),
       conditions: { StringEquals: { "iam:PassedToService": "states.amazonaws.com" } },
+    }),
+  ];
+}
+
+/** What the API and the events function need. They also remove unused machines, even those of an island that is gone. */
+export function serviceRights(parts: ServiceParts): PolicyStatement[] {
+  const { site, islands, schedules } = parts;
+  return [
+    ...runRights(parts, islands),
+    ...schedules.rights,
+    new PolicyStatement({
+      actions: ["states:DeleteStateMachine", "states:ListExecutions"],
+      resources: [arnOf(site, "states", `stateMachine:${sitePrefix(site)}-*`)],
     }),
   ];
 }

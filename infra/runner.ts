@@ -3,13 +3,16 @@ import type { ISource } from "aws-cdk-lib/aws-codebuild";
 import type { Role } from "aws-cdk-lib/aws-iam";
 import { Asset } from "aws-cdk-lib/aws-s3-assets";
 import type { Construct } from "constructs";
+import type { Variables } from "../functions/on-aws.ts";
 import { runnerName } from "../lib/aws/names.ts";
-import { BUNDLES, logGroup, variablesOf } from "./function.ts";
+import { BUNDLES, logGroup } from "./function.ts";
 import type { Shared } from "./function.ts";
+import { variablesOf } from "./variables.ts";
 
 export interface RunnerProps extends Shared {
   island: string;
   role: Role;
+  variables: Variables;
   /** The folder in which scripts start. Absent: an empty one. @example "./scripts" */
   scripts?: string;
 }
@@ -28,7 +31,7 @@ export function runnerProject(scope: Construct, props: RunnerProps): Project {
     secondarySources: props.scripts ? [sourceOf("Scripts", props.scripts, "scripts")] : [],
     environment: { buildImage: LinuxBuildImage.STANDARD_7_0, computeType: ComputeType.SMALL },
     environmentVariables: Object.fromEntries(
-      Object.entries(variablesOf(scope, props)).map(([name, value]) => [name, { value }]),
+      Object.entries({ ...variablesOf(scope, props), ...props.variables }).map(([name, value]) => [name, { value }]),
     ),
     buildSpec: BuildSpec.fromObject({
       version: "0.2",

@@ -59,8 +59,8 @@ export class Storage extends Construct {
   }
 
   /** Unlike the bucket's own grants, this does not allow listing the keys of other islands. */
-  objects(prefixes: readonly string[]): PolicyStatement {
+  objects(prefixes: readonly string[], actions = ["s3:GetObject", "s3:PutObject"]): PolicyStatement {
     const resources = prefixes.map((prefix) => this.bucket.arnForObjects(`${prefix}*`));
-    return new PolicyStatement({ actions: ["s3:GetObject", "s3:PutObject"], resources });
+    return new PolicyStatement({ actions, resources });
   }
 }

@@ -1,46 +1,46 @@
 import { Duration } from "aws-cdk-lib";
 import { Match, Rule, Schedule } from "aws-cdk-lib/aws-events";
-import type { RuleProps } from "aws-cdk-lib/aws-events";
+import type { RuleProps, RuleTargetInput } from "aws-cdk-lib/aws-events";
 import { LambdaFunction } from "aws-cdk-lib/aws-events-targets";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
 import { BUILD_ENDED, EXECUTION_ENDED } from "../functions/events.ts";
-import { arnOf, eventsFunctionName, exchangePrefix, sitePrefix } from "../lib/aws/names.ts";
+import { arnOf, dataPrefix, eventsFunctionName, exchangePrefix, sitePrefix } from "../lib/aws/names.ts";
+import { DEFAULT_RETENTION_DAYS } from "../lib/config.ts";
 import { functionRole, stepyardFunction } from "./function.ts";
-import type { Shared } from "./function.ts";
-import type { Island } from "./island.ts";
-import { runRights } from "./run-rights.ts";
-import type { ScheduleAlarms } from "./schedule-alarms.ts";
+import type { StepyardProps } from "./props.ts";
+import { serviceRights } from "./run-rights.ts";
+import type { ServiceParts } from "./run-rights.ts";
 
-/** Hears that an execution or a build has ended. Those events may be lost, so it also sweeps. */
+export type WatcherProps = ServiceParts & Pick<StepyardProps, "retentionDays">;
+
+/** Wrapped, an event from outside cannot pass for one of AWS's own. The variable is EventBridge's, for the whole event. */
+const AS_OUTSIDE: RuleTargetInput = { bind: () => ({ inputTemplate: '{"outside": <aws.events.event.json>}' }) };
+
+/** Hears of executions and builds that have ended, and of outside events. The first two may be lost, so it also sweeps. */
 export class Watcher extends Construct {
-  constructor(
-    scope: Construct,
-    id: string,
-    shared: Shared,
-    islands: ReadonlyMap<string, Island>,
-    alarms: ScheduleAlarms,
-  ) {
+  constructor(scope: Construct, id: string, props: WatcherProps) {
     super(scope, id);
-    const { site, storage } = shared;
-    const runners = [...islands.values()].map(({ runner }) => runner);
+    const { site, storage, islands, retentionDays = DEFAULT_RETENTION_DAYS } = props;
     const role = functionRole(this, "Role", [
-      ...runRights(shared, [...islands.values()]),
-      ...alarms.rights,
-      storage.objects([...islands.keys()].map(exchangePrefix)),
+      ...serviceRights(props),
+      storage.objects(islands.map(({ island }) => exchangePrefix(island))),
+      // The runs of an island that has been removed expire too.
+      storage.objects([dataPrefix("*")], ["s3:DeleteObject"]),
       // Without this, S3 would call a missing result AccessDenied.
       new PolicyStatement({ actions: ["s3:ListBucket"], resources: [storage.bucket.bucketArn] }),
     ]);
     const handler = stepyardFunction(this, "Function", {
-      ...shared,
+      ...props,
       entry: "events",
       name: eventsFunctionName(site),
       role,
       seconds: 280,
       memoryMiB: 512,
+      variables: { STEPYARD_RETENTION_DAYS: String(retentionDays) },
     });
-    const rule = (name: string, props: RuleProps): Rule =>
-      new Rule(this, name, { ...props, targets: [new LambdaFunction(handler)] });
+    const rule = (name: string, settings: RuleProps, event?: RuleTargetInput): Rule =>
+      new Rule(this, name, { ...settings, targets: [new LambdaFunction(handler, { event })] });
     const pattern = (
       { source, type }: { source: string; type: string },
       detail: Record<string, unknown>,
@@ -54,8 +54,13 @@ export class Watcher extends Construct {
       "BuildEnded",
       pattern(BUILD_ENDED, {
         "build-status": BUILD_ENDED.statuses,
-        "project-name": runners.map(({ projectName }) => projectName),
+        "project-name": islands.map(({ runner }) => runner.projectName),
       }),
+    );
+    rule(
+      "Outside",
+      { eventBus: storage.bus, eventPattern: { source: Match.anythingButPrefix("stepyard") } },
+      AS_OUTSIDE,
     );
     rule("Sweep", { schedule: Schedule.rate(Duration.minutes(5)) });
   }

@@ -1,23 +1,26 @@
-import { App, Stack } from "aws-cdk-lib";
-import { Match, Template } from "aws-cdk-lib/assertions";
+import { Match } from "aws-cdk-lib/assertions";
 import { describe, expect, test, vi } from "vitest";
-import { Stepyard } from "../infra/stepyard.ts";
 import { compileFor } from "../lib/catalog/examine.ts";
 import { machineOf } from "../lib/catalog/machine.ts";
+import { readEnvironments } from "../lib/config.ts";
 import { examined, job, pipelineOf } from "./support/pipelines.ts";
+import { synth } from "./support/stack.ts";
 
 const site = { environment: "dev", partition: "aws", region: "eu-west-1", account: "123456789012" };
 const CHECKS = "arn:aws:lambda:eu-west-1:123456789012:function:checks";
+const SECRET = "arn:aws:secretsmanager:eu-west-1:123456789012:secret:crm-AbCdEf";
+const ENGINEERS = "arn:aws:iam::123456789012:role/Engineers";
 
-function synth(islands) {
-  const app = new App({ context: { "@aws-cdk/core:enablePartitionLiterals": true } });
-  const stack = new Stack(app, "Stack", { env: site });
-  new Stepyard(stack, "S", { environment: "dev", islands });
-  return Template.fromStack(stack);
-}
-
-const template = synth({ test: { functions: { checks: CHECKS } }, other: {} });
-const all = (type) => Object.values(template.findResources(type)).map(({ Properties }) => Properties);
+const { template, all } = synth(site, {
+  islands: {
+    test: { functions: { checks: CHECKS }, secrets: { crm: SECRET }, hosts: ["example.com"], pools: { db: 2 } },
+    other: {},
+  },
+  access: [{ iam: ENGINEERS, role: "editor", islands: ["test"] }],
+  retentionDays: 30,
+});
+const variablesOf = (entry, functions = all("AWS::Lambda::Function")) =>
+  functions.find(({ Handler }) => Handler === `${entry}.handler`).Environment.Variables;
 const statementsOf = (role) =>
   all("AWS::IAM::Policy")
     .filter(({ Roles }) => Roles[0].Ref.startsWith(role))
@@ -53,7 +56,7 @@ describe("islands", () => {
   test("a job role reaches neither the table, the history nor another island", () => {
     const statements = statementsOf("SIslandtestJobRole");
     expect(new Set(statements.flatMap(({ Action }) => [Action].flat().map((action) => action.split(":")[0])))).toEqual(
-      new Set(["s3", "logs"]),
+      new Set(["s3", "logs", "secretsmanager"]),
     );
     const onOwnBucket = statements.filter(({ Resource }) => JSON.stringify(Resource).includes("StorageBucket"));
     expect(onOwnBucket.map(({ Resource }) => Resource["Fn::Join"][1][1])).toEqual(["/exchange/test/*"]);
@@ -64,9 +67,88 @@ describe("islands", () => {
     expect(JSON.stringify(statementsOf("SIslandother"))).not.toContain(CHECKS);
   });
 
-  test("a grant must be an ARN", () => {
-    expect(() => synth({ test: { functions: { checks: "./checks.mjs" } } })).toThrow("must be a Lambda function's ARN");
+  test("only its own job role may read a granted secret", () => {
+    const readers = all("AWS::IAM::Policy").filter((policy) => JSON.stringify(policy).includes("secretsmanager"));
+    expect(readers.map(({ Roles }) => Roles[0].Ref)).toEqual([expect.stringMatching(/^SIslandtestJobRole/)]);
+    expect(statementsOf("SIslandtestJobRole")).toContainEqual({
+      Effect: "Allow",
+      Action: "secretsmanager:GetSecretValue",
+      Resource: SECRET,
+    });
   });
+});
+
+describe("settings", () => {
+  const many = (count, each) => Array.from({ length: count }, (_, i) => each(i));
+  const grant = { iam: ENGINEERS, role: "viewer", islands: ["test"] };
+  const island = (config) => ({ islands: { test: config } });
+
+  test.for([
+    [island({ functions: { checks: "./checks.mjs" } }), "functions.checks: This must be a Lambda function's ARN"],
+    [
+      island({ secrets: { crm: SECRET.slice(0, -7) } }),
+      "secrets.crm: This must be a Secrets Manager secret's complete ARN",
+    ],
+    [{ access: [{ ...grant, islands: ["tset"] }] }, "access.0.islands: There is no island tset. Use one of: test."],
+    [{ access: [{ ...grant, group: "both" }] }, "access.0: A grant is for one `iam` or one `group`."],
+    [{ environment: "dev-eu" }, "This is not a name for an environment."],
+    [{ islands: {} }, "at least one island"],
+    [{ retentionDays: 0 }, "retentionDays: Give a whole number"],
+    [{ access: many(40, () => grant) }, /Api\/Function take about \d+ bytes.* The largest is `access`/],
+    [island({ hosts: many(200, (i) => `host-${i}.example.com`) }), /Island-test\/worker .* is `hosts`/],
+    [
+      island({ functions: Object.fromEntries(many(60, (i) => [`f${i}`, CHECKS])) }),
+      /Island-test\/job .* is `functions`/,
+    ],
+  ])("are refused: $1", ([props, message]) => {
+    expect(() => synth(site, { ...island({}), ...props })).toThrow(message);
+  });
+
+  test("reach the functions", () => {
+    expect(variablesOf("events").STEPYARD_RETENTION_DAYS).toBe("30");
+    expect(variablesOf("worker").STEPYARD_HOSTS).toBe('["example.com"]');
+    expect(variablesOf("control").STEPYARD_POOLS).toBe('{"db":2}');
+    expect(JSON.parse(variablesOf("api").STEPYARD_ACCESS)).toEqual([{ ...grant, role: "editor" }]);
+  });
+
+  test("with an issuer, give a second URL that needs its tokens", () => {
+    const jwt = { issuer: "https://id.example.com", audience: ["stepyard"], scope: "pipelines", groupsClaim: "teams" };
+    const { template, all } = synth(site, { ...island({}), jwt });
+    expect(all("AWS::ApiGatewayV2::Route")).toMatchObject([
+      { AuthorizationType: "AWS_IAM" },
+      { AuthorizationType: "JWT", AuthorizationScopes: ["pipelines"] },
+    ]);
+    expect(all("AWS::ApiGatewayV2::Authorizer")).toMatchObject([
+      { JwtConfiguration: { Issuer: jwt.issuer, Audience: jwt.audience } },
+    ]);
+    const [signed, bearer] = all("AWS::ApiGatewayV2::Integration");
+    expect(bearer.IntegrationUri).toEqual(signed.IntegrationUri);
+    expect(variablesOf("api", all("AWS::Lambda::Function")).STEPYARD_GROUPS_CLAIM).toBe("teams");
+    expect(Object.keys(template.findOutputs("*")).join()).toMatch(/SApiUrl.*SJwtApiUrl.*SAlertsTopic/);
+  });
+});
+
+test("events that are not Stepyard's go from its bus to the events function, wrapped", () => {
+  expect(all("AWS::Events::Rule").filter(({ EventBusName }) => EventBusName)).toMatchObject([
+    {
+      EventPattern: { source: [{ "anything-but": { prefix: "stepyard" } }] },
+      Targets: [{ InputTransformer: { InputTemplate: '{"outside": <aws.events.event.json>}' } }],
+    },
+  ]);
+});
+
+test("the two environments of the configuration share no physical name", () => {
+  const [dev, prod] = Object.entries(readEnvironments(".")).map(([environment, config]) =>
+    Object.values(synth({ ...site, environment }, config).template.toJSON().Resources).flatMap(({ Properties = {} }) =>
+      // An inline policy's name is local to its role, and a stage's to its API.
+      Object.entries(Properties).flatMap(([key, value]) =>
+        /(?<!Policy|Stage|Metric)Name$/.test(key) && typeof value === "string" ? [value] : [],
+      ),
+    ),
+  );
+  expect(dev).toEqual(expect.arrayContaining(["stepyard-dev", "stepyard-dev-events"]));
+  expect(prod).toHaveLength(dev.length);
+  expect(dev.filter((name) => prod.includes(name))).toEqual([]);
 });
 
 test("no role can update a machine or write to IAM", () => {

@@ -1,0 +1,80 @@
+import { Token } from "aws-cdk-lib";
+import type * as z from "zod";
+import { grantSchema } from "../lib/access.ts";
+import { environmentName } from "../lib/config.ts";
+import type { IslandConfig } from "../lib/config.ts";
+import { nameSchema } from "../lib/definition/name-schema.ts";
+
+export type AccessGrant = z.input<typeof grantSchema>;
+
+export interface JwtProps {
+  /** @example "https://cognito-idp.eu-west-1.amazonaws.com/eu-west-1_AbCdEfGhI" */
+  issuer: string;
+  audience: string[];
+  /** A scope that every token must have. Without one, ID tokens pass too. */
+  scope?: string;
+  /** @default "cognito:groups" */
+  groupsClaim?: string;
+}
+
+export interface StepyardProps {
+  /** Part of every name, so that environments can share an account. @example "dev" */
+  environment: string;
+  /** @example { finance: { functions: { "order-checks": "arn:aws:lambda:..." } } } */
+  islands: Record<string, Partial<IslandConfig>>;
+  /** Who may call the API. @default no one */
+  access?: AccessGrant[];
+  /** An issuer whose tokens a second URL accepts. */
+  jwt?: JwtProps;
+  /** How long a run is kept after its end. @default 90 */
+  retentionDays?: number;
+}
+
+const ARNS = {
+  functions: { pattern: /^arn:[\w-]+:lambda:[\w-]+:\d{12}:function:[\w:$-]+$/, what: "a Lambda function's ARN" },
+  // IAM does not match a secret by an ARN that lacks the six random characters.
+  secrets: {
+    pattern: /^arn:[\w-]+:secretsmanager:[\w-]+:\d{12}:secret:[\w/+=.@-]+-[A-Za-z0-9]{6}$/,
+    what: "a Secrets Manager secret's complete ARN",
+  },
+};
+
+/** Stands for an ARN that is known only on deploying. */
+const SOME_ROLE = "arn:aws:iam::000000000000:role/unresolved";
+
+function schemaProblems(where: string, schema: z.ZodType, value: unknown): string[] {
+  const issues = schema.safeParse(value).error?.issues ?? [];
+  return issues.map(({ path, message }) => `${[where, ...path].join(".")}: ${message.replace("\n", " ")}`);
+}
+
+function islandProblems(island: string, config: Partial<IslandConfig>): string[] {
+  // The value is not shown: someone may have put the secret itself there.
+  const notArns = (["functions", "secrets"] as const).flatMap((key) =>
+    Object.entries(config[key] ?? {})
+      .filter(([, arn]) => !Token.isUnresolved(arn) && !ARNS[key].pattern.test(arn))
+      .map(([alias]) => `islands.${island}.${key}.${alias}: This must be ${ARNS[key].what}.`),
+  );
+  return [...schemaProblems(`islands.${island}`, nameSchema, island), ...notArns];
+}
+
+function grantProblems(where: string, grant: AccessGrant, islands: readonly string[]): string[] {
+  const unknown = grant.islands.filter((island) => island !== "*" && !islands.includes(island));
+  return [
+    ...schemaProblems(where, grantSchema, Token.isUnresolved(grant.iam) ? { ...grant, iam: SOME_ROLE } : grant),
+    ...unknown.map((island) => `${where}.islands: There is no island ${island}. Use one of: ${islands.join(", ")}.`),
+  ];
+}
+
+/** Refuses, with every problem at once, what would fail on deploying or at a function's first call. */
+export function checkProps({ environment, islands, access = [], retentionDays = 1 }: StepyardProps): void {
+  const names = Object.keys(islands);
+  const problems = [
+    ...schemaProblems("environment", environmentName, environment),
+    ...(names.length === 0 ? ["islands: It needs at least one island."] : []),
+    ...Object.entries(islands).flatMap(([island, config]) => islandProblems(island, config)),
+    ...access.flatMap((grant, i) => grantProblems(`access.${i}`, grant, names)),
+    ...(Number.isInteger(retentionDays) && retentionDays >= 1 ? [] : ["retentionDays: Give a whole number, from 1."]),
+  ];
+  if (problems.length > 0)
+    throw new Error([`The environment ${environment} cannot be deployed.`, ...problems].join("\n  "));
+}

@@ -1,0 +1,15 @@
+import { readFileSync } from "node:fs";
+import { App, Stack } from "aws-cdk-lib";
+import { Template } from "aws-cdk-lib/assertions";
+import { Stepyard } from "../../infra/stepyard.ts";
+
+const { context } = JSON.parse(readFileSync("cdk.json", "utf8"));
+
+/** One environment, synthesized with the flags that `cdk deploy` uses. */
+export function synth(site, props) {
+  const stack = new Stack(new App({ context }), "Stack", { env: site });
+  new Stepyard(stack, "S", { environment: site.environment, ...props });
+  const template = Template.fromStack(stack);
+  const all = (type) => Object.values(template.findResources(type)).map(({ Properties }) => Properties);
+  return { stack, template, all };
+}
