@@ -7,6 +7,7 @@ import type { ClientOptions } from "../aws/connection.ts";
 export interface WireRequest {
   method: string;
   path: string;
+  query?: Record<string, string | string[] | null>;
   headers: Record<string, string>;
   body: Buffer;
   signal?: AbortSignal;
@@ -57,11 +58,11 @@ const MOCK_SIGNATURE = {
 
 export function inProcess(respond: Responder): ClientOptions {
   const handle = async (request: SdkRequest, options?: { abortSignal?: AbortSignal }): Promise<object> => {
-    const { method, path, body = "" } = request;
+    const { method, path, query, body = "" } = request;
     const headers = { ...request.headers, ...MOCK_SIGNATURE };
     const sent =
       typeof body === "string" ? Buffer.from(body) : Buffer.from(body.buffer, body.byteOffset, body.byteLength);
-    const answer = await respond({ method, path, headers, body: sent, signal: options?.abortSignal }).catch(
+    const answer = await respond({ method, path, query, headers, body: sent, signal: options?.abortSignal }).catch(
       errorResponse,
     );
     const bytes = Buffer.from(answer.body);
