@@ -1,4 +1,5 @@
-import { HttpApi } from "aws-cdk-lib/aws-apigatewayv2";
+import { AccessLogFormat } from "aws-cdk-lib/aws-apigateway";
+import { HttpApi, LogGroupLogDestination } from "aws-cdk-lib/aws-apigatewayv2";
 import type { HttpApiProps } from "aws-cdk-lib/aws-apigatewayv2";
 import { HttpIamAuthorizer, HttpJwtAuthorizer } from "aws-cdk-lib/aws-apigatewayv2-authorizers";
 import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations";
@@ -6,12 +7,27 @@ import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
 import { sitePrefix } from "../lib/aws/names.ts";
 import { DEFAULT_GROUPS_CLAIM } from "../lib/config.ts";
-import { functionRole, stepyardFunction } from "./function.ts";
+import { functionRole, logGroup, stepyardFunction } from "./function.ts";
 import type { StepyardProps } from "./props.ts";
 import { serviceRights } from "./run-rights.ts";
 import type { ServiceParts } from "./run-rights.ts";
 
 export type ApiProps = ServiceParts & Pick<StepyardProps, "access" | "jwt">;
+
+/** Calls a second, for each gateway. It keeps a runaway client from taking the Lambda concurrency that runs need. */
+const THROTTLE = { rateLimit: 50, burstLimit: 100 };
+
+/** No query, header or body is logged. */
+const ACCESS_LOG = {
+  requestId: "$context.requestId",
+  time: "$context.requestTime",
+  ip: "$context.identity.sourceIp",
+  method: "$context.httpMethod",
+  path: "$context.path",
+  status: "$context.status",
+  milliseconds: "$context.responseLatency",
+  error: "$context.error.message",
+};
 
 /** The REST API. A route has one authorizer, so signed calls and tokens each have a gateway to the same function. */
 export class Api extends Construct {
@@ -36,17 +52,30 @@ export class Api extends Construct {
         STEPYARD_GROUPS_CLAIM: jwt?.groupsClaim ?? DEFAULT_GROUPS_CLAIM,
       },
     });
-    this.httpApi = this.gateway("Http", { apiName: sitePrefix(site), defaultAuthorizer: new HttpIamAuthorizer() });
+    this.httpApi = this.gateway("Http", "$context.identity.userArn", {
+      apiName: sitePrefix(site),
+      defaultAuthorizer: new HttpIamAuthorizer(),
+    });
     this.jwtApi =
       jwt &&
-      this.gateway("Jwt", {
+      this.gateway("Jwt", "$context.authorizer.claims.sub", {
         apiName: `${sitePrefix(site)}-jwt`,
         defaultAuthorizer: new HttpJwtAuthorizer("Issuer", jwt.issuer, { jwtAudience: jwt.audience }),
         defaultAuthorizationScopes: jwt.scope === undefined ? undefined : [jwt.scope],
       });
   }
 
-  private gateway(id: string, props: HttpApiProps): HttpApi {
-    return new HttpApi(this, id, { ...props, defaultIntegration: new HttpLambdaIntegration("Function", this.handler) });
+  private gateway(id: string, caller: string, props: HttpApiProps): HttpApi {
+    const defaultIntegration = new HttpLambdaIntegration("Function", this.handler);
+    const api = new HttpApi(this, id, { ...props, defaultIntegration, createDefaultStage: false });
+    api.addStage("Stage", {
+      autoDeploy: true,
+      throttle: THROTTLE,
+      accessLogSettings: {
+        destination: new LogGroupLogDestination(logGroup(this, `${id}Logs`)),
+        format: AccessLogFormat.custom(JSON.stringify({ ...ACCESS_LOG, caller })),
+      },
+    });
+    return api;
   }
 }

@@ -14,4 +14,5 @@ if (!config) {
 }
 
 const stack = new Stack(app, sitePrefix({ environment }), { description: `Stepyard, the ${environment} environment` });
-new Stepyard(stack, "Stepyard", { environment, ...config });
+const monitoring = String(app.node.tryGetContext("monitoring")) !== "false";
+new Stepyard(stack, "Stepyard", { environment, monitoring, ...config });

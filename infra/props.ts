@@ -28,6 +28,8 @@ export interface StepyardProps {
   jwt?: JwtProps;
   /** How long a run is kept after its end. @default 90 */
   retentionDays?: number;
+  /** Whether to make the alarms and the dashboard, which are billed at rest. @default true */
+  monitoring?: boolean;
 }
 
 const ARNS = {

@@ -3,7 +3,9 @@ import { Topic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
 import type { Site } from "../lib/aws/names.ts";
 import { Api } from "./api.ts";
+import { acknowledgeExceptions } from "./exceptions.ts";
 import { Island } from "./island.ts";
+import { Monitoring } from "./monitoring.ts";
 import { checkProps } from "./props.ts";
 import type { StepyardProps } from "./props.ts";
 import { ScheduleAlarms } from "./schedule-alarms.ts";
@@ -21,7 +23,7 @@ export class Stepyard extends Construct {
   constructor(scope: Construct, id: string, props: StepyardProps) {
     super(scope, id);
     checkProps(props);
-    const { environment, access, jwt, retentionDays } = props;
+    const { environment, access, jwt, retentionDays, monitoring = true } = props;
     const { partition, region, account } = Stack.of(this);
     const site: Site = { environment, partition, region, account };
     this.storage = new Storage(this, "Storage", site);
@@ -33,10 +35,13 @@ export class Stepyard extends Construct {
     this.islands = new Map(islands.map((each) => [each.island, each]));
     const parts = { ...shared, islands, schedules: new ScheduleAlarms(this, "ScheduleAlarms", site) };
     this.api = new Api(this, "Api", { ...parts, access, jwt });
-    new Watcher(this, "Watcher", { ...parts, retentionDays });
+    const watcher = new Watcher(this, "Watcher", { ...parts, retentionDays });
+    if (monitoring) new Monitoring(this, "Monitoring", { ...shared, api: this.api, watcher });
+    acknowledgeExceptions(this);
 
     new CfnOutput(this, "ApiUrl", { value: this.api.httpApi.apiEndpoint });
     if (this.api.jwtApi) new CfnOutput(this, "JwtApiUrl", { value: this.api.jwtApi.apiEndpoint });
+    new CfnOutput(this, "DeadLetterQueue", { value: watcher.deadLetters.queueUrl });
     new CfnOutput(this, "AlertsTopic", { value: this.alerts.topicArn });
   }
 }

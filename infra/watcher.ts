@@ -3,6 +3,9 @@ import { Match, Rule, Schedule } from "aws-cdk-lib/aws-events";
 import type { RuleProps, RuleTargetInput } from "aws-cdk-lib/aws-events";
 import { LambdaFunction } from "aws-cdk-lib/aws-events-targets";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
+import type { Function as Lambda } from "aws-cdk-lib/aws-lambda";
+import { SqsDestination } from "aws-cdk-lib/aws-lambda-destinations";
+import { Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import { BUILD_ENDED, EXECUTION_ENDED } from "../functions/events.ts";
 import { arnOf, dataPrefix, eventsFunctionName, exchangePrefix, sitePrefix } from "../lib/aws/names.ts";
@@ -19,6 +22,10 @@ const AS_OUTSIDE: RuleTargetInput = { bind: () => ({ inputTemplate: '{"outside":
 
 /** Hears of executions and builds that have ended, and of outside events. The first two may be lost, so it also sweeps. */
 export class Watcher extends Construct {
+  readonly handler: Lambda;
+  /** What a rule could not deliver, and what the function failed on three times. */
+  readonly deadLetters: Queue;
+
   constructor(scope: Construct, id: string, props: WatcherProps) {
     super(scope, id);
     const { site, storage, islands, retentionDays = DEFAULT_RETENTION_DAYS } = props;
@@ -30,7 +37,7 @@ export class Watcher extends Construct {
       // Without this, S3 would call a missing result AccessDenied.
       new PolicyStatement({ actions: ["s3:ListBucket"], resources: [storage.bucket.bucketArn] }),
     ]);
-    const handler = stepyardFunction(this, "Function", {
+    this.handler = stepyardFunction(this, "Function", {
       ...props,
       entry: "events",
       name: eventsFunctionName(site),
@@ -39,8 +46,17 @@ export class Watcher extends Construct {
       memoryMiB: 512,
       variables: { STEPYARD_RETENTION_DAYS: String(retentionDays) },
     });
+    this.deadLetters = new Queue(this, "DeadLetters", {
+      encryption: QueueEncryption.SQS_MANAGED,
+      enforceSSL: true,
+      retentionPeriod: Duration.days(14),
+    });
+    this.handler.configureAsyncInvoke({ onFailure: new SqsDestination(this.deadLetters) });
     const rule = (name: string, settings: RuleProps, event?: RuleTargetInput): Rule =>
-      new Rule(this, name, { ...settings, targets: [new LambdaFunction(handler, { event })] });
+      new Rule(this, name, {
+        ...settings,
+        targets: [new LambdaFunction(this.handler, { event, deadLetterQueue: this.deadLetters })],
+      });
     const pattern = (
       { source, type }: { source: string; type: string },
       detail: Record<string, unknown>,

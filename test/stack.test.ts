@@ -1,4 +1,5 @@
 import { Match } from "aws-cdk-lib/assertions";
+import { AwsSolutionsChecks } from "cdk-nag";
 import { describe, expect, test, vi } from "vitest";
 import { compileFor } from "../lib/catalog/examine.ts";
 import { machineOf } from "../lib/catalog/machine.ts";
@@ -11,7 +12,7 @@ const CHECKS = "arn:aws:lambda:eu-west-1:123456789012:function:checks";
 const SECRET = "arn:aws:secretsmanager:eu-west-1:123456789012:secret:crm-AbCdEf";
 const ENGINEERS = "arn:aws:iam::123456789012:role/Engineers";
 
-const { template, all } = synth(site, {
+const { stack, template, all } = synth(site, {
   islands: {
     test: { functions: { checks: CHECKS }, secrets: { crm: SECRET }, hosts: ["example.com"], pools: { db: 2 } },
     other: {},
@@ -135,6 +136,60 @@ test("events that are not Stepyard's go from its bus to the events function, wra
       Targets: [{ InputTransformer: { InputTemplate: '{"outside": <aws.events.event.json>}' } }],
     },
   ]);
+});
+
+test("cdk-nag's AwsSolutions rules find nothing but the reasoned exceptions", () => {
+  const jwt = { issuer: "https://id.example.com", audience: ["stepyard"] };
+  const other = synth(site, { jwt, ...readEnvironments(".").prod }).stack;
+  expect([stack, other].flatMap((each) => new AwsSolutionsChecks().validateScope(each).violations)).toEqual([]);
+});
+
+test("only task tokens are allowed on every resource, and only deployed code by a pattern of actions", () => {
+  const statements = statementsOf("S");
+  const everywhere = statements.filter(({ Resource }) => [Resource].flat().includes("*"));
+  expect(new Set(everywhere.flatMap(({ Action }) => Action))).toEqual(
+    new Set(["states:SendTaskSuccess", "states:SendTaskFailure"]),
+  );
+  const byPattern = statements.filter(({ Action }) => String(Action).includes("*")).flatMap(({ Resource }) => Resource);
+  expect(byPattern.filter((resource) => !JSON.stringify(resource).includes("-assets-"))).toEqual([]);
+});
+
+describe("operations", () => {
+  test("what the events function never gets, or fails on, goes to the dead-letter queue", () => {
+    const [queue] = Object.keys(template.findResources("AWS::SQS::Queue"));
+    const arn = { "Fn::GetAtt": [queue, "Arn"] };
+    expect(all("AWS::Events::Rule").map(({ Targets }) => Targets[0].DeadLetterConfig.Arn)).toEqual(Array(4).fill(arn));
+    expect(all("AWS::Lambda::EventInvokeConfig")).toMatchObject([
+      { DestinationConfig: { OnFailure: { Destination: arn } } },
+    ]);
+  });
+
+  test("three alarms go to the topic, which lets them in", () => {
+    const [topic] = Object.keys(template.findResources("AWS::SNS::Topic"));
+    expect(all("AWS::CloudWatch::Alarm").map(({ AlarmActions }) => AlarmActions)).toEqual(
+      Array(3).fill([{ Ref: topic }]),
+    );
+    expect(all("AWS::SNS::TopicPolicy")[0].PolicyDocument.Statement).toContainEqual(
+      expect.objectContaining({ Effect: "Allow", Principal: { Service: "cloudwatch.amazonaws.com" } }),
+    );
+    template.resourceCountIs("AWS::CloudWatch::Dashboard", 1);
+  });
+
+  test("the alarms and the dashboard can be left out", () => {
+    const { Resources } = synth(site, { islands: { test: {} }, monitoring: false }).template.toJSON();
+    expect(Object.values(Resources).filter(({ Type }) => Type.startsWith("AWS::CloudWatch::"))).toEqual([]);
+  });
+
+  test("the API is throttled and logs its callers", () => {
+    expect(all("AWS::ApiGatewayV2::Stage")).toMatchObject([
+      {
+        StageName: "$default",
+        AutoDeploy: true,
+        DefaultRouteSettings: { ThrottlingRateLimit: 50, ThrottlingBurstLimit: 100 },
+        AccessLogSettings: { Format: expect.stringContaining("$context.identity.userArn") },
+      },
+    ]);
+  });
 });
 
 test("the two environments of the configuration share no physical name", () => {

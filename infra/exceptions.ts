@@ -1,0 +1,41 @@
+import { Validations } from "aws-cdk-lib";
+import { Project } from "aws-cdk-lib/aws-codebuild";
+import { Role } from "aws-cdk-lib/aws-iam";
+import { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
+import { Bucket } from "aws-cdk-lib/aws-s3";
+import { Queue } from "aws-cdk-lib/aws-sqs";
+import type { Construct } from "constructs";
+
+/** Where Stepyard departs from cdk-nag's AwsSolutions rules, and why. */
+const EXCEPTIONS = [
+  {
+    rule: "IAM5",
+    on: Role,
+    reason:
+      "Machines, executions, schedules and objects are made at run time, so they are allowed by the prefix of their island " +
+      "or environment. IAM has no resource for a task token. CDK's grant of a runner's code uses patterns of actions.",
+  },
+  {
+    rule: "S1",
+    on: Bucket,
+    reason: "Only Stepyard's roles use it, and access logs would be a second bucket that grows with every step.",
+  },
+  {
+    rule: "CB4",
+    on: Project,
+    reason: "A runner makes no artifacts, so a KMS key would be billed at rest to encrypt nothing.",
+  },
+  {
+    rule: "L1",
+    on: LambdaFunction,
+    reason: "The runtime is pinned to a long-term release, so that an update of CDK does not change it.",
+  },
+  { rule: "SQS3", on: Queue, reason: "It is itself the dead-letter queue." },
+];
+
+/** An app that runs cdk-nag gets these with the construct. */
+export function acknowledgeExceptions(scope: Construct): void {
+  for (const construct of scope.node.findAll())
+    for (const { rule, on, reason } of EXCEPTIONS)
+      if (construct instanceof on) Validations.of(construct).acknowledge({ id: `AwsSolutions-${rule}`, reason });
+}
