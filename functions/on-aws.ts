@@ -7,6 +7,7 @@ import { Evaluator } from "../lib/jobs/evaluator.ts";
 import { JobFailure } from "../lib/jobs/job.ts";
 import type { Services } from "../lib/services.ts";
 import { SystemClock } from "../lib/time/clock.ts";
+import type { LambdaHandler } from "./telemetry.ts";
 
 export type Handler = (event: unknown) => Promise<unknown>;
 
@@ -70,7 +71,13 @@ export function awsServices(folder = process.cwd()): Services {
 }
 
 /** The entry point on Lambda. The embedded runtime calls `create` with its own services instead. */
-export function onAws(create: (services: Services) => Handler): Handler {
-  let handler: Handler | undefined;
-  return async (event) => (handler ??= create(awsServices()))(event);
+export function onAws(create: (services: Services) => Handler): LambdaHandler {
+  const start = async (): Promise<LambdaHandler> => {
+    // Loaded here, so that a laptop never loads Powertools.
+    const { observed } = await import("./telemetry.ts");
+    const services = awsServices();
+    return observed(services, create(services));
+  };
+  let handler: LambdaHandler | undefined;
+  return async (event, context) => (handler ??= await start())(event, context);
 }
