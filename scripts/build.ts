@@ -1,8 +1,8 @@
-import { rm } from "node:fs/promises";
+import { readdir, rm } from "node:fs/promises";
 import { build } from "esbuild";
 import type { BuildOptions } from "esbuild";
 
-// Bundles the command and the functions into dist/. Nothing in a bundle depends on the machine that built it.
+// Bundles the command, the functions and the construct into dist/. Nothing in a bundle depends on the machine that built it.
 
 const common: BuildOptions = {
   bundle: true,
@@ -20,7 +20,9 @@ const common: BuildOptions = {
 
 const functions = ["api", "control", "events", "expression", "job", "runner", "worker"];
 
-await rm("dist", { recursive: true, force: true });
+// The construct's types are slow to make, so `npm run build:types` makes them and they are kept.
+for (const name of await readdir("dist").catch(() => []))
+  if (name !== "types") await rm(`dist/${name}`, { recursive: true, force: true });
 await Promise.all([
   build({
     ...common,
@@ -29,6 +31,8 @@ await Promise.all([
     splitting: true,
     external: ["dynalite", "level"],
   }),
+  // It lies one folder deep, as infra/ does, and so finds dist/functions by the same path.
+  build({ ...common, entryPoints: { cdk: "infra/index.ts" }, outdir: "dist", packages: "external" }),
   build({ ...common, entryPoints: ["lib/local/module-host.ts"], outdir: "dist" }),
   build({
     ...common,

@@ -1,4 +1,6 @@
-import { Match } from "aws-cdk-lib/assertions";
+import { App, Stack } from "aws-cdk-lib";
+import { Match, Template } from "aws-cdk-lib/assertions";
+import { AccountRootPrincipal, Role } from "aws-cdk-lib/aws-iam";
 import { AwsSolutionsChecks } from "cdk-nag";
 import { describe, expect, test, vi } from "vitest";
 import { compileFor } from "../lib/catalog/examine.ts";
@@ -217,6 +219,7 @@ test("each bundled function loads, and starts from the variables that the stack 
   for (const { Handler, Environment } of all("AWS::Lambda::Function")) {
     for (const [name, value] of Object.entries(Environment.Variables))
       vi.stubEnv(name, typeof value === "string" ? value : "name");
+    vi.stubEnv("POWERTOOLS_LOG_LEVEL", "SILENT");
     const { handler } = await import(/* @vite-ignore */ `../dist/functions/${Handler.replace(".handler", ".mjs")}`);
     const answer = await handler({
       version: "2.0",
@@ -231,4 +234,18 @@ test("each bundled function loads, and starts from the variables that the stack 
       );
     vi.unstubAllEnvs();
   }
+});
+
+test("another app can import the built construct, and grant roles of its own", async () => {
+  const { Stepyard } = await import("stepyard/cdk");
+  const own = new Stack(new App(), "Own");
+  const { roleArn } = new Role(own, "Engineers", { assumedBy: new AccountRootPrincipal() });
+  const access = [{ iam: roleArn, role: "editor", islands: ["*"] }];
+  new Stepyard(own, "S", { environment: "own", islands: { test: {} }, access });
+  const functions = Object.values(Template.fromStack(own).findResources("AWS::Lambda::Function"));
+  const { STEPYARD_ACCESS } = variablesOf(
+    "api",
+    functions.map(({ Properties }) => Properties),
+  );
+  expect(STEPYARD_ACCESS["Fn::Join"][1]).toContainEqual({ "Fn::GetAtt": [expect.stringMatching(/^Engineers/), "Arn"] });
 });
