@@ -105,7 +105,9 @@ async function story({ publish, start, post, get, call, pass, report, runs }) {
   await post("/v1/pipelines/hourly/schedule/pause");
   const reports = await Promise.all([whole, broken, waiting, hasty, asking, again, stopped].map(report));
   const triggers = [...(await runs("listener")), ...(await runs("hourly"))].map(({ trigger }) => trigger);
-  await sweepAfter(2 * 86_400);
+  // All runs expire, and the first version of this pipeline falls out of use.
+  await publish(pipelineOf([transform("a", "2")], { name: "broken" }));
+  await sweepAfter(8 * 86_400);
   return { reports, triggers, expired: await call("GET", `/v1/runs/${whole.id}`) };
 }
 
