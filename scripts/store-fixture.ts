@@ -48,7 +48,7 @@ for (const definition of [
     name: "sum",
     island,
     on: [{ event: { source: ["shop"] } }],
-    steps: [{ id: "sum", ...transform("$sum(($.detail ?? $).*)") }],
+    steps: [{ id: "sum", ...transform('$type($) = "object" ? 0 : $sum($)') }],
   },
   { name: "nightly", island, folder: "sales/daily", schedule: "0 1 * * *", params: { mode: "strict" }, steps },
 ]) {

@@ -155,8 +155,8 @@ test.for(["api", "events", "control", "job", "worker", "runner", "machine"])("%s
 
 test("the story uses every action that the stack allows", () => {
   const used = new Set(needs.map(({ action }) => action));
-  // These are for Lambda and CodeBuild themselves, for telling a missing key from a forbidden one, and for old machines.
-  const elsewhere = /^(logs|sqs):|^s3:(.*\*|ListBucket)$|^states:(DeleteStateMachine|ListExecutions)$/;
+  // These are for Lambda and CodeBuild themselves, and for telling a missing key from a forbidden one.
+  const elsewhere = /^(logs|sqs):|^s3:(.*\*|ListBucket)$/;
   const allowed = new Set(statements.flatMap(({ Action }) => Action));
   expect([...allowed].filter((action) => !used.has(action) && !elsewhere.test(action))).toEqual([]);
 });
