@@ -76,6 +76,5 @@ for (const url of [
   answers[url] = await call("GET", url);
 
 writeFileSync(join(folder, "answers.json"), `${JSON.stringify({ at: clock.now(), failed: failed.id, answers })}\n`);
-await runtime.halt();
 for (const name of ["LOCK", "LOG", "LOG.old"]) rmSync(join(folder, "data/table", name));
 process.exit();
