@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { Redactor } from "../lib/jobs/redactor.ts";
 import { folderWith, pipelineOf, problemsOf, reportOf, shell, transform, trial } from "./support/pipelines.ts";
 
 const VALUE = 'p@ss "word"/42';
+const LONG = JSON.stringify(Array.from({ length: 5000 }, (_, i) => `k${i}`));
 const secrets = { KEY: "shop-key" };
 const request = (url, settings = {}, more = {}) => ({ id: "a", type: "http", with: { url, ...settings }, ...more });
 
@@ -73,6 +75,17 @@ describe("a secret", () => {
       { path: "steps[0].secrets" },
     ]);
   });
+});
+
+test.for([
+  ["wJ/K7+é", String.raw`{"k":"wJ\/K7+\u00E9"}`, '{"k":"***"}'],
+  ["wJ/K7+é", "GET /?k=wJ/K7%2b%C3%A9", "GET /?k=***"],
+  ["a b\\😀", String.raw`a+b\\\ud83d\ude00!`, "***!"],
+  ["5432", '{"rows":154321,"id":12345678901234567890}', '{"rows":"1***1","id":12345678901234567890}'],
+  ['{"key": "open sesame"}', '{"key": "open sesame"}', "***"],
+  [LONG, `<${encodeURIComponent(LONG)}>`, `<${"***".repeat(Math.floor(LONG.length / 256))}>`],
+])("a secret is masked in any spelling: %#", ([secret, text, masked]) => {
+  expect(new Redactor([secret]).redact(text)).toBe(masked);
 });
 
 describe("an http step", () => {

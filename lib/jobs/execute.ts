@@ -4,7 +4,8 @@ import type { Services } from "../services.ts";
 import { TIMEOUT, timeoutError } from "./job.ts";
 import type { JobRequest, JobResult } from "./job.ts";
 import { jobTypeNamed } from "./registry.ts";
-import { readSecrets, Redactor } from "./secrets.ts";
+import { Redactor } from "./redactor.ts";
+import { readSecrets } from "./secrets.ts";
 
 export interface Supervision {
   /** Stops the job before its deadline. */
