@@ -69,9 +69,17 @@ describe("a step that names a job", () => {
     [using("count@2"), "unknown-job steps[0].job"],
     [using("count", { with: { expr: "2" } }), "misplaced-key steps[0].with"],
     [using("needy"), "missing-parameter steps[0].job"],
+    [using("needy", { params: { table: "t", out: "${dir}/out" } }), "unknown-parameter steps[0].params.out"],
+    [
+      using("needy", { params: { table: "t", out: { expr: "$params.dir" } } }),
+      "unknown-field steps[0].params.out.expr",
+    ],
     [using("count", {}, { island: "other" }), "other-island steps[0].job"],
   ])("is refused: %#", async ([definition, fault]) => {
-    const { call } = await withJobs([jobOf("count", "1"), jobOf("needy", "1", { params: { table: null } })]);
+    const { call } = await withJobs([
+      jobOf("count", "1"),
+      jobOf("needy", "1", { params: { table: null, dir: "/${table}" } }),
+    ]);
     expect(faultsOf(await call("POST", "/v1/pipelines", definition))).toEqual([fault]);
   });
 });
@@ -120,6 +128,13 @@ describe("the catalog", () => {
     expect((await ask("GET", "/v1/jobs/load-b")).status).toBe(404);
     expect((await ask("POST", "/v1/jobs", jobOf("load-b", "2", { module: "hr" }))).status).toBe(403);
     expect(faultsOf(await ask("POST", "/v1/pipelines", using("load-b")))).toEqual(["unknown-job steps[0].job"]);
+  });
+
+  test("does not keep a schedule from being changed when a job's new version no longer fits", async () => {
+    const { call, publish, post } = await withJobs([jobOf("count", "1")]);
+    await publish(using("count", {}, { schedule: "0 1 * * *" }));
+    await post("/v1/jobs", jobOf("count", "1", { params: { table: null } }));
+    expect((await call("PATCH", "/v1/pipelines/case", { schedule: null })).status).toBe(200);
   });
 
   test("deletes a job only when no version of a pipeline refers to it", async () => {

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { knownMachines, retireMachine } from "../lib/catalog/machine-use.ts";
 import { ServiceError } from "../lib/local/transport.ts";
 import { folderWith, job, pipelineOf, secondsAt } from "./support/pipelines.ts";
@@ -281,6 +281,8 @@ describe("deleting a pipeline", () => {
   });
 
   test("is finished by the sweep if it was cut short", async () => {
+    const logged = vi.spyOn(console, "error").mockImplementation(() => undefined);
+    onTestFinished(() => logged.mockRestore());
     let isDown = false;
     const aroundService = (service, respond) => (request) =>
       isDown && service === "states" ? Promise.reject(new ServiceError("AccessDenied", "No.")) : respond(request);

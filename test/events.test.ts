@@ -74,6 +74,16 @@ describe("a run starts", () => {
     expect([await runs("next"), await runs("far")]).toEqual([[], []]);
   });
 
+  test("not for an old end, when its cancel is repeated", async () => {
+    const { publish, start, post, pass, runs } = await simulatedService({ mocks: { "case/a": { seconds: 60 } } });
+    await publish(pipelineOf([job("a")]));
+    const { id } = await start();
+    await post(`/v1/runs/${id}/cancel`);
+    await pass(600);
+    await publish(echo("next", [{ pipeline: "case", status: "CANCELLED" }]));
+    expect([(await post(`/v1/runs/${id}/cancel`)).status, await runs("next")]).toEqual(["CANCELLED", []]);
+  });
+
   test("only once round a ring of pipelines", async () => {
     const { publish, start, pass, runs } = await simulatedService();
     await publish(echo("case", [{ pipeline: "back" }]));
@@ -97,6 +107,19 @@ describe("an alert is sent once", () => {
 
   test("for a run that fails", async () => {
     expect(await alertsOf(failing, {}, 600)).toMatchObject([{ kind: "failed", pipeline: "case", island: "test" }]);
+  });
+
+  test("as a failure, for a run that was lost in its first step", async () => {
+    const { publish, start, pass, sweep, runtime } = await simulatedService();
+    const kinds = [];
+    runtime.bus.listen(({ source, detail }) => source === ALERTS && kinds.push(detail.kind));
+    await publish(pipelineOf([{ id: "a", type: "approval" }]));
+    await start();
+    await pass(300);
+    runtime.states.dropAll();
+    runtime.states.executions.clear();
+    await sweep();
+    expect(kinds).toEqual(["failed"]);
   });
 
   test("for a run that is late, and not for one in time", async () => {

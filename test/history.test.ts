@@ -65,3 +65,24 @@ test("a run is removed whole once its retention is over", async () => {
   expect((await call("GET", `/v1/runs/${old.id}`)).status).toBe(404);
   expect(await runtime.services.aws.table.query(`RUN#${old.id}`, "")).toEqual([]);
 });
+
+test("a child run stays as long as its parent", async () => {
+  const { publish, start, pass, sweep, runs } = await simulatedService();
+  await publish(pipelineOf([transform("a", "1")], { name: "kid" }));
+  await publish(
+    pipelineOf([
+      { id: "sub", type: "pipeline", with: { pipeline: "kid" } },
+      { id: "w", type: "wait", with: { for: "10d" } },
+    ]),
+  );
+  await start();
+  const counts = [];
+  for (const days of [91, 10]) {
+    await pass(days * DAY).then(sweep);
+    counts.push([(await runs()).length, (await runs("kid")).length]);
+  }
+  expect(counts).toEqual([
+    [1, 1],
+    [0, 0],
+  ]);
+});

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { folderWith, job, pipelineOf, secondsAt } from "./support/pipelines.ts";
+import { folderWith, job, pipelineOf, secondsAt, transform } from "./support/pipelines.ts";
 import { simulatedService } from "./support/service.ts";
 
 async function withPool(size, pipelines, mock = { seconds: 10 }) {
@@ -62,4 +62,15 @@ test("a pool that the island lacks fails the step", async () => {
   const { startAll, report } = await withPool(1, { one: { pool: "other" } });
   const [run] = await startAll(["one"]);
   expect((await report(run)).steps.a.error.name).toBe("UnknownPool");
+});
+
+test("a step that a rerun keeps needs no place", async () => {
+  const { publish, startAll, pass, post, report } = await withPool(1, { one: {}, hog: {} });
+  await publish(pipelineOf([job("a", [], { pool: "db" }), transform("b", '$error("no")', ["a"])], { name: "one" }));
+  const [first] = await startAll(["one"]);
+  await pass(20);
+  await startAll(["hog"]);
+  const again = await post(`/v1/runs/${first.id}/rerun`);
+  await pass(1);
+  expect((await report(again)).steps).toMatchObject({ a: { status: "OK" }, b: { status: "ERROR" } });
 });

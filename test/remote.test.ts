@@ -46,6 +46,14 @@ async function mock(...answers) {
 }
 
 describe("push", () => {
+  test("puts back a schedule that was changed with no new version", async () => {
+    const { json, call } = await setUp({ "a.json": named("a", undefined, { schedule: "0 5 * * *" }) });
+    await json("push", ".");
+    await call("PATCH", "/v1/pipelines/a", { schedule: null });
+    expect(actionsOf(await json("push", "."))).toEqual(["updated a@1"]);
+    expect((await call("GET", "/v1/pipelines/a/schedule")).body.schedule).toBe("0 5 * * *");
+  });
+
   test("publishes children first, and then only what differs", async () => {
     const { cli, json, call, write } = await setUp({
       "a.json": calling("parent", "child"),

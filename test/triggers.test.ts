@@ -288,3 +288,25 @@ test("a backfill follows a schedule that was changed with no new version", async
   await pass(60);
   expect(hoursOf(await runs())).toEqual([-21, -20]);
 });
+
+test("the default overlap follows a schedule that was taken away", async () => {
+  const { publish, call, start } = await simulatedService({ mocks: taking(60) });
+  await publish(scheduled("0 1 * * *"));
+  await call("PATCH", "/v1/pipelines/case", { schedule: null });
+  expect([(await start()).status, (await start()).status]).toEqual(["RUNNING", "RUNNING"]);
+});
+
+test("cancelling a backfill cancels each of its runs once", async () => {
+  const { publish, post, pass, runtime } = await simulatedService({ mocks: taking(60) });
+  await publish(scheduled("0 * * * *"));
+  const { id } = await post("/v1/pipelines/case/backfills", {
+    from: "2026-03-01T00:00:00Z",
+    to: "2026-03-01T09:00:00Z",
+    concurrency: 5,
+  });
+  await pass(1);
+  const cancelled = [];
+  runtime.bus.listen(({ detail }) => detail.status === "CANCELLED" && !detail.step && cancelled.push(detail.run));
+  expect(await post(`/v1/backfills/${id}/cancel`)).toMatchObject({ status: "CANCELLED", ended: { CANCELLED: 5 } });
+  expect(cancelled).toHaveLength(5);
+});

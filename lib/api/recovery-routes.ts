@@ -4,6 +4,7 @@ import { readJson } from "../definition/source.ts";
 import { Conflict } from "../errors.ts";
 import { answer, answerRequest } from "../runs/answers.ts";
 import { cancelRun } from "../runs/close.ts";
+import { isNotedOpen } from "../runs/open-runs.ts";
 import { rerun, rerunRequest } from "../runs/rerun.ts";
 import { loadRun } from "../runs/run-item.ts";
 import { defineRoute } from "./route.ts";
@@ -22,8 +23,11 @@ export const RECOVERY_ROUTES: Route[] = [
     statuses: { 200: "Cancelled", 404: "No such run", 409: "It had already ended otherwise" },
     async handle(services, { path }) {
       const found = await loadRun(services, path("id"));
-      if (found.item.endedAt === undefined || found.item.status === "CANCELLED") await cancelRun(services, found);
-      const run = await loadRun(services, found.item.id);
+      // A repeat finishes a clean-up that was cut short, and no other.
+      const { id, status, endedAt } = found.item;
+      if (endedAt === undefined || (status === "CANCELLED" && (await isNotedOpen(services, id))))
+        await cancelRun(services, found);
+      const run = await loadRun(services, id);
       if (run.item.status !== "CANCELLED") throw new Conflict(`The run has already ended ${run.item.status}.`);
       return reportResponse(services, 200, run);
     },

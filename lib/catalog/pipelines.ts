@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { digest } from "../aws/names.ts";
 import type { Key } from "../aws/table.ts";
 import { NAME } from "../definition/name-schema.ts";
+import type { Pipeline } from "../definition/pipeline.ts";
 import { quote } from "../definition/problems.ts";
 import type { Warning } from "../definition/problems.ts";
 import type { PipelineFields } from "../definition/schema.ts";
@@ -9,7 +10,7 @@ import type { Source } from "../definition/source.ts";
 import { Conflict, NotFound, Stale } from "../errors.ts";
 import type { Services } from "../services.ts";
 import { examine, findReferences } from "./examine.ts";
-import type { Examined, Finder } from "./examine.ts";
+import type { Finder } from "./examine.ts";
 import { checkRoom, putInFolder } from "./folders.ts";
 import { FORMAT, storeText } from "./stored-text.ts";
 import type { StoredText } from "./stored-text.ts";
@@ -65,7 +66,10 @@ export function pipelineKey(name: string): Key {
 
 export async function draftOf(
   services: Services,
-  { pipeline, warnings }: Pick<Examined, "pipeline" | "warnings">,
+  {
+    pipeline,
+    warnings,
+  }: { pipeline: Pick<Pipeline, "island" | "description" | "folder" | "json">; warnings: Warning[] },
 ): Promise<Draft> {
   const { island, description, folder } = pipeline;
   const definition = await storeText(services, island, "definitions", pipeline.json);

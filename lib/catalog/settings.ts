@@ -1,18 +1,18 @@
 import * as z from "zod";
-import { OWNER } from "../access.ts";
-import { readPipeline } from "../definition/read.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
+import { refuse } from "../definition/problems.ts";
+import type { Finding } from "../definition/problems.ts";
+import { checkUnattended } from "../definition/read.ts";
 import { pipelineFields } from "../definition/schema.ts";
+import type { PipelineFields } from "../definition/schema.ts";
 import { scheduleSchema } from "../definition/trigger-schema.ts";
-import { JOB_SPECS } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
-import { findReferences } from "./examine.ts";
 import { syncTriggers } from "./live.ts";
 import { checkRevision, draftOf, getPipeline, noSuchPipeline, pipelineKey, STILL_THERE } from "./pipelines.ts";
-import type { Draft, PipelineItem } from "./pipelines.ts";
+import type { PipelineItem } from "./pipelines.ts";
 import { loadText } from "./stored-text.ts";
-import { jobsOf, loadVersion, published } from "./versions.ts";
-import type { VersionItem } from "./versions.ts";
+import type { StoredText } from "./stored-text.ts";
+import { loadVersion } from "./versions.ts";
 
 export const settingsSchema = z
   .strictObject({
@@ -32,12 +32,15 @@ function merged<T extends object>(value: T, settings: Settings): T {
 }
 
 /** Throws if the settings do not fit the definition, as a schedule does not fit a required parameter. */
-export async function withSettings(services: Services, of: Draft | VersionItem, settings: Settings): Promise<Pipeline> {
-  const written = JSON.parse(await loadText(services, of.definition)) as object;
-  const source = { value: merged(written, settings) };
-  const jobs =
-    "jobs" in of ? await jobsOf(services, of) : (await findReferences(source, published(services, OWNER))).jobs;
-  return readPipeline(source, JOB_SPECS, undefined, jobs);
+export async function withSettings(
+  services: Services,
+  definition: StoredText,
+  settings: Settings,
+): Promise<Pick<Pipeline, "island" | "description" | "folder" | "json">> {
+  const written = merged(JSON.parse(await loadText(services, definition)) as PipelineFields, settings);
+  const findings: Finding[] = [];
+  checkUnattended(written, findings);
+  return findings.length > 0 ? refuse(findings) : { ...written, json: JSON.stringify(written) };
 }
 
 /** Changes the draft and what is in force in one write. With no `revisions`, it applies to whatever the draft is. */
@@ -51,10 +54,10 @@ export async function changeSettings(
     const saved = await getPipeline(services, name);
     if (saved.id !== id) throw noSuchPipeline(name);
     checkRevision(saved, revisions);
-    const pipeline = await withSettings(services, saved.draft, settings);
+    const pipeline = await withSettings(services, saved.draft.definition, settings);
     const live = saved.live && merged(saved.live, settings);
     if (live && settings.schedule)
-      await withSettings(services, (await loadVersion(services, name, live.version)).item, settings);
+      await withSettings(services, (await loadVersion(services, name, live.version)).item.definition, settings);
 
     const draft = await draftOf(services, { pipeline, warnings: saved.draft.warnings });
     const sameVersion = live ? "#live.#version = :version" : "attribute_not_exists(#live)";

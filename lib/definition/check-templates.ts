@@ -67,14 +67,21 @@ export function checkDefaults(params: unknown, findings: Finding[]): void {
 
 /** A step's `params` may use the pipeline's, and its `with` may use both. */
 export function checkStepTemplates(
-  { job, path }: Step,
+  { job, path, fromCatalog }: Step,
   written: Record<string, unknown>,
   declared: readonly string[],
   findings: Finding[],
 ): void {
   for (const [name, text] of textsIn(written.params))
     checkTemplate(text, [...path, "params", name], declared, true, findings);
-  const known = [...new Set([...declared, ...namesIn(written.params), ...namesIn(written.secrets)])];
+  const known = [
+    ...new Set([
+      ...declared,
+      ...namesIn(written.params),
+      ...namesIn(fromCatalog?.definition.params),
+      ...namesIn(written.secrets),
+    ]),
+  ];
   for (const key of isRecord(written.with) ? (job?.templates ?? []) : []) {
     mapTexts((written.with as Record<string, unknown>)[key], (text, inner) => {
       checkTemplate(text, [...path, "with", key, ...inner], known, false, findings);
@@ -94,4 +101,20 @@ export function checkJobParams({ fromCatalog, path }: Step, given: readonly stri
       remedy: "Give it in the `params` of the step or of the pipeline.",
     });
   }
+}
+
+/** Those of a catalog job's parameters that the step's own may use: none that rests on a value which only the step gives. */
+export function settledJobParams({ fromCatalog }: Step, declared: readonly string[]): string[] {
+  const { params = {} } = fromCatalog?.definition ?? {};
+  const settled = new Map<string, boolean>();
+  const isSettled = (name: string): boolean => {
+    const text = params[name];
+    if (!settled.has(name))
+      settled.set(
+        name,
+        typeof text === "string" ? paramsIn(parseTemplate(text, true)).every(isSettled) : declared.includes(name),
+      );
+    return settled.get(name) === true;
+  };
+  return Object.keys(params).filter(isSettled);
 }

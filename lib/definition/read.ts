@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { CatalogJobs } from "./catalog-job.ts";
-import { checkDefaults, checkJobParams, checkStepTemplates, namesIn } from "./check-templates.ts";
+import { checkDefaults, checkJobParams, checkStepTemplates, namesIn, settledJobParams } from "./check-templates.ts";
 import { CHILD_SPECS } from "./children.ts";
 import { linkSteps } from "./graph.ts";
 import { LIMITS } from "./limits.ts";
@@ -44,13 +44,26 @@ export function checkUses(
   findings: Finding[],
 ): void {
   for (const { step, written } of steps) {
-    const below = [...declared, ...namesIn(step.fromCatalog?.definition.params)];
+    const below = [...declared, ...settledJobParams(step, declared)];
     checkStepTemplates(step, written, below, findings);
     for (const { own, ...expression } of expressionsOf(step, written)) {
       checkExpression(expression, { step, byId, params: [...new Set([...below, ...own])] }, findings);
     }
     checkListParams(step, findings);
     checkJobParams(step, [...declared, ...namesIn(written.params)], findings);
+  }
+}
+
+export function checkUnattended(fields: Partial<PipelineFields>, findings: Finding[]): void {
+  for (const name of Object.keys(fields.params ?? {}).filter(
+    (each) => (fields.schedule ?? fields.on?.length) && fields.params?.[each] === null,
+  )) {
+    findings.push({
+      code: "missing-parameter",
+      path: ["params", name],
+      message: "A schedule or an event cannot give a required parameter.",
+      remedy: "Give it a default.",
+    });
   }
 }
 
@@ -70,16 +83,7 @@ export function readPipeline(
 
   const declared = namesIn(written.params);
   checkDefaults(written.params, findings);
-  for (const name of Object.keys(fields.params ?? {}).filter(
-    (each) => (fields.schedule ?? fields.on?.length) && fields.params?.[each] === null,
-  )) {
-    findings.push({
-      code: "missing-parameter",
-      path: ["params", name],
-      message: "A schedule or an event cannot give a required parameter.",
-      remedy: "Give it a default.",
-    });
-  }
+  checkUnattended(fields, findings);
   checkUses(unlinked, byId, declared, findings);
   if (fields.output) checkExpression({ text: fields.output, path: ["output"] }, { byId, params: declared }, findings);
 

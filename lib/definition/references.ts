@@ -28,14 +28,15 @@ export interface Surroundings {
 
 /** The expressions of a step as it was written, each with the names of the step's `own` parameters that it can read. */
 export function expressionsOf(
-  { job, path }: Step,
+  { job, path, fromCatalog }: Step,
   written: Record<string, unknown>,
 ): (Expression & { own: string[] })[] {
   const names = namesIn(written.params);
+  const all = [...names, ...namesIn(fromCatalog?.definition.params)];
   const places: [string[], string[]][] = [
-    ...(job?.expressions ?? []).map((key): [string[], string[]] => [["with", key], names]),
+    ...(job?.expressions ?? []).map((key): [string[], string[]] => [["with", key], all]),
     ...names.map((name): [string[], string[]] => [["params", name, "expr"], []]),
-    [["forEach", "items"], names],
+    [["forEach", "items"], all],
   ];
   return places.flatMap(([keys, own]) => {
     const text = keys.reduce<unknown>((each, key) => (isRecord(each) ? each[key] : undefined), written);

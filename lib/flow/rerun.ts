@@ -9,6 +9,8 @@ export interface RerunPlan {
   /** It failed on the same input, so what succeeded inside it stands: items, turns, and the steps of a child. */
   resume: string[];
   markOk: string[];
+  /** It was skipped, and nothing before it changes. */
+  skip: string[];
 }
 
 export interface Earlier {
@@ -29,7 +31,7 @@ export function planRerun(
   from: readonly string[] = [],
   markOk: readonly string[] = [],
 ): RerunPlan {
-  const plan: RerunPlan = { keep: [], resume: [], markOk: [...markOk] };
+  const plan: RerunPlan = { keep: [], resume: [], markOk: [...markOk], skip: [] };
   const changed = new Set<Step>();
 
   /** Says whether the step may end otherwise than it did. */
@@ -40,10 +42,9 @@ export function planRerun(
     if (markOk.includes(step.id)) return true;
     if (!step.job) return step.members.map((member) => place(member, isAfresh)).includes(true);
     if (isAfresh) return true;
-    if (status === "SKIPPED") return false;
-    const stands = VERDICTS_OF[step.kind].includes(status as Verdict);
-    (stands ? plan.keep : plan.resume).push(step.id);
-    return !stands;
+    const fate = status === "SKIPPED" ? "skip" : VERDICTS_OF[step.kind].includes(status as Verdict) ? "keep" : "resume";
+    plan[fate].push(step.id);
+    return fate === "resume";
   };
   for (const step of pipeline.sorted)
     if (

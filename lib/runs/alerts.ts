@@ -2,6 +2,7 @@ import { formatDuration } from "../definition/duration.ts";
 import type { Services } from "../services.ts";
 import { runKey } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
+import { hasDoneNothing } from "./unit-item.ts";
 
 // Alerts go to the environment's topic, at least once each.
 
@@ -31,7 +32,8 @@ async function alertOnce(services: Services, { item }: Run, kind: Alert["kind"],
 export async function alertIfFailed(services: Services, run: Run): Promise<void> {
   const { status, error, trigger, ownTransitions } = run.item;
   if (status === "ERROR") {
-    const neverBegan = error?.name !== "StepFailed" && ownTransitions === undefined && run.item.log.length === 0;
+    const neverBegan =
+      error?.name !== "StepFailed" && ownTransitions === undefined && (await hasDoneNothing(services, run));
     await alertOnce(services, run, neverBegan ? "never-started" : "failed", error?.message ?? "");
   } else if (status === "SKIPPED" && trigger) {
     await alertOnce(services, run, "never-started", "It was skipped, because an earlier run was still under way.");

@@ -108,11 +108,11 @@ export async function close(services: Services, open: Run, ending: Ending, stopp
 /** Stops what a closed run left, and passes word of its end on. The sweep repeats this until it has got through once. */
 export async function cleanUp(services: Services, closed: Run): Promise<void> {
   const { machines, table } = services.aws;
-  const { id, status, executionArn, ownTransitions } = closed.item;
+  const { id, status, executionArn, ownTransitions, endedAt } = closed.item;
   const states = statesOf(closed);
   const cancelled = closed.pipeline.steps.filter(({ index }) => states[index]?.status === "CANCELLED");
   let run = closed;
-  if (run.item.endedAt === undefined) return;
+  if (endedAt === undefined) return;
   if (status === "CANCELLED") await machines.stop(executionArn, "The run was cancelled.");
   if (cancelled.length > 0) {
     await cancelUnits(services, run, allUnits(services, run));
@@ -132,6 +132,6 @@ export async function cleanUp(services: Services, closed: Run): Promise<void> {
     await alertIfFailed(services, run);
     await runEnded(services, run);
   }
-  await noteEnded(services, run);
+  await noteEnded(services, id, endedAt);
   await strikeOff(services, id);
 }

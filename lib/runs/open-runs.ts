@@ -29,6 +29,10 @@ export function strikeOff({ aws }: Services, id: string, kind: Kind = "RUN"): Pr
   return aws.table.delete({ pk: PARTITION, sk: `${kind}#${id}` });
 }
 
+export async function isNotedOpen({ aws }: Services, id: string): Promise<boolean> {
+  return (await aws.table.get({ pk: PARTITION, sk: `RUN#${id}` })) !== undefined;
+}
+
 export function allOpen({ aws }: Services, kind: Kind): Promise<OpenItem[]> {
   return aws.table.query<OpenItem>(PARTITION, `${kind}#`);
 }

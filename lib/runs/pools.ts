@@ -3,6 +3,7 @@ import type { Key } from "../aws/table.ts";
 import type { Reply } from "../compiler/protocol.ts";
 import { LIMITS } from "../definition/limits.ts";
 import type { Services } from "../services.ts";
+import { needsNoWork } from "./kept.ts";
 import { isOpen, loadRun, runKey } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
 import { getUnit } from "./unit-item.ts";
@@ -102,7 +103,8 @@ export async function joinPool(
   const [me, reply] = [memberOf(run, unit), { item: unit.item }];
   const size = services.grantsOf(island).poolSize(pool);
   // A pool that is not there is the step's own ERROR, which its job's call gives.
-  if (size === undefined || size === Infinity) return services.aws.machines.succeed(waiter.token, reply);
+  if (size === undefined || size === Infinity || (await needsNoWork(services, run, unit)))
+    return services.aws.machines.succeed(waiter.token, reply);
   const token: TokenItem = { ...tokenKey(me), ...waiter, reply };
   if (
     !(await services.aws.table.put(token, {

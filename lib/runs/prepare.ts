@@ -11,7 +11,7 @@ import { JobFailure } from "../jobs/job.ts";
 import { jobTypeNamed } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
 import { evaluateItems, itemAt, loadItems } from "./item-list.ts";
-import { resumedRun } from "./kept.ts";
+import { haveSameValues, resumedRun } from "./kept.ts";
 import type { Run } from "./run-item.ts";
 import { StepView } from "./step-view.ts";
 import { getUnit, unitKey } from "./unit-item.ts";
@@ -55,9 +55,10 @@ export async function prepare(services: Services, run: Run, unit: Unit, earlier?
   const own = earlier?.params ?? (await resolveParams(view, run, step, isList ? undefined : input));
   const params = { ...run.item.params, ...own };
   if (isList) {
-    // A rerun keeps items by their place in the list, so it must be the same list.
+    // A rerun keeps items by their place in the list, so it takes the same list unless it was given other values.
     const before = await resumedRun(services, run, unit);
-    const hadList = before && (await getUnit(services, before, unit))?.total !== undefined;
+    const hadList =
+      before && haveSameValues(run, before) && (await getUnit(services, before, unit))?.total !== undefined;
     return {
       input,
       own,

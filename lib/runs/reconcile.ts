@@ -11,7 +11,7 @@ import { settlePools } from "./pools.ts";
 import { findRun, isOpen, loadRun } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
 import { launch } from "./start.ts";
-import { allUnits, STEPS, unitsUnder } from "./unit-item.ts";
+import { allUnits, hasDoneNothing } from "./unit-item.ts";
 import type { UnitItem } from "./unit-item.ts";
 import { nameOf, unitOf } from "./unit.ts";
 
@@ -28,13 +28,7 @@ export async function reconcileRun(services: Services, id: string, leastAge: num
   const age = services.clock.now() - run.item.startedAt;
   if (age < leastAge) return;
   const execution = await services.aws.machines.describe(run.item.executionArn);
-  if (
-    !execution &&
-    age < RESTART_MS &&
-    (await unitsUnder(services, run, STEPS).next()).done &&
-    (await launch(services, run))
-  )
-    return;
+  if (!execution && age < RESTART_MS && (await hasDoneNothing(services, run)) && (await launch(services, run))) return;
   if (execution?.status !== "RUNNING") return executionEnded(services, run, execution);
   if (await isOrphan(services, run)) return cancelRun(services, run);
   await reopenGates(services, run);

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { loadVersion } from "../catalog/versions.ts";
 import { unknownStep } from "../definition/graph.ts";
 import { oneOrMany } from "../definition/name-schema.ts";
+import type { StepStatus } from "../definition/outcomes.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
 import { quote, refuse } from "../definition/problems.ts";
 import type { Finding } from "../definition/problems.ts";
@@ -9,6 +10,7 @@ import { Conflict } from "../errors.ts";
 import { planRerun } from "../flow/rerun.ts";
 import type { Services } from "../services.ts";
 import { Documents } from "./documents.ts";
+import { holderOf } from "./kept.ts";
 import { statesOf } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
 import { startRequest } from "./start-request.ts";
@@ -25,11 +27,25 @@ export const rerunRequest = z.strictObject({
 
 type RerunRequest = z.output<typeof rerunRequest>;
 
-export function rerunOf(earlier: Run, pipeline: Pipeline, { from, markOk }: RerunRequest = {}): RunItem["rerun"] {
-  return {
-    of: earlier.item.id,
-    ...planRerun(pipeline, { pipeline: earlier.pipeline, states: statesOf(earlier) }, from, markOk),
-  };
+/** Where the earlier run is a rerun that was cut short, its plan still stands for the steps that it never got to. */
+export function rerunOf(
+  earlier: Run,
+  pipeline: Pipeline,
+  { from = [], markOk = [] }: RerunRequest = {},
+): RunItem["rerun"] {
+  const { id, rerun: before } = earlier.item;
+  const states: { status: StepStatus; startedAt?: number }[] = [...statesOf(earlier)];
+  const older: [string, string][] = [];
+  const marked = [...markOk];
+  for (const { id: step, index } of earlier.pipeline.steps) {
+    const { status, startedAt } = states[index] ?? {};
+    if (!before || (status !== "CANCELLED" && earlier.item.status !== "SKIPPED")) continue;
+    const isKept = before.keep.includes(step);
+    states[index] = { status: isKept ? "OK" : before.skip.includes(step) ? "SKIPPED" : "CANCELLED" };
+    if (isKept || (before.resume.includes(step) && startedAt === undefined)) older.push([step, holderOf(before, step)]);
+    if (before.markOk.includes(step) && !from.includes(step)) marked.push(step);
+  }
+  return { of: id, older, ...planRerun(pipeline, { pipeline: earlier.pipeline, states }, from, marked) };
 }
 
 /** Starts a new run that keeps what succeeded. */

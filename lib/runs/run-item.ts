@@ -56,7 +56,8 @@ export interface RunItem extends Key {
   backfill?: string;
   /** Absent if it may overlap other runs. */
   overlap?: Exclude<Overlap, "allow">;
-  rerun?: RerunPlan & { of: string };
+  /** `older` gives, for each step that the run `of` never got to, the run that holds its result. */
+  rerun?: RerunPlan & { of: string; older: [step: string, run: string][] };
   /** These differ for a run that waited in a queue. */
   createdAt: number;
   startedAt: number;

@@ -62,9 +62,9 @@ export async function startRun(
   return startVersion(services, await versionToRun(services, name, request.version), request, options);
 }
 
-/** A schedule may have been given since the version was published. */
-async function overlapOf(services: Services, { name, schedule, overlap }: Pipeline): Promise<Overlap> {
-  return overlap ?? ((schedule ?? (await getSchedule(services, name))?.cron) ? "queue" : "allow");
+/** A schedule may have been given or taken away since the version was published. */
+async function overlapOf(services: Services, { name, overlap }: Pipeline): Promise<Overlap> {
+  return overlap ?? ((await getSchedule(services, name))?.cron ? "queue" : "allow");
 }
 
 export async function startVersion(

@@ -129,3 +129,7 @@ export async function settle(
   const fields = { ...nameOf(unit), outcome, error: error && bounded(error) };
   return (await services.aws.table.set<UnitItem>(unitKey(run, unit), fields, { unlessSet: true })) as UnitItem;
 }
+
+export async function hasDoneNothing(services: Services, run: Run): Promise<boolean> {
+  return run.item.log.length === 0 && (await unitsUnder(services, run, STEPS).next()).done === true;
+}

@@ -168,7 +168,8 @@ export async function advanceBackfill(services: Services, id: string): Promise<v
     for (const [i, logicalTime] of item.running.entries()) {
       const start = { key: `backfill ${id} ${logicalTime}`, facts: { trigger: "backfill", backfill: id } } as const;
       const run = runs[i] ?? (await startVersion(services, version, { logicalTime, params: item.params }, start)).run;
-      if (item.cancelled) await cancelRun(services, run);
+      // Its end brings us here again, for the next.
+      if (item.cancelled) return cancelRun(services, run);
     }
     return;
   }

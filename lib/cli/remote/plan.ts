@@ -65,22 +65,24 @@ async function changeOf(server: Snapshot, source: Definition, find: Finder): Pro
   const { pipeline, warnings, descendants, depth, jobs } = examine({ site: LOCAL_SITE }, source, found, draft?.value);
   const [drafted, published] = [draft?.value, latest].map((each) => JSON.stringify(each?.definition));
   const savesDraft = drafted !== pipeline.json;
-  const publishes =
+  const isNew =
     !latest ||
     published !== pipeline.json ||
     !isDeepStrictEqual(latest.jobs, versionsOf(jobs)) ||
     (await hasNewerChild(server, source, found, latest.publishedAt));
+  // These two can be changed with no new version. Publishing the same one again puts them back.
+  const isInForce = (["description", "schedule"] as const).every((key) => draft?.value[key] === pipeline[key]);
   return {
     source,
     pipeline,
     warnings,
     descendants,
     depth,
-    version: (latest?.version ?? 0) + Number(publishes),
+    version: (latest?.version ?? 0) + Number(isNew),
     etag: draft?.etag,
     savesDraft,
     dropsEdits: savesDraft && drafted !== published,
-    publishes,
+    publishes: isNew || !isInForce,
   };
 }
 

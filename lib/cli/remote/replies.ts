@@ -21,6 +21,8 @@ export const logReply = holding<LogEntry>({ time: z.string(), text: z.string() }
 export const namedReply = z.object({ name: z.string() });
 export const draftReply = namedReply.extend({
   island: z.string(),
+  description: z.string().optional(),
+  schedule: z.string().optional(),
   latestVersion: z.int().optional(),
   definition: z.object({}),
 });
