@@ -159,6 +159,12 @@ describe("a job's file", () => {
     expect(JSON.parse(stdout).output).toBe(42);
   });
 
+  test("is checked by validate", async () => {
+    const cwd = folderWith({ ...files, "bad.json": jobOf("bad", "1 +") });
+    const { stdout } = await stepyard(["validate", "count.json", "bad.json", "--json"], { cwd });
+    expect(JSON.parse(stdout)).toMatchObject([{ valid: true }, { errors: [{ path: "with.expr" }] }]);
+  });
+
   test("is pushed first, and a change to it publishes its pipelines again", async () => {
     const { url } = await serve(folderWith(), { STEPYARD_TOKEN: "t" });
     const push = async (pushed) => {

@@ -18,7 +18,8 @@ export interface RunsOptions extends RemoteOptions {
 const HEADINGS = ["Run", "Pipeline", "Status", "Verdict", "Started", "Time", "Logical time", "Label"];
 
 function rowOf(run: RunSummary): string[] {
-  const { id, pipeline, version, status, verdict = "", startedAt, logicalTime, label = "" } = run;
+  const { id, pipeline, version, status, startedAt, logicalTime, label = "" } = run;
+  const verdict = status === "OK" ? (run.verdict ?? "") : "";
   return [id, `${pipeline}@${version}`, status, verdict, startedAt, elapsed(run), logicalTime, oneLine(label, 80)];
 }
 
