@@ -6,6 +6,7 @@ import type { JobItem, JobSummary } from "../catalog/jobs.ts";
 import { jobSchema } from "../definition/json-schema.ts";
 import { nameSchema } from "../definition/name-schema.ts";
 import { KINDS } from "../definition/outcomes.ts";
+import { refuse } from "../definition/problems.ts";
 import { readJob } from "../definition/read-job.ts";
 import { readSource } from "../definition/source.ts";
 import { JOB_SPECS } from "../jobs/registry.ts";
@@ -69,9 +70,11 @@ export const JOB_ROUTES: Route[] = [
     },
     async handle(services, { body, authorize }) {
       const source = readSource(body);
-      const { island, module } = readJob(source, JOB_SPECS);
-      await authorize(island, module);
-      const checked = readJob(source, JOB_SPECS, (fields) => unknownIsland(fields, services.islands));
+      const checked = readJob(source, JOB_SPECS);
+      await authorize(checked.island, checked.module);
+      // Only now, since this lists the islands that there are.
+      const findings = unknownIsland(checked, services.islands);
+      if (findings.length > 0) refuse(findings, source.locate);
       const { item, created } = await publishJob(services, checked);
       return jobResponse(services, created ? 201 : 200, item);
     },

@@ -10,6 +10,7 @@ import { Conflict, NotFound } from "../errors.ts";
 import type { Services } from "../services.ts";
 import { FORMAT, loadText, storeText } from "./stored-text.ts";
 import type { StoredText } from "./stored-text.ts";
+import { VERSION_PREFIX, versionSortKey } from "./version-key.ts";
 
 // A job has no draft: its versions are all there is. The list holds a copy of what the latest says of it.
 
@@ -31,7 +32,6 @@ interface UserItem extends Key {
 
 export type JobFilter = Partial<Record<"q" | "type" | "kind" | "island" | "module", string>>;
 
-const VERSION = "VERSION#";
 const USER = "USER#";
 const LIST = "JOBS";
 const LISTED = "JOB#";
@@ -43,7 +43,7 @@ function jobPartition(name: string): string {
 }
 
 function keyOf(name: string, version: number): Key {
-  return { pk: jobPartition(name), sk: VERSION + String(version).padStart(10, "0") };
+  return { pk: jobPartition(name), sk: versionSortKey(version) };
 }
 
 function listKey(name: string): Key {
@@ -56,7 +56,7 @@ function mayUse(caller: Caller, { island, module }: JobSummary): boolean {
 
 /** The newest first. */
 export function jobVersions({ aws }: Services, name: string, page: PageRequest): Promise<Page<JobItem>> {
-  return aws.table.page<JobItem>(jobPartition(name), VERSION, { ...page, descending: true });
+  return aws.table.page<JobItem>(jobPartition(name), VERSION_PREFIX, { ...page, descending: true });
 }
 
 async function findItem(services: Services, name: string, version?: number): Promise<JobItem | undefined> {

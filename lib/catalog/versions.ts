@@ -22,6 +22,7 @@ import { findPipeline, holdPipeline, noSuchPipeline, partitionOf } from "./pipel
 import type { PipelineItem } from "./pipelines.ts";
 import { FORMAT, loadText, storeText } from "./stored-text.ts";
 import type { StoredText } from "./stored-text.ts";
+import { VERSION_PREFIX, versionSortKey } from "./version-key.ts";
 
 export interface VersionItem extends Key, Pick<Examined, "warnings" | "children" | "descendants" | "depth"> {
   format: number;
@@ -53,28 +54,30 @@ export interface Publication {
   created: boolean;
 }
 
-const PREFIX = "VERSION#";
 const MOST_REMEMBERED = 50;
 
 /** Versions never change, so a warm function parses each only once. */
 const remembered = new WeakMap<Services, LRUCache<string, Version>>();
 
 export function versionKey(name: string, version: number): Key {
-  return { pk: partitionOf(name), sk: PREFIX + String(version).padStart(10, "0") };
+  return { pk: partitionOf(name), sk: versionSortKey(version) };
 }
 
 export async function latestVersion({ aws }: Services, name: string): Promise<VersionItem | undefined> {
-  const [latest] = await aws.table.query<VersionItem>(partitionOf(name), PREFIX, { limit: 1, descending: true });
+  const [latest] = await aws.table.query<VersionItem>(partitionOf(name), VERSION_PREFIX, {
+    limit: 1,
+    descending: true,
+  });
   return latest;
 }
 
 /** The newest first. */
 export function listVersions({ aws }: Services, name: string, page: PageRequest): Promise<Page<VersionItem>> {
-  return aws.table.page<VersionItem>(partitionOf(name), PREFIX, { ...page, descending: true });
+  return aws.table.page<VersionItem>(partitionOf(name), VERSION_PREFIX, { ...page, descending: true });
 }
 
 export function eachVersion({ aws }: Services, name: string): AsyncGenerator<VersionItem> {
-  return aws.table.each<VersionItem>(partitionOf(name), PREFIX, { descending: true });
+  return aws.table.each<VersionItem>(partitionOf(name), VERSION_PREFIX, { descending: true });
 }
 
 /** Checks the draft again, and pins its children and jobs as they are now. */
