@@ -3,7 +3,7 @@ import { examine, findReferences } from "../catalog/examine.ts";
 import type { Finder } from "../catalog/examine.ts";
 import { getPipeline, saveDraft } from "../catalog/pipelines.ts";
 import type { PipelineItem } from "../catalog/pipelines.ts";
-import { loadText } from "../catalog/stored-text.ts";
+import { loadDefinition } from "../catalog/stored-definition.ts";
 import { published } from "../catalog/versions.ts";
 import { changeSchema, editSchema } from "../definition/edit-schema.ts";
 import { applyEdits } from "../definition/edit.ts";
@@ -90,7 +90,7 @@ export const EDIT_ROUTES: Route[] = [
           "The draft has been saved since you read it. Read it again, and send the edits that still apply.",
         );
 
-      const result = applyEdits(JSON.parse(await loadText(services, saved.draft.definition)), edits, JOB_SPECS);
+      const result = applyEdits(await loadDefinition(services, saved.draft.definition), edits, JOB_SPECS);
       const source = { value: result.definition };
       const find = published(services, caller);
       const { draft } = dryRun ? saved : await saveDraft(services, saved, source, revisions, find);

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { findReferences } from "../catalog/examine.ts";
 import type { Finder } from "../catalog/examine.ts";
 import { getPipeline } from "../catalog/pipelines.ts";
-import { loadText } from "../catalog/stored-text.ts";
+import { loadDefinition } from "../catalog/stored-definition.ts";
 import { loadLatest, loadVersion, published } from "../catalog/versions.ts";
 import { LIMITS } from "../definition/limits.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
@@ -46,7 +46,7 @@ async function read(source: Source, { job }: Finder): Promise<Pipeline> {
 
 async function stored(services: Services, name: string, which: string | undefined, find: Finder): Promise<Pipeline> {
   const saved = await getPipeline(services, name);
-  if (which === "draft") return read({ value: JSON.parse(await loadText(services, saved.draft.definition)) }, find);
+  if (which === "draft") return read({ value: await loadDefinition(services, saved.draft.definition) }, find);
   return (await (which ? loadVersion(services, saved.name, Number(which)) : loadLatest(services, saved.name))).pipeline;
 }
 

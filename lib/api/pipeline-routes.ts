@@ -6,7 +6,7 @@ import type { PipelineItem } from "../catalog/pipelines.ts";
 import { searchPipelines } from "../catalog/search.ts";
 import type { Filed } from "../catalog/search.ts";
 import { changeSettings, settingsSchema } from "../catalog/settings.ts";
-import { loadText } from "../catalog/stored-text.ts";
+import { loadDefinition } from "../catalog/stored-definition.ts";
 import { latestVersion, published } from "../catalog/versions.ts";
 import { definitionSchema } from "../definition/json-schema.ts";
 import { nameSchema } from "../definition/name-schema.ts";
@@ -50,15 +50,15 @@ function summaryOf({ item, folder }: Filed): z.output<typeof summary> {
 
 async function pipelineResponse(services: Services, status: number, item: PipelineItem): Promise<HttpResponse> {
   const { name, draft } = item;
-  const [latest, text, folders] = await Promise.all([
+  const [latest, written, folders] = await Promise.all([
     latestVersion(services, name),
-    loadText(services, draft.definition),
+    loadDefinition(services, draft.definition),
     foldersOf(services, item.island),
   ]);
   const view: z.output<typeof pipeline> = {
     ...summaryOf({ item, folder: pathHolding(folders, item.id) }),
     latestVersion: latest?.version,
-    definition: JSON.parse(text),
+    definition: written,
     warnings: draft.warnings,
   };
   return json(status, view, {

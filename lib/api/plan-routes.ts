@@ -3,7 +3,7 @@ import type { Caller } from "../access.ts";
 import { examine, findReferences } from "../catalog/examine.ts";
 import { getPipeline } from "../catalog/pipelines.ts";
 import { planDefinition, planVersion } from "../catalog/plans.ts";
-import { loadText } from "../catalog/stored-text.ts";
+import { loadDefinition } from "../catalog/stored-definition.ts";
 import { loadVersion, published } from "../catalog/versions.ts";
 import { isRecord } from "../definition/shape.ts";
 import { readSource } from "../definition/source.ts";
@@ -51,7 +51,7 @@ export const PLAN_ROUTES: Route[] = [
     async handle(services, { path, query: { version }, caller }) {
       const { name, draft } = await getPipeline(services, path("name"));
       if (version) return json(200, await planVersion(services, await loadVersion(services, name, version)));
-      const value: unknown = JSON.parse(await loadText(services, draft.definition));
+      const value: unknown = await loadDefinition(services, draft.definition);
       return json(200, await planSource(services, caller, { value }));
     },
   }),

@@ -5,11 +5,10 @@ import { goLive } from "../catalog/live.ts";
 import { checkRevision, getPipeline } from "../catalog/pipelines.ts";
 import { planVersion } from "../catalog/plans.ts";
 import { rollBack } from "../catalog/rollback.ts";
-import { loadText } from "../catalog/stored-text.ts";
+import { loadDefinition } from "../catalog/stored-definition.ts";
 import { latestVersion, listVersions, loadLatest, loadVersion, publish, published } from "../catalog/versions.ts";
 import type { Publication, VersionItem } from "../catalog/versions.ts";
 import { quote } from "../definition/problems.ts";
-import type { PipelineFields } from "../definition/schema.ts";
 import { NotFound } from "../errors.ts";
 import { planSchema } from "../plan/schema.ts";
 import type { Plan } from "../plan/schema.ts";
@@ -55,7 +54,7 @@ async function versionResponse(
 ): Promise<HttpResponse> {
   const view: z.output<typeof version> = {
     ...summaryOf(item),
-    definition: JSON.parse(await loadText(services, item.definition)),
+    definition: await loadDefinition(services, item.definition),
     jobs: Object.fromEntries(item.jobVersions),
     warnings: [...item.warnings, ...(item.advice ?? [])],
   };
@@ -104,7 +103,7 @@ export const VERSION_ROUTES: Route[] = [
       const found = query.version
         ? (await loadVersion(services, name, query.version)).item
         : await latestVersion(services, name);
-      const { params } = JSON.parse(await loadText(services, (found ?? draft).definition)) as PipelineFields;
+      const { params } = await loadDefinition(services, (found ?? draft).definition);
       const view: z.output<typeof declared> = {
         version: found?.version,
         params: Object.entries(params ?? {}).map(([key, value]) => ({

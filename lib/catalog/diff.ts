@@ -3,7 +3,7 @@ import { stringify } from "yaml";
 import { Conflict } from "../errors.ts";
 import type { Services } from "../services.ts";
 import type { PipelineItem } from "./pipelines.ts";
-import { loadText } from "./stored-text.ts";
+import { loadDefinition } from "./stored-definition.ts";
 import { loadVersion } from "./versions.ts";
 
 export type Side = number | "draft";
@@ -15,7 +15,7 @@ const MOST_MS = 10_000;
 export async function diffOf(services: Services, { name, draft }: PipelineItem, from: Side, to: Side): Promise<string> {
   const yamlOf = async (side: Side): Promise<string> => {
     const { definition } = side === "draft" ? draft : (await loadVersion(services, name, side)).item;
-    return stringify(JSON.parse(await loadText(services, definition)), { lineWidth: 0, sortMapEntries: true });
+    return stringify(await loadDefinition(services, definition), { lineWidth: 0, sortMapEntries: true });
   };
   const [before, after] = await Promise.all([yamlOf(from), yamlOf(to)]);
   if (before === after) return "";

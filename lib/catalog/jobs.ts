@@ -1,6 +1,5 @@
 import { may } from "../access.ts";
 import type { Caller } from "../access.ts";
-import { digest } from "../aws/names.ts";
 import type { Key, Page, PageRequest } from "../aws/table.ts";
 import type { CatalogJob, JobDefinition } from "../definition/catalog-job.ts";
 import type { Reference } from "../definition/children.ts";
@@ -9,8 +8,9 @@ import { quote } from "../definition/problems.ts";
 import { Conflict, NotFound } from "../errors.ts";
 import { JOB_SPECS } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
-import { FORMAT, loadText, storeText } from "./stored-text.ts";
-import type { StoredText } from "./stored-text.ts";
+import { loadDefinition, storeDefinition } from "./stored-definition.ts";
+import type { StoredDefinition } from "./stored-definition.ts";
+import { FORMAT } from "./stored-text.ts";
 import { VERSION_PREFIX, versionSortKey } from "./version-key.ts";
 
 // A job has no draft: its versions are all there is. The list holds a copy of what the latest says of it.
@@ -23,8 +23,7 @@ export interface JobSummary extends Pick<JobDefinition, "name" | "island" | "mod
 
 export interface JobItem extends Key, JobSummary {
   format: number;
-  definition: StoredText;
-  hash: string;
+  definition: StoredDefinition;
 }
 
 interface UserItem extends Key {
@@ -74,7 +73,7 @@ export async function getJob(services: Services, caller: Caller, name: string, v
 }
 
 export async function loadJob(services: Services, { definition, version }: JobItem): Promise<CatalogJob> {
-  return { definition: JSON.parse(await loadText(services, definition)) as JobDefinition, version };
+  return { definition: await loadDefinition<JobDefinition>(services, definition), version };
 }
 
 export async function findJob(
@@ -91,19 +90,18 @@ export async function publishJob(services: Services, job: JobDefinition): Promis
   const { name, island, module, type, description } = job;
   const { table } = services.aws;
   const json = JSON.stringify(job);
-  const hash = digest(json, 32);
   const kind =
     typeof job.kind === "string" ? job.kind : (JOB_SPECS.find(({ type }) => type === job.type)?.kind ?? "processing");
-  const definition = await storeText(services, island, "definitions", json);
+  const definition = await storeDefinition(services, island, json);
   for (;;) {
     const latest = await findItem(services, name);
     if (latest && (latest.name !== name || latest.island !== island || latest.module !== module))
       throw new Conflict(`The name ${quote(name)} is taken, and a job's name, island and module cannot change.`);
-    const created = latest?.hash !== hash;
+    const created = !latest || JSON.stringify(await loadDefinition(services, latest.definition)) !== json;
     const version = (latest?.version ?? 0) + Number(created);
     const publishedAt = latest && !created ? latest.publishedAt : services.clock.now();
     const summary = { format: FORMAT, name, island, module, type, kind, description, version, publishedAt };
-    const item: JobItem = { ...keyOf(name, version), ...summary, definition, hash };
+    const item: JobItem = { ...keyOf(name, version), ...summary, definition };
     if (created && !(await table.put(item, { when: "attribute_not_exists(pk)" }))) continue;
     await table.put(
       { ...listKey(name), ...summary },

@@ -4,14 +4,13 @@ import { refuse } from "../definition/problems.ts";
 import type { Finding } from "../definition/problems.ts";
 import { checkUnattended } from "../definition/read.ts";
 import { pipelineFields } from "../definition/schema.ts";
-import type { PipelineFields } from "../definition/schema.ts";
 import { scheduleSchema } from "../definition/trigger-schema.ts";
 import type { Services } from "../services.ts";
 import { syncTriggers } from "./live.ts";
 import { checkRevision, draftOf, getPipeline, noSuchPipeline, pipelineKey, STILL_THERE } from "./pipelines.ts";
 import type { PipelineItem } from "./pipelines.ts";
-import { loadText } from "./stored-text.ts";
-import type { StoredText } from "./stored-text.ts";
+import { loadDefinition } from "./stored-definition.ts";
+import type { StoredDefinition } from "./stored-definition.ts";
 import { loadVersion } from "./versions.ts";
 
 export const settingsSchema = z
@@ -34,10 +33,10 @@ function merged<T extends object>(value: T, settings: Settings): T {
 /** Throws if the settings do not fit the definition, as a schedule does not fit a required parameter. */
 export async function withSettings(
   services: Services,
-  definition: StoredText,
+  definition: StoredDefinition,
   settings: Settings,
 ): Promise<Pick<Pipeline, "island" | "description" | "folder" | "json">> {
-  const written = merged(JSON.parse(await loadText(services, definition)) as PipelineFields, settings);
+  const written = merged(await loadDefinition(services, definition), settings);
   const findings: Finding[] = [];
   checkUnattended(written, findings);
   return findings.length > 0 ? refuse(findings) : { ...written, json: JSON.stringify(written) };

@@ -18,7 +18,7 @@ export async function startTrial(
   const candidate = await candidateOf(services, saved, find);
   const { content, pipeline } = candidate;
   await holdChildren(services, candidate);
-  const trial = `TRIAL#${digest(JSON.stringify(identityOf(content)), 32)}`;
+  const trial = `TRIAL#${digest(JSON.stringify(identityOf(candidate)), 32)}`;
   // The copy gets its key when the run gets its id.
   const item = { ...content, pk: "", sk: "", version: 0, publishedAt: services.clock.now() };
   const key = idempotencyKey && `trial ${idempotencyKey}`;

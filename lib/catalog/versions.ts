@@ -2,15 +2,15 @@ import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
 import { may } from "../access.ts";
 import type { Caller } from "../access.ts";
+import { digest } from "../aws/names.ts";
 import type { Key, Page, PageRequest } from "../aws/table.ts";
 import { versionsOf } from "../definition/catalog-job.ts";
-import type { CatalogJob, CatalogJobs } from "../definition/catalog-job.ts";
 import { childOf } from "../definition/children.ts";
 import type { Child } from "../definition/children.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
 import { quote } from "../definition/problems.ts";
 import type { Warning } from "../definition/problems.ts";
-import { readPipeline } from "../definition/read.ts";
+import { readStored } from "../definition/read.ts";
 import { Conflict, NotFound } from "../errors.ts";
 import { JOB_SPECS } from "../jobs/registry.ts";
 import { isAdvice } from "../plan/advice.ts";
@@ -22,8 +22,9 @@ import { createMachine, machineOf } from "./machine.ts";
 import { noteParent } from "./parents.ts";
 import { findPipeline, holdPipeline, noSuchPipeline, partitionOf } from "./pipelines.ts";
 import type { PipelineItem } from "./pipelines.ts";
-import { FORMAT, loadText, storeText } from "./stored-text.ts";
-import type { StoredText } from "./stored-text.ts";
+import { loadDefinition, loadJobs, storeDefinition } from "./stored-definition.ts";
+import type { StoredDefinition } from "./stored-definition.ts";
+import { FORMAT } from "./stored-text.ts";
 import { warningsToStore } from "./stored-warnings.ts";
 import { VERSION_PREFIX, versionSortKey } from "./version-key.ts";
 
@@ -33,11 +34,10 @@ export interface VersionItem extends Key, Pick<Examined, "warnings" | "children"
   pipelineId: string;
   /** 0 for the copy of a draft that a trial runs. */
   version: number;
-  definition: StoredText;
-  hash: string;
+  definition: StoredDefinition;
   /** The version that each reference to a catalog job stands for, and a copy of those jobs. */
   jobVersions: [string, number][];
-  jobs: StoredText;
+  jobs: StoredDefinition;
   publishedAt: number;
   /** The warnings that the reports of its runs leave out. */
   advice?: Warning[];
@@ -88,26 +88,22 @@ export function eachVersion({ aws }: Services, name: string): AsyncGenerator<Ver
 /** Checks the draft again, and pins its children and jobs as they are now. */
 export async function candidateOf(
   services: Services,
-  { id, name, draft: { definition, hash } }: PipelineItem,
+  { id, name, draft: { definition } }: PipelineItem,
   find: Finder,
 ): Promise<Candidate> {
-  const source = { value: JSON.parse(await loadText(services, definition)) as unknown };
+  const source = { value: await loadDefinition(services, definition) };
   const found = await findReferences(source, find);
   const { pipeline, warnings: all, children, descendants, depth, jobs } = examine(services, source, found);
   const warnings = warningsToStore(all.filter((warning) => !isAdvice(warning)));
   const advice = warningsToStore(all.filter(isAdvice));
-  const content = { format: FORMAT, name, pipelineId: id, definition, hash, warnings, children, descendants, depth };
-  const copies = await storeText(services, pipeline.island, "definitions", JSON.stringify([...jobs]));
+  const content = { format: FORMAT, name, pipelineId: id, definition, warnings, children, descendants, depth };
+  const copies = await storeDefinition(services, pipeline.island, JSON.stringify([...jobs]));
   return { content: { ...content, advice, jobVersions: Object.entries(versionsOf(jobs)), jobs: copies }, pipeline };
 }
 
-export async function jobsOf(services: Services, { jobs }: VersionItem): Promise<CatalogJobs> {
-  return new Map(JSON.parse(await loadText(services, jobs)) as [string, CatalogJob][]);
-}
-
 /** All that tells one version from another. */
-export function identityOf({ hash, children, jobVersions }: Candidate["content"]): unknown[] {
-  return [hash, children, jobVersions];
+export function identityOf({ content: { children, jobVersions }, pipeline }: Candidate): unknown[] {
+  return [digest(pipeline.json, 32), children, jobVersions];
 }
 
 /** Keeps its children from being deleted from now on, or throws if one has been since it was checked. */
@@ -141,7 +137,8 @@ export async function addVersion(services: Services, candidate: Candidate): Prom
     await noteUser(services, job, name);
   for (;;) {
     const latest = await latestVersion(services, name);
-    if (latest && isDeepStrictEqual(identityOf(latest), identityOf(content))) return { item: latest, created: false };
+    const before = latest && { content: latest, pipeline: await pipelineOf(services, latest) };
+    if (before && isDeepStrictEqual(identityOf(before), identityOf(candidate))) return { item: latest, created: false };
     const version = (latest?.version ?? 0) + 1;
     const item = { ...content, ...versionKey(name, version), version, publishedAt: services.clock.now() };
     await createMachine(services, machineOf(services.site, { item, pipeline }));
@@ -150,6 +147,10 @@ export async function addVersion(services: Services, candidate: Candidate): Prom
     await table.delete(versionKey(name, version), { when: "#pipelineId = :pipelineId", values: { pipelineId } });
     throw noSuchPipeline(name);
   }
+}
+
+async function pipelineOf(services: Services, { definition, jobs }: VersionItem): Promise<Pipeline> {
+  return readStored(await loadDefinition(services, definition), JOB_SPECS, await loadJobs(services, jobs));
 }
 
 /** A name may pass to a new pipeline, so only a caller who knows the `pipelineId` is spared reading the item. */
@@ -162,9 +163,7 @@ export async function findVersionAt(services: Services, key: Key, pipelineId?: s
   const item = await services.aws.table.get<VersionItem>(key);
   if (!item || (pipelineId ?? item.pipelineId) !== item.pipelineId) return undefined;
   if (known && known.item.pipelineId === item.pipelineId) return known;
-  const value: unknown = JSON.parse(await loadText(services, item.definition));
-  const pipeline = readPipeline({ value }, JOB_SPECS, undefined, await jobsOf(services, item));
-  const loaded = { item, pipeline };
+  const loaded = { item, pipeline: await pipelineOf(services, item) };
   cache.set(`${key.pk} ${key.sk}`, loaded);
   return loaded;
 }

@@ -11,7 +11,7 @@ import type { Finding } from "./problems.ts";
 import { checkExpression, checkListParams, expressionsOf } from "./references.ts";
 import { pipelineFields } from "./schema.ts";
 import type { JobSpec, PipelineFields } from "./schema.ts";
-import { checkFields, parse } from "./shape.ts";
+import { checkFields, convert, parse } from "./shape.ts";
 import { tooLarge } from "./source.ts";
 import type { Source } from "./source.ts";
 import { readSteps } from "./steps.ts";
@@ -89,4 +89,12 @@ export function readPipeline(
 
   if (findings.length > 0) refuse(findings.slice(0, LIMITS.problems), source.locate);
   return { ...(fields as PipelineFields), json, steps, sorted, byId };
+}
+
+/** For a definition that was valid when it was stored. It is not judged again, so a stricter release still reads it. */
+export function readStored(definition: object, jobs: readonly JobSpec[], catalog?: CatalogJobs): Pipeline {
+  const written = definition as Record<string, unknown>;
+  const fields = checkFields(pipelineFields, written, ["steps"], [], [], convert) as PipelineFields;
+  const graph = linkSteps(readSteps(written.steps, [...jobs, ...CHILD_SPECS], [], catalog, true), []);
+  return { ...fields, json: JSON.stringify(written), ...graph };
 }

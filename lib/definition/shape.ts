@@ -17,6 +17,18 @@ export function check<T>(schema: z.ZodType<T>, value: unknown, path: Path, findi
   return result.data;
 }
 
+export type Check = typeof check;
+
+/**
+ * For what passed `check` when it was saved. It fills in defaults and converts values, and leaves out zod's checks:
+ * bounds, patterns and refinements. So a rule that has since become stricter does not apply. A value of another shape
+ * shows that a migration is missing.
+ */
+export const convert: Check = (schema, value) => {
+  const context: z.core.ParseContextInternal<z.core.$ZodIssue> = { skipChecks: true };
+  return schema.parse(value, context);
+};
+
 export function parse<T>(schema: z.ZodType<T>, { value, locate }: Source): T {
   const findings: Finding[] = [];
   const parsed = check(schema, value, [], findings);
@@ -34,6 +46,7 @@ export function checkFields<Shape extends Record<string, z.ZodType>>(
   otherKeys: readonly string[],
   path: Path,
   findings: Finding[],
+  read: Check = check,
 ): Partial<z.output<z.ZodObject<Shape>>> {
   const known = [...Object.keys(shape), ...otherKeys];
   reportUnknownKeys(
@@ -44,7 +57,7 @@ export function checkFields<Shape extends Record<string, z.ZodType>>(
   );
   const fields: Record<string, unknown> = {};
   for (const [key, schema] of Object.entries(shape)) {
-    const parsed = check(schema, value[key] ?? undefined, [...path, key], findings);
+    const parsed = read(schema, value[key] ?? undefined, [...path, key], findings);
     if (parsed !== undefined) fields[key] = parsed;
   }
   return fields as Partial<z.output<z.ZodObject<Shape>>>;

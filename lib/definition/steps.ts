@@ -8,7 +8,7 @@ import { quote, suggest } from "./problems.ts";
 import type { Finding, Path } from "./problems.ts";
 import { BLOCK, NOT_ON_BLOCKS, NOT_ON_MEMBERS, stepFields } from "./schema.ts";
 import type { JobSpec, StepFields } from "./schema.ts";
-import { check, checkFields, isRecord } from "./shape.ts";
+import { check, checkFields, convert, isRecord } from "./shape.ts";
 
 /** A step, and its needs as they were written. Of a step with problems, it holds what could be read. */
 export interface UnlinkedStep {
@@ -27,7 +27,9 @@ export function readSteps(
   jobs: readonly JobSpec[],
   findings: Finding[],
   catalog?: CatalogJobs,
+  isStored = false,
 ): UnlinkedStep[] {
+  const readValue = isStored ? convert : check;
   const steps: UnlinkedStep[] = [];
   const report = (code: string, path: Path, message: string, remedy: string): void => {
     findings.push({ code, path, message, remedy });
@@ -57,14 +59,14 @@ export function readSteps(
     if (!own) return;
     const fromCatalog = typeof own.job === "string" ? catalog?.get(own.job) : undefined;
     const written = fromCatalog ? { ...own, ...stepPartOf(fromCatalog.definition), ...stepPartOf(own) } : own;
-    const fields = checkFields(stepFields, written, ["with", "steps"], path, findings);
+    const fields = checkFields(stepFields, written, ["with", "steps"], path, findings, readValue);
     const job = readJob(fields, written, path);
     const forbid = (keys: readonly string[], what: string, remedy: string): void => {
       for (const key of keys.filter((each) => own[each] != null)) {
         report("misplaced-key", [...path, key], `${what} cannot have \`${key}\`.`, remedy);
       }
     };
-    const settings = job && check(job.schema, written.with ?? {}, [...path, "with"], findings);
+    const settings = job && readValue(job.schema, written.with ?? {}, [...path, "with"], findings);
     const step: Step = {
       id: typeof written.id === "string" ? written.id : "",
       name: fields.name ?? fromCatalog?.definition.name,
@@ -135,7 +137,7 @@ export function readSteps(
     (sum, each) => sum + 1 + (isRecord(each) && Array.isArray(each.steps) ? each.steps.length : 0),
     0,
   );
-  if (total > LIMITS.steps) {
+  if (total > LIMITS.steps && !isStored) {
     const message = `The pipeline has ${total} steps, counting the members of blocks; the limit is ${LIMITS.steps}.`;
     report("too-many-steps", ["steps"], message, "Split it into several pipelines.");
     return [];

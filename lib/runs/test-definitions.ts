@@ -1,4 +1,5 @@
-import { jobsOf, loadVersion } from "../catalog/versions.ts";
+import { loadJobs } from "../catalog/stored-definition.ts";
+import { loadVersion } from "../catalog/versions.ts";
 import { childOf } from "../definition/children.ts";
 import type { Pipeline, Step } from "../definition/pipeline.ts";
 import type { Services } from "../services.ts";
@@ -42,7 +43,7 @@ export class TestDefinitions {
     const definition = JSON.parse(pipeline.json) as Written;
     definition.name = this.aliasOf("pipeline", pipeline.name, version.version);
     delete definition.$schema;
-    for (const { definition: job, version: number } of (await jobsOf(this.services, version)).values()) {
+    for (const { definition: job, version: number } of (await loadJobs(this.services, version.jobs)).values()) {
       const name = this.aliasOf("job", job.name, number);
       if (!this.listed.some((each) => each.name === name && !each.steps)) this.listed.push({ ...job, name });
     }
