@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { ROLES } from "../lib/access.ts";
 import { ROUTES } from "../lib/api/routes.ts";
 import { folderWith, job, pipelineOf } from "./support/pipelines.ts";
-import { simulatedService } from "./support/service.ts";
+import { simulatedService, tokenWith } from "./support/service.ts";
 
 const ACCOUNT = "123456789012";
 const config = {
@@ -10,6 +10,7 @@ const config = {
     local: {
       access: [
         ...ROLES.map((role) => ({ group: role, role, islands: ["test"], modules: ["*"] })),
+        { group: "night shift", role: "viewer", islands: ["test"] },
         { group: "neighbour", role: "editor", islands: ["other"], modules: ["*"] },
         { iam: `arn:aws:iam::${ACCOUNT}:role/teams/Data`, role: "viewer", islands: ["test"] },
       ],
@@ -18,7 +19,7 @@ const config = {
   },
 };
 const member = (...groups) => ({
-  jwt: { claims: { sub: groups.join("+"), "cognito:groups": `[${groups.join(" ")}]` } },
+  jwt: { claims: { sub: groups.join("+"), "cognito:groups": groups } },
 });
 const definition = pipelineOf([job("a")], { schedule: "0 1 * * *", description: "confidential" });
 const catalogJob = { name: "case", island: "test", module: "sales", type: "callback", description: "confidential" };
@@ -146,6 +147,30 @@ describe("a caller", () => {
   ])("who is %s to IAM gets %i", async ([userArn, status]) => {
     const { as } = await setUp();
     expect((await as({ iam: { userArn } }, "GET", "/v1/pipelines/case")).status).toBe(status);
+  });
+
+  test.for([
+    [["former editor"], 403],
+    ["former editor", 403],
+    ["[editor]", 403],
+    [["night shift"], 200],
+    ["night shift", 200],
+    [["night", "shift"], 403],
+  ])("whose token has the groups %j gets %i", async ([groups, status]) => {
+    const { as } = await setUp();
+    const who = { jwt: { claims: { sub: "a", "cognito:groups": groups } } };
+    expect((await as(who, "GET", "/v1/pipelines/case")).status).toBe(status);
+  });
+
+  test("gains nothing from a token that the gateway has not verified", async () => {
+    const { call } = await setUp();
+    const [guest, own] = [member("guest"), tokenWith(member("guest").jwt.claims)];
+    const forged = (sub) => tokenWith({ sub, "cognito:groups": ["editor"] });
+    const ask = async (token, who) =>
+      (await call("GET", "/v1/pipelines/case", undefined, { Authorization: `Bearer ${token}` }, who)).status;
+    for (const token of [forged("other"), `${forged("guest")},Bearer ${own}`, `${own},${forged("guest")}`])
+      expect(await ask(token, guest)).toBe(403);
+    expect(await ask(forged("guest"), {})).toBe(403);
   });
 
   test("does not carry a role from one island to another", async () => {

@@ -36,7 +36,7 @@ test("a viewer plans, leaves no trace, and learns nothing of another island", as
   await publish(diamond);
   await start();
   await pass(200);
-  const guest = { jwt: { claims: { sub: "guest", "cognito:groups": "[guests]" } } };
+  const guest = { jwt: { claims: { sub: "guest", "cognito:groups": ["guests"] } } };
   const plan = (definition) => call("POST", "/v1/plan", definition, {}, guest);
 
   expect((await plan(diamond)).status).toBe(403);

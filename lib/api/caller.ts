@@ -21,14 +21,20 @@ function principalOf(arn: string): string {
   return kind === "assumed-role" ? `${account} role ${parts[0]}` : `${account} ${kind} ${parts.at(-1)}`;
 }
 
-/** An HTTP API hands a list over as one text, like "[a b c]". */
-function groupsIn(claim: unknown): unknown[] {
-  if (typeof claim !== "string") return Array.isArray(claim) ? claim : [];
-  return /^\[(.*)\]$/.exec(claim)?.[1]?.split(" ") ?? [claim];
+/**
+ * The gateway hands a list over as one text, like "[former admins]", in which a name with a space cannot be told from
+ * two names. So the claims are read from the token, whose signature it has verified. The header must hold one token and
+ * nothing else, since the gateway joins repeated headers.
+ */
+function claimsIn(authorization: string, verified: Record<string, unknown>): Record<string, unknown> {
+  const payload = /^(?:bearer +)?[\w=-]+\.([\w=-]+)\.[\w=-]+$/i.exec(authorization.trim())?.[1];
+  if (payload === undefined) return {};
+  const claims = JSON.parse(Buffer.from(payload, "base64url").toString()) as Record<string, unknown>;
+  return String(claims.sub) === String(verified.sub) ? claims : {};
 }
 
 /** A caller that no grant names may do nothing. */
-export function callerOf(context: unknown, { grants, groupsClaim }: AccessRules): Caller {
+export function callerOf(context: unknown, authorization: string, { grants, groupsClaim }: AccessRules): Caller {
   const { iam, jwt, holdsLocalToken } = authorizer.safeParse(context).data ?? {};
   if (holdsLocalToken) return OWNER;
   if (iam)
@@ -36,7 +42,7 @@ export function callerOf(context: unknown, { grants, groupsClaim }: AccessRules)
       id: iam.userArn,
       grants: grants.filter((grant) => grant.iam && principalOf(grant.iam) === principalOf(iam.userArn)),
     };
-  const groups = groupsIn(jwt?.claims[groupsClaim]);
+  const groups = jwt ? [claimsIn(authorization, jwt.claims)[groupsClaim]].flat() : [];
   const subject = jwt?.claims.sub;
   return {
     id: typeof subject === "string" ? subject : "unknown",

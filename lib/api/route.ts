@@ -55,7 +55,8 @@ export async function serveRoute(
   route: Route,
   event: APIGatewayProxyEventV2,
 ): Promise<HttpResponse> {
-  const caller = callerOf((event.requestContext as { authorizer?: unknown }).authorizer, services.access);
+  const { authorizer } = event.requestContext as { authorizer?: unknown };
+  const caller = callerOf(authorizer, event.headers.authorization ?? "", services.access);
   const path = (name: string): string => event.pathParameters?.[name] ?? "";
   let noteEnd: Awaited<ReturnType<typeof audit>> | undefined;
   const authorize = async (island: string, module?: string): Promise<void> => {

@@ -5,6 +5,14 @@ import { Mocks } from "../../lib/testing/mocks.ts";
 import { sweep } from "../../lib/triggers/sweep.ts";
 import { START } from "./pipelines.ts";
 
+export const tokenWith = (claims) => `e30.${Buffer.from(JSON.stringify(claims)).toString("base64url")}.c2ln`;
+
+/** An HTTP API hands each claim over as text. */
+function verified(claims) {
+  const asText = ([name, value]) => [name, Array.isArray(value) ? `[${value.join(" ")}]` : String(value)];
+  return { jwt: { claims: Object.fromEntries(Object.entries(claims).map(asText)) } };
+}
+
 /** The whole service behind its API function, on a simulated clock. Mocks are by `pipeline/step`. */
 export async function simulatedService({ mocks = {}, at = START, options = {}, folder = "." } = {}) {
   const clock = new SimulatedClock(at);
@@ -20,10 +28,13 @@ export async function simulatedService({ mocks = {}, at = START, options = {}, f
     const { pathname: path, searchParams } = new URL(url, "http://127.0.0.1");
     const event = {
       version: "2.0",
-      headers,
+      headers: { ...(authorizer?.jwt && { Authorization: `Bearer ${tokenWith(authorizer.jwt.claims)}` }), ...headers },
       body: JSON.stringify(body),
       queryStringParameters: Object.fromEntries(searchParams),
-      requestContext: { authorizer, http: { method, path } },
+      requestContext: {
+        authorizer: authorizer?.jwt ? verified(authorizer.jwt.claims) : authorizer,
+        http: { method, path },
+      },
     };
     const response = await api(event);
     return {
