@@ -1,13 +1,8 @@
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*|true|false/g;
 
-/** Rewrites each string, number and boolean of a JSON text, as it is written there. */
-export function mapTokens(json: string, rewrite: (token: string) => string): string {
-  return json.replace(TOKEN, rewrite);
-}
-
 /** Puts in quotes those numbers and booleans of a JSON text that `should` picks, so that parsing keeps them as typed. */
 export function quoteScalars(json: string, should: (token: string) => boolean = () => true): string {
-  return mapTokens(json, (token) => (token[0] !== '"' && should(token) ? `"${token}"` : token));
+  return json.replace(TOKEN, (token) => (token[0] !== '"' && should(token) ? `"${token}"` : token));
 }
 
 /** Parses JSON, but makes text of each whole number that a 64-bit float would round, such as a long id. */

@@ -5,7 +5,7 @@ import { TIMEOUT, timeoutError } from "./job.ts";
 import type { JobRequest, JobResult } from "./job.ts";
 import { jobTypeNamed } from "./registry.ts";
 import { Redactor } from "./redactor.ts";
-import { readSecrets } from "./secrets.ts";
+import { readSecrets, refuseSecretsIn, SECRET_IN_OUTPUT } from "./secrets.ts";
 import { refuseIfStopped, STOPPED, watchForStop } from "./stop-word.ts";
 
 export interface Supervision {
@@ -43,11 +43,16 @@ export async function executeJob(
     stop.signal.throwIfAborted();
     const withSecrets = { ...request, params: { ...request.params, ...secrets } };
     const output = await jobTypeNamed(request.type).run(withSecrets, { services, signal: stop.signal, log, redact });
-    return { output: redact(output), log: tail.text(redactor) };
+    refuseSecretsIn(output, request, secrets, redact);
+    return { output, log: tail.text(redactor) };
   } catch (thrown) {
     if (thrown instanceof NotRun) throw thrown;
     const { name, message } = (stop.signal.aborted ? stop.signal.reason : thrown) as Error;
-    return { error: { name, message: redact(message) }, log: tail.text(redactor) };
+    // This one names an alias, which may be spelled like a short secret.
+    return {
+      error: { name, message: name === SECRET_IN_OUTPUT ? message : redact(message) },
+      log: tail.text(redactor),
+    };
   } finally {
     clearTimeout(timer);
     clearInterval(watch);

@@ -3,6 +3,7 @@ import type { Params } from "../definition/params.ts";
 import { expressionSchema } from "../definition/schema.ts";
 import { fill, mapTexts } from "../definition/template.ts";
 import type { Encode } from "../definition/template.ts";
+import { encodingOf } from "../records/schema.ts";
 import { JobFailure } from "./job.ts";
 
 // The settings of an `http` step, and how parameters go into them. No value can change the structure around it.
@@ -54,6 +55,13 @@ export const httpSettings = z
       .optional()
       .describe("Text is sent as it is; anything else as JSON"),
     bodyFrom: expressionSchema.optional().describe("An expression on the step's input that gives the body"),
+    responseEncoding: z
+      .string()
+      .refine((name) => name === "base64" || encodingOf(name) !== undefined, {
+        error: "This encoding is not known.\nUse base64, or a charset like windows-1252.",
+      })
+      .optional()
+      .describe("The charset of the answer's body, or base64 for a binary one. By default as the server says"),
   })
   .refine(
     ({ body, headers = {} }) =>

@@ -1,6 +1,7 @@
 import { MIMEType } from "node:util";
 import { LIMITS } from "../definition/limits.ts";
 import { oneLine } from "../definition/problems.ts";
+import { encodingOf } from "../records/schema.ts";
 import { filledRequest, httpSettings } from "./http-request.ts";
 import { defineJob, JobFailure } from "./job.ts";
 import type { JobTools } from "./job.ts";
@@ -37,7 +38,7 @@ export const http = defineJob({
       checkHost(call.url, island, tools);
       const { response, bytes } = await exchange(call, tools);
       const next = redirects < MOST_REDIRECTS ? redirected(call, response) : undefined;
-      if (!next) return outputOf(call, response, bytes, tools);
+      if (!next) return outputOf(call, response, bytes, settings.responseEncoding, tools);
       call = next;
     }
   },
@@ -89,7 +90,31 @@ function redirected(call: Call, { status, headers }: Response): Call | undefined
   return isSameOrigin && [307, 308].includes(status) ? { ...call, url } : undefined;
 }
 
-function outputOf(call: Call, { ok, status, headers }: Response, bytes: Buffer, { redact }: JobTools): string {
+/** A lenient decoder would put replacement characters in the place of data. */
+function textIn(bytes: Buffer, charset: string, call: Call): string {
+  const fault = (reason: string): JobFailure =>
+    new JobFailure(
+      "BodyNotText",
+      `${describe(call)} answered with a body that ${reason}. Set \`responseEncoding\` to its charset, or to base64 to keep its bytes.`,
+    );
+  let text: string;
+  try {
+    text = new TextDecoder(encodingOf(charset) ?? charset, { fatal: true }).decode(bytes);
+  } catch {
+    throw fault(`cannot be read as ${charset}`);
+  }
+  // Any bytes are valid in a charset such as ISO-8859-1, with which some servers label all that they send.
+  if (text.includes("\0")) throw fault("is binary");
+  return text;
+}
+
+function outputOf(
+  call: Call,
+  { ok, status, headers }: Response,
+  bytes: Buffer,
+  encoding: string | undefined,
+  { redact }: JobTools,
+): string {
   if (!ok)
     throw new JobFailure(
       "HttpError",
@@ -99,9 +124,10 @@ function outputOf(call: Call, { ok, status, headers }: Response, bytes: Buffer, 
   const type = new MIMEType(headers.get("content-type")?.match(/^\s*[\w.+-]+\/[\w.+-]+(;.*)?/)?.[0] ?? "text/plain");
   const isJson = /[/+]json$/.test(type.essence);
   // JSON is UTF-8, whatever its label says.
-  const text = new TextDecoder((!isJson && type.params.get("charset")) || "utf-8").decode(bytes);
-  const isDocument = isJson && text.trim() !== "";
-  if (isDocument) parseDocument(redact(text), "The answer");
+  const charset = encoding ?? ((!isJson && type.params.get("charset")) || "utf-8");
+  const text = encoding === "base64" ? bytes.toString("base64") : textIn(bytes, charset, call);
+  const isDocument = isJson && encoding !== "base64" && text.trim() !== "";
+  if (isDocument) parseDocument(text, "The answer", redact);
   const answered = Object.fromEntries([...headers.keys()].map((name) => [name, headers.get(name)]));
   return `{"status":${status},"headers":${JSON.stringify(answered)},"body":${isDocument ? text : JSON.stringify(text)}}`;
 }

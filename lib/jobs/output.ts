@@ -6,14 +6,24 @@ export function documentTooLarge(what: string, limit: number = LIMITS.documentBy
   return new JobFailure("DocumentTooLarge", `${what} is larger than the limit of ${formatBytes(limit)}. ${advice}`);
 }
 
+/** The parser quotes a few characters of the text, which could be half a secret. So it is shown a text without any. */
+function whyNotJson(redacted: string): string {
+  try {
+    JSON.parse(redacted);
+    return "It holds a secret that is not escaped.";
+  } catch (error) {
+    return (error as Error).message;
+  }
+}
+
 /** Throws a JobFailure unless the text is a JSON document inside the limits. */
-export function parseDocument(text: string, what: string): unknown {
+export function parseDocument(text: string, what: string, redact = (message: string): string => message): unknown {
   if (Buffer.byteLength(text) > LIMITS.documentBytes) throw documentTooLarge(what);
   let value: unknown;
   try {
     value = JSON.parse(text);
-  } catch (cause) {
-    throw new JobFailure("InvalidJson", `${what} is not JSON: ${(cause as Error).message}`, { cause });
+  } catch {
+    throw new JobFailure("InvalidJson", `${what} is not JSON: ${whyNotJson(redact(text))}`);
   }
   const isNested = (each: unknown): each is object => typeof each === "object" && each !== null;
   for (let level = [value].filter(isNested), depth = 1; level.length > 0; depth++) {

@@ -1,6 +1,10 @@
 import type { Services } from "../services.ts";
 import { JobFailure } from "./job.ts";
 import type { JobRequest } from "./job.ts";
+import { parseDocument } from "./output.ts";
+import { holdsSecret } from "./redactor.ts";
+
+export const SECRET_IN_OUTPUT = "SecretInOutput";
 
 /** This runs where the job does, under its role. */
 export async function readSecret({ aws, grantsOf }: Services, island: string, alias: string): Promise<string> {
@@ -22,4 +26,21 @@ export async function readSecrets(
     await readSecret(services, island, alias),
   ];
   return Object.fromEntries(await Promise.all(Object.entries(secrets).map(read)));
+}
+
+/** An output is stored and handed on, and masking would change its data. So one that holds a secret fails its step. */
+export function refuseSecretsIn(
+  output: string,
+  { secrets = {} }: JobRequest,
+  values: Record<string, string>,
+  redact: (text: string) => string,
+): void {
+  if (Object.keys(values).length > 0) parseDocument(output, "The output", redact);
+  for (const [name, value] of Object.entries(values)) {
+    if (holdsSecret(output, value))
+      throw new JobFailure(
+        SECRET_IN_OUTPUT,
+        `The output holds the secret ${secrets[name]}, so it is not kept. Leave the secret out of it. If the value is no secret, pass it as a parameter.`,
+      );
+  }
 }
