@@ -14,7 +14,7 @@ const SETTINGS = {
   sync: { from, to: "sync.csv", mode: "replace" },
   quality: { from, checks: [{ type: "unique", column: "id" }] },
   matching: { left: from, right: from, key: "id" },
-  mask: { from, to: "mask.csv", rules: [{ type: "redact", column: "v" }] },
+  mask: { from, to: "mask.csv", rules: [{ type: "redact", column: "v" }], keep: "*" },
   dataflow: {
     nodes: [
       { id: "read", type: "FLAT_FILE_READER", fileURL: from },

@@ -11,7 +11,11 @@ const KEY = "a key that nobody may see";
 const hmac = (text, key = KEY) => createHmac("sha256", key).update(text).digest("hex");
 const keyed = (key = KEY) => ({ secrets: { HASH_KEY: "pepper" }, grants: { secrets: { pepper: key } } });
 const mask = (csv, rule, { from = "in.csv", to = "out.csv", ...more } = {}) =>
-  runJob("mask", { from, to, rules: [{ column: "v", ...rule }] }, { files: { "in.csv": csv }, ...keyed(), ...more });
+  runJob(
+    "mask",
+    { from, to, rules: [{ column: "v", ...rule }], keep: "*" },
+    { files: { "in.csv": csv }, ...keyed(), ...more },
+  );
 const column = (values) => `id,v\n${values.map((value, i) => `${i}.10,${value}\n`).join("")}`;
 
 describe("a rule", () => {
@@ -105,7 +109,11 @@ it.each([
   ["w", { hide: "ERROR", share: "SKIPPED", alert: "OK" }, "old"],
 ])("a pipeline with a rule for %s ends as %j", async (name, statuses, content) => {
   const steps = [
-    { id: "hide", type: "mask", with: { from: "in.csv", to: "out.csv", rules: [{ type: null, column: name }] } },
+    {
+      id: "hide",
+      type: "mask",
+      with: { from: "in.csv", to: "out.csv", keep: "id", rules: [{ type: null, column: name }] },
+    },
     transform("share", "1", ["hide.OK"]),
     transform("alert", "1", ["hide.ERROR"]),
   ];

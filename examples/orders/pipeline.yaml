@@ -70,6 +70,7 @@ steps:
         - { type: redact, column: [email, name] }
         - { type: partial, column: customer_id, keepLast: 1 }
         - { type: generalise, column: amount, band: 100 }
+      keep: [order_id, day, region]
 
   - id: reconcile
     type: matching

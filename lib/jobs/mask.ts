@@ -6,6 +6,6 @@ export const mask = defineDataJob({
   type: "mask",
   schema: z.strictObject({ ...maskFields, ...dataJobFields }),
   takesSecrets: true,
-  templates: ["from", "to", "rules"],
+  templates: ["from", "to", "rules", "keep"],
   run: async (request, tools) => (await import("../records/mask/run.ts")).runMask(request, tools),
 });

@@ -7,10 +7,12 @@ import type { Session } from "../session.ts";
 import { nameOf, readRecords, writeRecords } from "../transfer.ts";
 import { discreet, discreetLog, MaskFailure } from "./discretion.ts";
 import { masked } from "./rules.ts";
+import { ALL_OTHERS } from "./schema.ts";
 import type { Mask, Rule } from "./schema.ts";
 
 /** The name in the step's `secrets`. */
 const KEY_NAME = "HASH_KEY";
+const NAMES_SHOWN = 20;
 
 export async function runMask(request: JobRequest<Mask>, tools: JobTools): Promise<string> {
   const { from, to } = request.with;
@@ -19,6 +21,7 @@ export async function runMask(request: JobRequest<Mask>, tools: JobTools): Promi
   const work = async (session: Session): Promise<{ rows: number; masked: string[] }> => {
     const records = await readRecords(session, from);
     const ruled = rulesByColumn(session, records, request.with);
+    checkKept(session, records, ruled, request.with);
     const [list, columns]: [string[], Column[]] = [[], []];
     for (const column of records.columns) {
       const rule = ruled.get(column);
@@ -64,4 +67,25 @@ function rulesByColumn(session: Session, records: Records, { from, rules }: Mask
     }
   }
   return ruled;
+}
+
+/** Every rule has found its column by now, so the source has a header, and its names are not values. */
+function checkKept(session: Session, records: Records, ruled: Map<Column, Rule>, { from, keep = [] }: Mask): void {
+  const kept = new Set(keep.flatMap((name) => findColumn(records, session.text(name)) ?? []));
+  const both = [...kept].find((column) => ruled.has(column));
+  if (both)
+    throw new MaskFailure(
+      "InvalidSetting",
+      `The column ${quote(both.name)} has a rule and is in \`keep\`. Remove one.`,
+    );
+  if (keep.includes(ALL_OTHERS)) return;
+  const names = records.columns.filter((each) => !ruled.has(each) && !kept.has(each)).map(({ name }) => quote(name));
+  if (names.length === 0) return;
+  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
+  const [what, each] = names.length === 1 ? ["a column", "it"] : ["columns", "each"];
+  throw new MaskFailure(
+    "UnmaskedColumn",
+    `${nameOf(session, from)} has ${what} with no rule: ${names.slice(0, NAMES_SHOWN).join(", ")}${more}. ` +
+      `Give ${each} a rule, or list it in \`keep\` to copy it unchanged.`,
+  );
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { columnNames, sourceSchema, targetSchema } from "../schema.ts";
+import { oneOrMany } from "../../definition/name-schema.ts";
+import { columnName, columnNames, sourceSchema, targetSchema } from "../schema.ts";
 import { DIGITS, formOf, settingSchema } from "../setting-schema.ts";
 
 export const BAND = formOf(`(?=.*[1-9])${DIGITS}`, "a number above 0");
@@ -15,7 +16,14 @@ const ruleSchema = z.discriminatedUnion("type", [
     keepFirst: characters.optional(),
     keepLast: characters.optional().describe("With neither this nor keepFirst, it is 4"),
   }),
-  z.strictObject({ type: z.literal("hash"), column }),
+  z.strictObject({
+    type: z.literal("hash"),
+    column,
+    normalise: z
+      .boolean()
+      .optional()
+      .describe("Whether 1.1 and 1.10 are one value even in a declared string, and so are never refused as ambiguous"),
+  }),
   z.strictObject({ type: z.literal("null"), column }),
   // YAML reads the bare word as no value.
   z.strictObject({ type: z.literal(null), column }),
@@ -32,7 +40,15 @@ const ruleSchema = z.discriminatedUnion("type", [
     }),
 ]);
 
-export const maskFields = { from: sourceSchema, to: targetSchema, rules: z.array(ruleSchema).min(1) };
+/** In `keep`: every column that has no rule, including those that appear later. */
+export const ALL_OTHERS = "*";
+
+export const maskFields = {
+  from: sourceSchema,
+  to: targetSchema,
+  rules: z.array(ruleSchema).min(1),
+  keep: oneOrMany(columnName).optional().describe('The columns that pass unchanged, or "*" for all that have no rule'),
+};
 
 export type Mask = z.output<z.ZodObject<typeof maskFields>>;
 export type Rule = z.output<typeof ruleSchema>;
