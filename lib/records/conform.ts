@@ -49,6 +49,7 @@ export function conform(records: Records, fields: readonly Field[], where: strin
     const result = {
       ...column,
       name: field.name,
+      ...traitsOf(field, from),
       hasText: text !== undefined || (from.hasText && field.type !== "string" && field.scale === undefined),
     };
     return { column: result, sql: define(result, value, text ?? textOf(from)) };
@@ -60,6 +61,17 @@ export function conform(records: Records, fields: readonly Field[], where: strin
   };
 }
 
+/** A declaration settles all that it states. A type that came with the records settles the rest. */
+function traitsOf({ type, scale }: Field, from: Column): Partial<Column> {
+  const isSettled = isNumeric(from) && !isFloat(from) && !from.isScaleOpen;
+  const isGuess = from.isInferred === true || from.type === EMPTY_TYPE;
+  return {
+    isInferred: undefined,
+    isScaleOpen: (type === "decimal" && scale === undefined && !isSettled) || undefined,
+    steadyType: !isGuess ? undefined : type === "integer" || type === "timestamp" ? DEFAULT_TYPES[type] : undefined,
+  };
+}
+
 function conversion(from: Column, field: Field, where: string): Conversion {
   const { name, type, scale } = field;
   const same = { column: from, value: valueOf(from) };
@@ -68,11 +80,13 @@ function conversion(from: Column, field: Field, where: string): Conversion {
     return { column: { name, type: to }, value, isWhole: `${value} = ${valueOf(from)}` };
   };
   if (type === "string") return { column: { name, type: "VARCHAR" }, value: textOf(from) };
-  if (from.type === EMPTY_TYPE) return cast(DEFAULT_TYPES[type]);
+  if (from.type === EMPTY_TYPE)
+    return cast(type === "decimal" && scale !== undefined ? `DECIMAL(38,${scale})` : DEFAULT_TYPES[type]);
   if (isNumeric(from) && ["integer", "decimal", "number"].includes(type)) {
     if (type === "number") return { column: { name, type: "DOUBLE" }, value: `${valueOf(from)}::DOUBLE` };
     if (type === "integer") return /INT|,0\)/.test(from.type) ? same : cast("BIGINT");
-    if (scale === undefined && !isFloat(from)) return same;
+    if (scale === undefined && !isFloat(from))
+      return from.isScaleOpen && /INT/.test(from.type) ? cast("DECIMAL(38,0)") : same;
     // By way of its text, 0.1 is 0.1 and not the float that is nearest to it.
     return cast(`DECIMAL(38,${scale ?? ROOMY_SCALE})`, `${valueOf(from)}::VARCHAR`);
   }

@@ -145,11 +145,11 @@ function readingOf({ name, starts }: Key, seen: readonly Sighting[]): Reading {
   const asJson = textReading(name, { type: "JSON" });
   if (other !== undefined && starts.includes(MARK)) {
     const disorder = `The column ${quote(name)} holds both numbers and other values. Mend that, or declare the column's type.`;
-    return textReading(name, { type: "JSON", disorder });
+    return textReading(name, { type: "JSON", disorder, isInferred: true });
   }
   if (other !== undefined || start === "{" || start === "[") return asJson;
   if (start === '"' && (seen.length === 0 || seen.some(({ shape }) => shape === "boolean" || isNumberShape(shape))))
     return textReading(name);
   const reading = inferReading(name, seen, STYLE);
-  return start === MARK && !reading.parse ? asJson : reading;
+  return reading.parse ? reading : start === MARK ? asJson : textReading(name, { disorder: reading.column.disorder });
 }

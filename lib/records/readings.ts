@@ -2,7 +2,7 @@ import { quote } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
 import { isNumberShape, isoText, MINUS_SIGN, SPACES, TIME_PATTERNS } from "./profile.ts";
 import type { Shape, Sighting } from "./profile.ts";
-import { EMPTY_TYPE, literal } from "./records.ts";
+import { EMPTY_TYPE, isNumeric, literal } from "./records.ts";
 import type { Column } from "./records.ts";
 import type { Field } from "./schema.ts";
 
@@ -123,18 +123,21 @@ interface NumberForm {
   isTypeset: boolean;
   /** The user has said that it is a number, so 007 is 7, and 7.00 a whole one. */
   isDeclared: boolean;
+  /** It is a decimal even in a batch of whole numbers. */
+  isDecimal?: boolean;
 }
 
 const isTypesetIn = (seen: readonly Sighting[]): boolean =>
   has(seen, "spacedPoint", "spacedComma", "spaceGroups") || seen.some(({ hasMinusSign }) => hasMinusSign);
 
-function numberReading(name: string, { separator, size, isGrouped, isTypeset, isDeclared }: NumberForm): Reading {
+function numberReading(name: string, form: NumberForm): Reading {
+  const { separator, size, isGrouped, isTypeset, isDeclared, isDecimal } = form;
   const [mark, group] = separator === "." ? ["\\.", ","] : [",", "\\."];
   const { digits = 0, places = 0 } = size ?? {};
   const precision = digits + places <= SHORT_DIGITS ? SHORT_DIGITS : MOST_DIGITS;
   const type = !size
     ? "DOUBLE"
-    : places === 0 && precision === SHORT_DIGITS
+    : places === 0 && precision === SHORT_DIGITS && !isDecimal
       ? "BIGINT"
       : `DECIMAL(${precision},${places})`;
   const whole = `${isDeclared ? "[+-]?" : "-?"}(${isDeclared ? "\\d+" : "0|[1-9]\\d*"}${isGrouped ? `|[1-9]\\d{0,2}(${group}\\d{3})+` : ""})`;
@@ -211,7 +214,17 @@ export const textReading = (name: string, more?: Partial<Column>): Reading => ({
   expects: "text",
 });
 
+const withTraits = (reading: Reading, traits: Partial<Column>): Reading => ({
+  ...reading,
+  column: { ...reading.column, ...traits },
+});
+
 export function inferReading(name: string, seen: readonly Sighting[], style: NumberStyle): Reading {
+  const reading = readingThatFits(name, seen, style);
+  return withTraits(reading, { isInferred: true, ...(isNumeric(reading.column) && { isScaleOpen: true }) });
+}
+
+function readingThatFits(name: string, seen: readonly Sighting[], style: NumberStyle): Reading {
   if (seen.length === 0)
     return {
       column: { name, type: EMPTY_TYPE },
@@ -272,7 +285,9 @@ export function declaredReading(
     if (format) return formatReading(name, type, format);
     return type === "date"
       ? dateReading(name)
-      : timeReading(name, ["date", "timestamp", ...(has(seen, "instant") ? ["instant" as const] : [])]);
+      : withTraits(timeReading(name, ["date", "timestamp", ...(has(seen, "instant") ? ["instant" as const] : [])]), {
+          steadyType: "TIMESTAMP",
+        });
   }
   const separator = separatorOf(seen, { ...style, takesComma: true });
   if (!separator) throw new JobFailure("AmbiguousFile", ambiguity(name, seen));
@@ -285,8 +300,11 @@ export function declaredReading(
     isGrouped: true,
     isTypeset: isTypesetIn(seen),
     isDeclared: true,
+    isDecimal: type === "decimal",
   });
-  return type === "decimal" && scale === undefined ? { ...reading, expects: "a number" } : reading;
+  if (type === "integer") return withTraits(reading, { steadyType: "BIGINT" });
+  if (type === "decimal" && scale !== undefined) return withTraits(reading, { steadyType: `DECIMAL(38,${scale})` });
+  return type === "decimal" ? { ...withTraits(reading, { isScaleOpen: true }), expects: "a number" } : reading;
 }
 
 /** Its values are written in the ISO form, unless the writer's metadata has a format too. */

@@ -11,6 +11,12 @@ export interface Column {
    * uses the text, so 1.10 is more than 1.05 and stays 1.10.
    */
   hasText?: boolean;
+  /** Nobody declared its type: it was found from the values of this batch, and the next batch may give another. */
+  isInferred?: boolean;
+  /** A number whose digits and places are only those that this batch needs. A target must leave room for more. */
+  isScaleOpen?: boolean;
+  /** The type that its declaration gives any batch, where `type` is only what suits this one. */
+  steadyType?: string;
   /** Why a column that looks like numbers is text. If `isAmbiguous`, the numbers could be read in two ways. */
   doubt?: string;
   isAmbiguous?: boolean;
@@ -111,7 +117,17 @@ export function comparable(a: Column, left: string, b: Column, right: string): [
   return [of(a, left), of(b, right)];
 }
 
-/** For formats and databases that have fewer types than DuckDB. It would write a HUGEINT, such as a sum, as a DOUBLE. */
-export function storedType({ type }: Column): string {
+/** For a number of unknown scale, in Parquet and in DuckDB: 20 digits before the point and 18 after it. */
+export const OPEN_DECIMAL = "DECIMAL(38,18)";
+
+/**
+ * The type that a new target gives the column, which must also hold the next batch. DuckDB would write a HUGEINT, such
+ * as a sum, as a DOUBLE.
+ */
+export function storedType({ type, isScaleOpen, isInferred, steadyType }: Column): string {
+  if (type.startsWith("DECIMAL")) {
+    if (isScaleOpen && !(isInferred && type.endsWith(",0)"))) return OPEN_DECIMAL;
+    if (steadyType?.startsWith("DECIMAL")) return steadyType;
+  }
   return type === EMPTY_TYPE ? "VARCHAR" : /^U?HUGEINT$/.test(type) ? "DECIMAL(38,0)" : type;
 }
