@@ -5,9 +5,17 @@ export function quoteScalars(json: string, should: (token: string) => boolean = 
   return json.replace(TOKEN, (token) => (token[0] !== '"' && should(token) ? `"${token}"` : token));
 }
 
-/** Parses JSON, but makes text of each whole number that a 64-bit float would round, such as a long id. */
+const survives = (number: string): boolean =>
+  String(Number(number)) === number.replace(/(\.\d*?)0+$/, "$1").replace(/\.$/, "");
+
+/** Money has up to four places. The far digits of a quotient, such as an average, are no reason to stop computing with it. */
+function isRounded(token: string): boolean {
+  const [amount] = /^-?\d{12,}(?:\.\d{1,4}(?=\d*$)|$)/.exec(token) ?? [];
+  return amount !== undefined && !survives(token) && !survives(amount);
+}
+
+/** Parses JSON, but makes text of each long id and large amount that a 64-bit float would round. */
 export function parseKeepingDigits(json: string): unknown {
-  const isRounded = (token: string): boolean => /^-?\d{16,}$/.test(token) && String(Number(token)) !== token;
   const plain: unknown = JSON.parse(json);
-  return /\d{16}/.test(json) ? JSON.parse(quoteScalars(json, isRounded)) : plain;
+  return /\d{12}/.test(json) ? JSON.parse(quoteScalars(json, isRounded)) : plain;
 }
