@@ -19,7 +19,7 @@ describe("matching", () => {
     );
     expect(output).toMatchObject({ outcome: "KO", left: 7, right: 4, matched: 1, differences: { amount: 1 } });
     expect(output).toMatchObject({ missing: 3, extra: 1, duplicate: 3, differing: 1 });
-    expect(output.samples.extra).toEqual([{ ref: 7, amount: 7, note: "g", loaded: "x" }]);
+    expect(output.samples.extra).toEqual([{ ref: 7 }]);
     expect(read("missing.csv")).toBe("id,amount,note\n9,2.00,b\n10,1.00,a\n,6.00,f\n");
     expect(read("extra.csv")).toBe("ref,amount,note,loaded\n7,7,g,x\n");
     expect(read("duplicate.csv")).toBe("side,id,amount,note,loaded\nleft,5,5.00,e,\nleft,5,5.00,z,\nright,5,5,e,x\n");

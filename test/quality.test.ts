@@ -2,15 +2,15 @@ import { describe, expect, it } from "vitest";
 import { folderWith, pipelineOf, problemsOf, reportOf, statusesOf, transform } from "./support/pipelines.ts";
 import { runJob } from "./support/records.ts";
 
-const run = (csv, checks, { from = "in.csv", samples, ...more } = {}) =>
-  runJob("quality", { from, checks, samples }, { files: { [from.file ?? from]: csv }, ...more });
+const run = (csv, checks, { from = "in.csv", samples, sampleColumns, ...more } = {}) =>
+  runJob("quality", { from, checks, samples, sampleColumns }, { files: { [from.file ?? from]: csv }, ...more });
 const column = (...values) => `id,v\n${values.map((value, i) => `${i + 1},${value}\n`).join("")}`;
 
 async function failingIds(csv, check, more?) {
   const { output, error } = await run(csv, [{ column: "v", ...check }], { samples: 100, ...more });
   expect(error).toBeUndefined();
   expect(output.checks[0].failed).toBe(output.checks[0].samples.length);
-  return output.checks[0].samples.map(({ id }) => id);
+  return output.checks[0].samples.map(({ row }) => row);
 }
 
 describe("a check of rows", () => {
@@ -34,7 +34,7 @@ describe("a check of rows", () => {
   ])("%j on %j fails the rows %j", async (check, values, ids) => {
     const { output, error } = await run(column(...values), [check.type === "sql" ? check : { column: "v", ...check }]);
     expect(error).toBeUndefined();
-    expect(output.checks[0].samples.map(({ id }) => id)).toEqual(ids);
+    expect(output.checks[0].samples.map(({ row }) => row)).toEqual(ids);
     expect(output).toMatchObject({ outcome: ids.length ? "KO" : "OK", checks: [{ failed: ids.length }] });
   });
 
@@ -47,15 +47,19 @@ describe("a check of rows", () => {
 
   it("judges a large file whose bad rows come last, and keeps the digits of samples", async () => {
     const rows = Array.from({ length: 40_000 }, (_, i) => `${i},${i}.50\n`).join("");
-    const { output, text } = await run(`id,v\n${rows}12345678901234567890,abc\n5,\n1,2,3\n`, [
-      { type: "range", column: "v", min: 0 },
-      { type: "notNull", column: ["id", "v"] },
-      { type: "unique", column: "id" },
-      { type: "range", column: "v", max: 9 },
-    ]);
+    const { output, text } = await run(
+      `id,v\n${rows}12345678901234567890,abc\n5,\n1,2,3\n`,
+      [
+        { type: "range", column: "v", min: 0 },
+        { type: "notNull", column: ["id", "v"] },
+        { type: "unique", column: "id" },
+        { type: "range", column: "v", max: 9 },
+      ],
+      { sampleColumns: "id" },
+    );
     expect(output.checks.map(({ failed }) => failed)).toEqual([1, 1, 2, 39_992, 1]);
     expect(output.checks[4]).toMatchObject({ type: "wellFormed", outcome: "KO", samples: [{ line: 40_004 }] });
-    expect(text).toContain('{"id":12345678901234567890,"v":"abc"}');
+    expect(text).toContain('{"row":40001,"id":12345678901234567890,"v":"abc"}');
   });
 
   it("finds repeats of several columns, and runs a query", async () => {

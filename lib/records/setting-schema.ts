@@ -1,6 +1,8 @@
 import * as z from "zod";
+import { oneOrMany } from "../definition/name-schema.ts";
 import { quote } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
+import { columnName } from "./schema.ts";
 
 // Bounds, thresholds and tolerances. Each is kept as text, so that no digit is lost, and may come from a parameter.
 
@@ -42,4 +44,7 @@ export function settled(text: string, { pattern, expects }: Form, what: string):
 
 export const samplesField = {
   samples: z.int().min(0).max(100).default(5).describe("The most rows that the output shows of each fault"),
+  sampleColumns: oneOrMany(columnName)
+    .optional()
+    .describe('The columns that samples show besides those that failed, or "*" for whole rows'),
 };

@@ -38,11 +38,3 @@ export function discreet(error: Error, { from, rules }: Mask, own: readonly stri
   const option = OPTIONS.find((each) => message.includes(`\`${each}\``, cut));
   return new MaskFailure(name, `${message.slice(0, cut)}… ${option ? `Set \`${option}\`. ` : ""}${WITHHELD}`);
 }
-
-/** Of what a reader logs, only its count of dropped rows and its new start. */
-export function discreetLog(log: (text: string) => void): (text: string) => void {
-  return (text) => {
-    const [safe] = /^(Bad rows: \d+\.|Starting again[a-z ,]*\.)/.exec(text) ?? [];
-    if (safe) log(`${safe}\n`);
-  };
-}

@@ -1,11 +1,12 @@
 import { quote } from "../../definition/problems.ts";
 import type { JobRequest, JobTools } from "../../jobs/job.ts";
+import { discreetLog } from "../discreet-log.ts";
 import { carry, define, findColumn } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import { withSession } from "../session.ts";
 import type { Session } from "../session.ts";
 import { nameOf, readRecords, writeRecords } from "../transfer.ts";
-import { discreet, discreetLog, MaskFailure } from "./discretion.ts";
+import { discreet, MaskFailure } from "./discretion.ts";
 import { masked } from "./rules.ts";
 import { ALL_OTHERS } from "./schema.ts";
 import type { Mask, Rule } from "./schema.ts";

@@ -1,5 +1,6 @@
 import { carryAll, hidden } from "../records.ts";
 import type { Session } from "../session.ts";
+import { checkSpellings } from "../spellings.ts";
 import { identityOf, nearnessOf } from "./comparison.ts";
 import type { Both, Side } from "./comparison.ts";
 import type { Pairing } from "./pairs.ts";
@@ -49,6 +50,11 @@ export async function reconcile(session: Session, sides: Both<Side>, pairing: Pa
     return engine.table(`SELECT ${carryAll(columns)}, ${lists[side].join(", ")} FROM (${sql})`);
   };
   const [left, right] = [await load("left"), await load("right")];
+  for (const pair of pairing.keys)
+    await checkSpellings(engine, [
+      { records: { sql: `FROM ${left}` }, column: pair.left, where: "the left side" },
+      { records: { sql: `FROM ${right}` }, column: pair.right, where: "the right side" },
+    ]);
   const repeatsIn = (table: string): string =>
     `SELECT ${keys.join(", ")} FROM ${table} GROUP BY ALL HAVING count(*) > 1`;
   // One at a time, so that each has all the memory.

@@ -1,10 +1,15 @@
 import { JobFailure } from "../../jobs/job.ts";
 import type { JobRequest, JobTools } from "../../jobs/job.ts";
-import { samplesOf, withMembers } from "../samples.ts";
+import { discreetLog } from "../discreet-log.ts";
+import { formatOf } from "../read-file.ts";
+import { carryAll } from "../records.ts";
+import type { Records } from "../records.ts";
+import { askedAmong, samplesOf, withMembers } from "../samples.ts";
 import type { Source, Target } from "../schema.ts";
 import { withSession } from "../session.ts";
 import type { Session } from "../session.ts";
 import { nameOf, readRecords, writeRecords } from "../transfer.ts";
+import { withoutFormulas } from "./formulas.ts";
 import { pairColumns } from "./pairs.ts";
 import { reconcile, sameKey } from "./reconcile.ts";
 import { reportsOf } from "./reports.ts";
@@ -12,8 +17,9 @@ import { REPORTS } from "./schema.ts";
 import type { Matching } from "./schema.ts";
 
 export async function runMatching(request: JobRequest<Matching>, tools: JobTools): Promise<string> {
-  const { left, right, to = {}, samples } = request.with;
-  const { output, counts } = await withSession(request, tools, [left, right], async (session) => {
+  const { left, right, to = {}, samples, sampleColumns } = request.with;
+  const discreet = { ...tools, log: discreetLog(tools.log) };
+  const { output, counts } = await withSession(request, discreet, [left, right], async (session) => {
     const { engine } = session;
     checkTargets(session, request.with);
     const sides = {
@@ -21,6 +27,7 @@ export async function runMatching(request: JobRequest<Matching>, tools: JobTools
       right: { source: right, records: await readRecords(session, right) },
     };
     const pairing = pairColumns(sides.left.records, sides.right.records, request.with);
+    const isAsked = askedAmong([...sides.left.records.columns, ...sides.right.records.columns], sampleColumns);
     const tables = await reconcile(session, sides, pairing);
 
     const count = (from: string): Promise<number> => engine.count({ sql: `FROM ${from}` });
@@ -40,11 +47,11 @@ export async function runMatching(request: JobRequest<Matching>, tools: JobTools
     for (const [i, pair] of pairing.compared.entries())
       byColumn.push([pair.left.name, faults.differing && (await count(`${paired} AND d${i}`))]);
 
-    const reports = await reportsOf(engine, sides, pairing, tables);
+    const reports = await reportsOf(engine, sides, pairing, tables, isAsked);
     const shown: Record<string, string> = {};
     for (const name of REPORTS) {
       const target = to[name];
-      if (target) await writeRecords(session, target, reports[name]);
+      if (target) await writeReport(session, target, reports[name]);
       shown[name] = await samplesOf(engine, reports[name], Math.min(samples, faults[name]), REPORTS.length);
     }
     const outcome = REPORTS.some((name) => faults[name] > 0) ? "KO" : "OK";
@@ -54,6 +61,13 @@ export async function runMatching(request: JobRequest<Matching>, tools: JobTools
   const parts = Object.entries(counts).map(([name, rows]) => `${name} ${rows}`);
   tools.log(`Rows: ${parts.join(", ")}.\n`);
   return output;
+}
+
+/** Only a flat file is opened in a spreadsheet. Other targets get the values as they are. */
+async function writeReport(session: Session, target: Target, { sql, columns }: Records): Promise<void> {
+  const records = { sql: `SELECT ${carryAll(columns)} FROM (${sql})`, columns };
+  const isFlat = "file" in target && formatOf(session.text(target.file), target.format) === "csv";
+  await writeRecords(session, target, isFlat ? withoutFormulas(records, target) : records);
 }
 
 /** A report replaces what its target holds, which must not be a side or another report. */

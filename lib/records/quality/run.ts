@@ -2,11 +2,12 @@ import { formatDuration } from "../../definition/duration.ts";
 import { quote } from "../../definition/problems.ts";
 import { JobFailure } from "../../jobs/job.ts";
 import type { JobRequest, JobTools } from "../../jobs/job.ts";
+import { discreetLog } from "../discreet-log.ts";
 import { checkOrdering } from "../order.ts";
 import { readRecordFile } from "../read-file.ts";
 import { enclosed, visible } from "../records.ts";
 import type { Records } from "../records.ts";
-import { samplesOf, withMembers } from "../samples.ts";
+import { askedAmong, samplesOf, withMembers } from "../samples.ts";
 import type { Source } from "../schema.ts";
 import { withSession } from "../session.ts";
 import type { Session } from "../session.ts";
@@ -19,6 +20,7 @@ import { scan } from "./scan.ts";
 import type { Measure, Planned } from "./scan.ts";
 import { COUNT } from "./schema.ts";
 import type { Check, CheckOf, Quality } from "./schema.ts";
+import { shownOf } from "./shown.ts";
 import { judgeOf, worstOf } from "./thresholds.ts";
 import type { Judge, Verdict } from "./thresholds.ts";
 
@@ -41,9 +43,11 @@ interface Finding {
 }
 
 export async function runQuality(request: JobRequest<Quality>, tools: JobTools): Promise<string> {
-  const { from, samples } = request.with;
-  const { output, lines } = await withSession(request, tools, [from], async (session) => {
+  const { from, samples, sampleColumns } = request.with;
+  const discreet = { ...tools, log: discreetLog(tools.log) };
+  const { output, lines } = await withSession(request, discreet, [from], async (session) => {
     const subject = { session, source: from, ...(await read(session, from)) };
+    const isAsked = askedAmong(subject.records.columns, sampleColumns);
     const unread = subject.rejects ? await session.engine.count(subject.rejects) : 0;
     const checks = [...request.with.checks];
     if (unread > 0 && !checks.some(({ type }) => type === "wellFormed")) checks.push({ type: "wellFormed" });
@@ -54,10 +58,12 @@ export async function runQuality(request: JobRequest<Quality>, tools: JobTools):
     const results = [];
     for (const [i, plan] of plans.entries()) {
       const { failing, ...found } = await findingOf(subject, plan, measures[i] as Measure, rows, unread);
-      const shown =
-        failing && (await samplesOf(session.engine, failing, Math.min(samples, found.failed), plans.length));
+      const most = Math.min(samples, found.failed);
+      const sample = failing &&
+        most > 0 && { ...failing, fields: await shownOf(subject, plan.check, failing, isAsked) };
+      const shown = sample ? await samplesOf(session.engine, sample, most, plans.length) : "[]";
       const result = { name: plan.name, type: plan.check.type, ...found };
-      results.push({ ...result, json: withMembers(result, { samples: shown ?? "[]" }) });
+      results.push({ ...result, json: withMembers(result, { samples: shown }) });
     }
     const outcome = worstOf(results.map((result) => result.outcome));
     return {

@@ -1,10 +1,12 @@
 import { isBlank, microsOf } from "../interpret.ts";
-import { objectOf } from "../json-writer.ts";
-import { carryAll, hidden, valueOf } from "../records.ts";
-import type { Records } from "../records.ts";
+import { carryAll, define, hidden, textOf, valueOf } from "../records.ts";
+import type { Column, Records } from "../records.ts";
+import { checkSpellings } from "../spellings.ts";
+import { nameOf } from "../transfer.ts";
 import { columnOf } from "./conditions.ts";
 import type { Subject } from "./conditions.ts";
 import type { Check } from "./schema.ts";
+import { ROW } from "./shown.ts";
 
 // Measures all checks in one pass over the source. Only the rows for samples are read again.
 
@@ -17,7 +19,7 @@ export interface Planned {
 export interface Measure {
   /** For freshness, the newest time in milliseconds, if there is one. For the others, the failing rows. */
   amount: number | null;
-  /** The first of the failing rows, at least. */
+  /** The first of the failing rows, at least. They also have the column `ROW`. */
   failing?: Records;
 }
 
@@ -44,6 +46,10 @@ export async function scan(
       totals.push(`(max(m${i}) FILTER (m${i} <= ${horizon}) // 1000)::DOUBLE AS m${i}`);
     } else if (check.type === "unique") {
       list.push(...keyOf(subject, check.column).map((part, j) => `${part} AS k${i}_${j}`));
+      check.column.forEach((name, j) => {
+        const column = columnOf(subject, name);
+        if (isSpelled(column)) list.push(`${textOf(column)} AS t${i}_${j}`);
+      });
     }
   });
   const narrow = `(SELECT ${list.join(", ")} FROM (${records.sql}))`;
@@ -56,8 +62,8 @@ export async function scan(
   const fetched =
     samples > 0 && rare.length > 1
       ? await engine.table(`
-          SELECT ${carryAll(records.columns)}, ${rare.map((i) => `${plans[i]?.failure} AS ${hidden(`m${i}`)}`).join(", ")}
-          FROM (${records.sql}) WHERE ${rare.map((i) => `(${plans[i]?.failure})`).join(" OR ")}`)
+          SELECT ${carryAll([ROW, ...records.columns])}, ${rare.map((i) => `${plans[i]?.failure} AS ${hidden(`m${i}`)}`).join(", ")}
+          FROM (${numbered(records)}) WHERE ${rare.map((i) => `(${plans[i]?.failure})`).join(" OR ")}`)
       : undefined;
 
   const measures: Measure[] = [];
@@ -65,7 +71,7 @@ export async function scan(
     const sql =
       fetched && rare.includes(i)
         ? `FROM ${fetched} WHERE ${hidden(`m${i}`)}`
-        : `FROM (${records.sql}) WHERE ${failure}`;
+        : `FROM (${numbered(records)}) WHERE ${failure}`;
     measures.push(
       check.type === "unique"
         ? await repeatsOf(subject, check.column, from, i, samples)
@@ -74,6 +80,11 @@ export async function scan(
   }
   return { rows: found.rows ?? 0, measures };
 }
+
+const numbered = ({ sql }: Records): string => `SELECT *, row_number() OVER () AS ${valueOf(ROW)} FROM (${sql})`;
+
+/** Whether one of its values may be written in two ways. */
+const isSpelled = ({ hasText, type }: Column): boolean => hasText === true && /^(DECIMAL|DOUBLE)/.test(type);
 
 function keyOf(subject: Subject, names: readonly string[]): string[] {
   return names
@@ -88,7 +99,12 @@ async function repeatsOf(
   i: number,
   samples: number,
 ): Promise<Measure> {
-  const { session, records } = subject;
+  const { session, source, records } = subject;
+  for (const [j, name] of names.entries()) {
+    const [column, key] = [columnOf(subject, name), `k${i}_${j}`];
+    const sql = `SELECT ${define(column, key, isSpelled(column) ? `t${i}_${j}` : `${key}::VARCHAR`)} FROM ${table}`;
+    await checkSpellings(session.engine, [{ records: { sql }, column, where: nameOf(session, source) }]);
+  }
   const parts = keyOf(subject, names);
   const keys = parts.map((_, j) => `k${i}_${j}`);
   const repeated = await session.engine.table(`
@@ -97,6 +113,6 @@ async function repeatsOf(
   const [sum] = await session.engine.rows<{ n: number | null }>(`SELECT sum(n)::DOUBLE AS n FROM ${repeated}`);
   const first = `(SELECT ${keys.map((key) => `${key} AS ${hidden(key)}`).join(", ")} FROM ${repeated} ORDER BY ALL LIMIT ${samples})`;
   const same = keys.map((key, j) => `(${parts[j]}) IS NOT DISTINCT FROM ${hidden(key)}`).join(" AND ");
-  const sql = `FROM (${records.sql}) SEMI JOIN ${first} ON ${same} ORDER BY ${parts.join(", ")}, ${objectOf(records.columns)} LIMIT ${samples}`;
+  const sql = `FROM (${numbered(records)}) SEMI JOIN ${first} ON ${same} ORDER BY ${parts.join(", ")}, ${valueOf(ROW)} LIMIT ${samples}`;
   return { amount: sum?.n ?? 0, failing: { ...records, sql } };
 }
