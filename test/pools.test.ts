@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { folderWith, job, pipelineOf, secondsAt, transform } from "./support/pipelines.ts";
+import { LIMITS } from "../lib/definition/limits.ts";
+import { folderWith, job, pipelineOf, secondsAt, statusesOf, transform } from "./support/pipelines.ts";
 import { simulatedService } from "./support/service.ts";
 
 async function withPool(size, pipelines, mock = { seconds: 10 }) {
@@ -73,4 +74,53 @@ test("a step that a rerun keeps needs no place", async () => {
   const again = await post(`/v1/runs/${first.id}/rerun`);
   await pass(1);
   expect((await report(again)).steps).toMatchObject({ a: { status: "OK" }, b: { status: "ERROR" } });
+});
+
+test("a full pool fails only the step, the member or the item that comes to it", async () => {
+  const { publish, start, pass, report, runtime, calls } = await withPool(1, { one: {} });
+  const others = Array.from({ length: LIMITS.poolWaiters + 1 }, (_, i) => ({ run: `${i}`, unit: "a", priority: 3 }));
+  const pool = { size: 1, revision: 1, holders: others.slice(0, 1), waiting: others.slice(1) };
+  await runtime.services.aws.table.put({ pk: "POOL#test#db", sk: "POOL", ...pool });
+  const steps = [
+    job("a", [], { pool: "db", retry: { count: 1 } }),
+    transform("handler", "error.name", ["a.ERROR"]),
+    { id: "block", type: "parallel", steps: [job("member", undefined, { pool: "db" }), transform("other", "1")] },
+    job("each", [], { pool: "db", forEach: { items: "[1, 2]" } }),
+    transform("next", "1", ["each"]),
+    transform("tidy", "1", ["block", "each"], { when: "all_done" }),
+  ];
+  await publish(pipelineOf(steps, { name: "one", maxParallel: 1 }));
+  const run = await start({}, "one");
+  await pass(1);
+  const ended = await report(run);
+  expect(statusesOf(ended)).toEqual({
+    ...{ a: "ERROR", block: "ERROR", member: "ERROR", each: "ERROR", next: "BLOCKED" },
+    ...{ handler: "OK", other: "OK", tidy: "OK" },
+  });
+  expect(ended).toMatchObject({
+    error: { name: "StepFailed" },
+    steps: { handler: { output: "PoolFull" }, each: { progress: { done: 2, failed: 2 } } },
+  });
+  expect(calls.size).toBe(0);
+});
+
+const HUGE = '$pad("", 3000000, "x")';
+const kidStep = (more) => ({ id: "a", type: "pipeline", with: { pipeline: "kid" }, ...more });
+
+test.for([
+  ["an output", [transform("a", `[${HUGE}, ${HUGE}]`)]],
+  ["the items of a forEach", [transform("a", "1", [], { forEach: { items: "[0..10000]" } })]],
+  ["a step's parameters", [transform("a", "1", [], { params: { p: { expr: '$pad("", 40000, "x")' } } })]],
+  ["a child's parameters", [kidStep({ params: { p: { expr: '$pad("", 20000, "x")' } } })]],
+  ["a child's input", [transform("x", HUGE), transform("y", HUGE), kidStep({ needs: ["x", "y"] })]],
+])("passing the limit on %s fails only the step", async ([, steps]) => {
+  const { publish, start, pass, report } = await simulatedService();
+  await publish(pipelineOf([transform("a", "1")], { name: "kid", params: { p: "", twice: "${p}" } }));
+  await publish(pipelineOf([...steps, transform("handler", "1", ["a.ERROR"])]));
+  const run = await start();
+  await pass(1);
+  expect(await report(run)).toMatchObject({
+    status: "OK",
+    steps: { a: { status: "ERROR" }, handler: { status: "OK" } },
+  });
 });

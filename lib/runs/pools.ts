@@ -4,9 +4,10 @@ import type { Reply } from "../compiler/protocol.ts";
 import { LIMITS } from "../definition/limits.ts";
 import type { Services } from "../services.ts";
 import { needsNoWork } from "./kept.ts";
+import { itemEnded } from "./progress.ts";
 import { isOpen, loadRun, runKey } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
-import { getUnit } from "./unit-item.ts";
+import { getUnit, settle } from "./unit-item.ts";
 import { nameOf, pathOf } from "./unit.ts";
 import type { Unit } from "./unit.ts";
 
@@ -52,7 +53,7 @@ async function change(
   island: string,
   pool: string,
   apply: (members: Members) => Members,
-): Promise<void> {
+): Promise<Members> {
   const key = { pk: `POOL#${island}#${pool}`, sk: "POOL" };
   for (let tries = 0; ; tries++) {
     if (tries > 1) await pause(Math.random() * Math.min(2 ** tries, 500));
@@ -80,7 +81,7 @@ async function change(
       continue;
     const tokens = await aws.table.getMany<TokenItem>((isRepeat ? holders : admitted).map(tokenKey));
     await Promise.all(tokens.map(({ token, reply }) => aws.machines.succeed(token, reply)));
-    return;
+    return members;
   }
 }
 
@@ -114,15 +115,20 @@ export async function joinPool(
   )
     return;
 
-  await change(services, island, pool, ({ holders, waiting }) => {
-    if ([...holders, ...waiting].some((member) => isSame(member, me))) return { size, holders, waiting };
-    if (waiting.length >= LIMITS.poolWaiters)
-      throw new Error(`${LIMITS.poolWaiters} steps are already waiting for the pool ${pool}.`);
-    return { size, holders, waiting: [...waiting, me] };
+  const { holders, waiting } = await change(services, island, pool, ({ holders, waiting }) => {
+    const mayJoin = waiting.length < LIMITS.poolWaiters && ![...holders, ...waiting].some((each) => isSame(each, me));
+    return { size, holders, waiting: mayJoin ? [...waiting, me] : waiting };
   });
+  let { outcome } = (await getUnit(services, run, unit)) ?? {};
+  if (!outcome && ![...holders, ...waiting].some((each) => isSame(each, me))) {
+    const message = `${LIMITS.poolWaiters} steps are already waiting for the pool ${pool}. Enlarge it, or start fewer runs at once.`;
+    ({ outcome } = await settle(services, run, unit, "ERROR", { name: "PoolFull", message }));
+    await itemEnded(services, run, unit, "ERROR");
+  }
   // A late duplicate must not take a place that nothing would give back.
-  if ((await getUnit(services, run, unit))?.outcome || !isOpen(await loadRun(services, run.item.id)))
-    await leavePool(services, run, unit);
+  if (outcome || !isOpen(await loadRun(services, run.item.id))) await leavePool(services, run, unit);
+  // The job's call finds the outcome, runs nothing, and reports it like any other.
+  if (outcome) await services.aws.machines.succeed(waiter.token, reply);
 }
 
 export async function leavePool(services: Services, run: Run, unit: Unit): Promise<void> {
