@@ -33,8 +33,8 @@ export class Watcher extends Construct {
       ...serviceRights(props),
       storage.objects(islands.map(({ island }) => exchangePrefix(island))),
       // The runs of an island that has been removed expire too.
-      storage.objects([dataPrefix("*")], ["s3:DeleteObject"]),
-      // Without this, S3 would call a missing result AccessDenied.
+      storage.objects([dataPrefix("*"), exchangePrefix("*")], ["s3:DeleteObject"]),
+      // To find all that a run has left. Without this, S3 would also call a missing result AccessDenied.
       new PolicyStatement({ actions: ["s3:ListBucket"], resources: [storage.bucket.bucketArn] }),
     ]);
     this.handler = stepyardFunction(this, "Function", {

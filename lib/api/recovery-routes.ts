@@ -4,7 +4,7 @@ import { readJson } from "../definition/source.ts";
 import { Conflict } from "../errors.ts";
 import { answer, answerRequest } from "../runs/answers.ts";
 import { cancelRun } from "../runs/close.ts";
-import { isNotedOpen } from "../runs/open-runs.ts";
+import { findOpen } from "../runs/open-runs.ts";
 import { rerun, rerunRequest } from "../runs/rerun.ts";
 import { loadRun } from "../runs/run-item.ts";
 import { defineRoute } from "./route.ts";
@@ -25,7 +25,7 @@ export const RECOVERY_ROUTES: Route[] = [
       const found = await loadRun(services, path("id"));
       // A repeat finishes a clean-up that was cut short, and no other.
       const { id, status, endedAt } = found.item;
-      if (endedAt === undefined || (status === "CANCELLED" && (await isNotedOpen(services, id))))
+      if (endedAt === undefined || (status === "CANCELLED" && (await findOpen(services, id))))
         await cancelRun(services, found);
       const run = await loadRun(services, id);
       if (run.item.status !== "CANCELLED") throw new Conflict(`The run has already ended ${run.item.status}.`);

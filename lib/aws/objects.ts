@@ -1,6 +1,14 @@
-import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
+import {
+  DeleteObjectCommand,
+  GetObjectCommand,
+  ListObjectsV2Command,
+  PutObjectCommand,
+  S3Client,
+} from "@aws-sdk/client-s3";
 import type { ClientOptions } from "./connection.ts";
 import { unless } from "./errors.ts";
+
+const DELETES_AT_ONCE = 50;
 
 /** Texts in Stepyard's bucket. */
 export class Objects {
@@ -28,6 +36,25 @@ export class Objects {
 
   async delete(Key: string): Promise<void> {
     await this.client.send(new DeleteObjectCommand({ Bucket: this.bucket, Key }));
+  }
+
+  /** The first keys that start with the prefix. */
+  private async list(Prefix: string, MaxKeys: number): Promise<string[]> {
+    const { Contents = [] } = await this.client.send(
+      new ListObjectsV2Command({ Bucket: this.bucket, Prefix, MaxKeys }),
+    );
+    return Contents.flatMap(({ Key }) => Key ?? []);
+  }
+
+  /** Gives false if `mayGoOn` stopped it before all was gone. */
+  async removeAll(prefix: string, mayGoOn: () => boolean = () => true): Promise<boolean> {
+    do {
+      const keys = await this.list(prefix, DELETES_AT_ONCE);
+      await Promise.all(keys.map((key) => this.delete(key)));
+      // S3 may give a short page though more follows, so only an empty one is the end.
+      if (keys.length === 0) return true;
+    } while (mayGoOn());
+    return false;
   }
 
   /** Needs s3:ListBucket, without which S3 answers AccessDenied for a missing key. */

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { digest, EXCHANGE } from "../aws/names.ts";
 import type { Responder } from "./transport.ts";
@@ -8,9 +8,11 @@ interface Store {
   get(key: string): Promise<Buffer | undefined>;
   put(key: string, content: Buffer): Promise<void>;
   delete(key: string): Promise<void>;
+  keys(): Promise<Iterable<string>>;
 }
 
 const MOST_KEY_BYTES = 1024;
+const KEY_FILE = ".key";
 
 function inMemory(): Store {
   const objects = new Map<string, Buffer>();
@@ -18,38 +20,69 @@ function inMemory(): Store {
     get: (key) => Promise.resolve(objects.get(key)),
     put: (key, content) => Promise.resolve(void objects.set(key, content)),
     delete: (key) => Promise.resolve(void objects.delete(key)),
+    keys: () => Promise.resolve(objects.keys()),
   };
 }
 
-/** Files are named by a hash, since keys differ by case and file names may not. A write is whole or not there. */
+/**
+ * Files are named by a hash, since keys differ by case and file names may not. For listing, a file beside each holds
+ * its key. A write is whole or not there.
+ */
 async function inFolder(folder: string): Promise<Store> {
   const [kept, expiring] = [join(folder, "kept"), join(folder, "expiring")];
   await rm(expiring, { recursive: true, force: true });
   await Promise.all([kept, expiring].map((each) => mkdir(each, { recursive: true })));
   const fileOf = (key: string): string => join(key.startsWith(EXCHANGE) ? expiring : kept, digest(key, 40));
+  const read = (file: string): Promise<Buffer | undefined> =>
+    readFile(file).catch((error: NodeJS.ErrnoException) => {
+      if (error.code === "ENOENT") return undefined;
+      throw error;
+    });
+  const write = async (file: string, content: Buffer | string): Promise<void> => {
+    const partial = join(expiring, randomUUID());
+    await writeFile(partial, content);
+    await rename(partial, file);
+  };
+  const keys = new Set<string>();
+  const readKeys = async (): Promise<void> => {
+    for (const name of await readdir(kept)) {
+      const key = name.endsWith(KEY_FILE) && (await read(join(kept, name)));
+      if (key) keys.add(key.toString());
+    }
+  };
+  let keysRead: Promise<void> | undefined;
   return {
-    get: (key) =>
-      readFile(fileOf(key)).catch((error: NodeJS.ErrnoException) => {
-        if (error.code === "ENOENT") return undefined;
-        throw error;
-      }),
-    delete: (key) => rm(fileOf(key), { force: true }),
+    get: (key) => read(fileOf(key)),
     async put(key, content) {
-      const partial = join(expiring, randomUUID());
-      await writeFile(partial, content);
-      await rename(partial, fileOf(key));
+      if (!key.startsWith(EXCHANGE)) await write(fileOf(key) + KEY_FILE, key);
+      await write(fileOf(key), content);
+      keys.add(key);
     },
+    async delete(key) {
+      for (const file of [fileOf(key), fileOf(key) + KEY_FILE]) await rm(file, { force: true });
+      keys.delete(key);
+    },
+    keys: () => (keysRead ??= readKeys()).then(() => keys),
   };
 }
 
-/** GetObject, PutObject and DeleteObject on one bucket, kept in the folder or else in memory. */
+async function listing(store: Store, prefix: string, most: number): Promise<string> {
+  const keys = [...(await store.keys())].filter((key) => key.startsWith(prefix)).sort();
+  const escaped = (key: string): string => key.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+  const contents = keys.slice(0, most).map((key) => `<Contents><Key>${escaped(key)}</Key></Contents>`);
+  return `<ListBucketResult><IsTruncated>${keys.length > most}</IsTruncated>${contents.join("")}</ListBucketResult>`;
+}
+
+/** GetObject, PutObject, DeleteObject and the first page of ListObjectsV2 on one bucket, in the folder or else in memory. */
 export async function localS3(folder?: string): Promise<Responder> {
   const store = folder ? await inFolder(folder) : inMemory();
   const error = (status: number, code: string): { status: number; body: string } => ({
     status,
     body: `<Error><Code>${code}</Code></Error>`,
   });
-  return async ({ method, path, body }) => {
+  return async ({ method, path, query, body }) => {
+    if (query?.["list-type"])
+      return { status: 200, body: await listing(store, String(query.prefix ?? ""), Number(query["max-keys"] ?? 1000)) };
     const key = decodeURIComponent(path.split("/").slice(2).join("/"));
     if (Buffer.byteLength(key) > MOST_KEY_BYTES) return error(400, "KeyTooLongError");
     if (method === "PUT") return store.put(key, body).then(() => ({ status: 200, body: "" }));

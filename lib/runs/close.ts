@@ -132,6 +132,6 @@ export async function cleanUp(services: Services, closed: Run): Promise<void> {
     await alertIfFailed(services, run);
     await runEnded(services, run);
   }
-  await noteEnded(services, id, endedAt);
+  await noteEnded(services, run.item, endedAt);
   await strikeOff(services, id);
 }

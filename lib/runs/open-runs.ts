@@ -8,6 +8,8 @@ type Kind = "RUN" | "BACKFILL";
 
 /** What a run needs to stay. */
 interface Needs {
+  /** Where its objects lie. */
+  island?: string;
   /** Its own pipeline and those below it, in lower case. */
   pipelines?: readonly string[];
   machine?: string;
@@ -29,8 +31,8 @@ export function strikeOff({ aws }: Services, id: string, kind: Kind = "RUN"): Pr
   return aws.table.delete({ pk: PARTITION, sk: `${kind}#${id}` });
 }
 
-export async function isNotedOpen({ aws }: Services, id: string): Promise<boolean> {
-  return (await aws.table.get({ pk: PARTITION, sk: `RUN#${id}` })) !== undefined;
+export function findOpen({ aws }: Services, id: string): Promise<OpenItem | undefined> {
+  return aws.table.get<OpenItem>({ pk: PARTITION, sk: `RUN#${id}` });
 }
 
 export function allOpen({ aws }: Services, kind: Kind): Promise<OpenItem[]> {

@@ -4,10 +4,11 @@ import { passOnAnswer, storedAnswer } from "./answers.ts";
 import { cancelRun, cleanUp, executionEnded } from "./close.ts";
 import { containerEnded } from "./container-end.ts";
 import { reopenGates } from "./gates.ts";
-import { strikeOff } from "./open-runs.ts";
+import { findOpen, strikeOff } from "./open-runs.ts";
 import { admit } from "./overlap.ts";
 import { partCutShort } from "./parts.ts";
 import { settlePools } from "./pools.ts";
+import { noteEnded } from "./retention.ts";
 import { findRun, isOpen, loadRun } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
 import { launch } from "./start.ts";
@@ -21,7 +22,12 @@ const RESTART_MS = 3_600_000;
 /** Does what a lost event or a crash left undone for one run, unless it started less than `leastAge` ago. */
 export async function reconcileRun(services: Services, id: string, leastAge: number): Promise<void> {
   const run = await findRun(services, id);
-  if (!run) return strikeOff(services, id);
+  if (!run) {
+    // A start that was cut short may have stored its input.
+    const open = await findOpen(services, id);
+    if (open) await noteEnded(services, open, open.since);
+    return strikeOff(services, id);
+  }
   if (run.item.endedAt === undefined) await alertIfLate(services, run);
   if (run.item.status === "QUEUED") return void (await admit(services, run));
   if (!isOpen(run)) return cleanUp(services, run);

@@ -35,7 +35,7 @@ export interface RunItem extends Key {
   version: number;
   /** For a trial: the sort key of its copy of the draft, which lies among the run's own items. */
   trial?: string;
-  /** Its pipeline was deleted. No one sees it, and it is removed when it expires. */
+  /** Its pipeline was deleted. No one sees it, and the sweep removes it. */
   hidden?: boolean;
   status: RunStatus;
   logicalTime: number;

@@ -168,16 +168,16 @@ export async function createRun(
     request: hashOf(request),
     log: [],
   };
-  const input: InputItem = {
-    ...inputKey(item),
-    output: await storeText(services, item.island, `runs/${id}`, request.input ?? "{}"),
-  };
-  const needs = { pipelines: [pipeline.name.toLowerCase(), ...descendants], machine: machine.arn };
+  const needs = { island: item.island, pipelines: [pipeline.name.toLowerCase(), ...descendants], machine: machine.arn };
   await noteOpen(services, id, "RUN", needs);
   if (!(await holdPipeline(services, pipeline.name, pipelineId))) {
     await strikeOff(services, id);
     throw noSuchPipeline(pipeline.name);
   }
+  const input: InputItem = {
+    ...inputKey(item),
+    output: await storeText(services, item.island, `runs/${id}`, request.input ?? "{}"),
+  };
   await Promise.all([
     aws.table.put(input),
     item.trial && aws.table.put({ ...version.item, ...runKey(id, item.trial) }),
