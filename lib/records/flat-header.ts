@@ -1,4 +1,3 @@
-import { oneLine, quote } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
 import type { Line } from "./lines.ts";
 import type { FlatReadOptions } from "./schema.ts";
@@ -53,10 +52,10 @@ function checkHeader(file: File, header: Row, rows: readonly Row[], lines: reado
   const above = lines.find(({ number, text }) => number < header.line && /[\p{L}\d]/u.test(text));
   const value = header.cells.find((cell) => isValue(cell));
   if (!above || (value === undefined && !mayBeRecord(header, rows))) return;
-  const sign = value === undefined ? "may be a record" : `holds the value ${quote(value)}`;
+  const sign = value === undefined ? "may be a record" : "holds a number or a date";
   throw new JobFailure(
     "AmbiguousFile",
-    `${file.name} has no clear header. Line ${above.number}, ${quote(oneLine(above.text, 60))}, does not fit the rows below it, ` +
+    `${file.name} has no clear header. Line ${above.number} does not fit the rows below it, ` +
       `and line ${header.line} ${sign}. Mend the header, or set \`skipRows\` to the number of lines above it.`,
   );
 }

@@ -18,6 +18,7 @@ import { markTotal, mayEndInTotal } from "./total-row.ts";
 interface Source extends FlatFile {
   fields?: readonly Field[];
   dataPolicy?: DataPolicy;
+  keepsCells?: boolean;
 }
 
 /** A file with its layout found. `fields` are in the order of its columns. */
@@ -62,7 +63,10 @@ function chooseTypes({ names, fields, delimiter, file }: Flat, profile: readonly
   const style = styleOf(profile, delimiter, file.decimalSeparator);
   return names.map((name, i) => {
     const [field, seen = []] = [fields?.[i], profile[i]];
-    return { field, reading: field ? declaredReading(field, seen, style) : inferReading(name, seen, style) };
+    if (field) return { field, reading: declaredReading(field, seen, style) };
+    const reading = inferReading(name, seen, style);
+    const cells = file.keepsCells ? { takesComma: style.takesComma } : undefined;
+    return { reading: { ...reading, column: { ...reading.column, cells } } };
   });
 }
 

@@ -12,9 +12,11 @@ export function jsonOf(column: Column, table?: string): string {
   const number = `CASE WHEN ${isJsonNumber} THEN ${text} WHEN isfinite(${value}) THEN ${value}::VARCHAR ELSE to_json(${text})::VARCHAR END`;
   const json = isNumeric(column)
     ? number
-    : column.type === "JSON"
-      ? `${value}::VARCHAR`
-      : `to_json(${isTemporal(column) ? text : value})::VARCHAR`;
+    : column.type === "VARCHAR" && column.steadyType?.startsWith("DECIMAL")
+      ? `if(${isJsonNumber}, ${text}, to_json(${text})::VARCHAR)`
+      : column.type === "JSON"
+        ? `${value}::VARCHAR`
+        : `to_json(${isTemporal(column) || column.type === "BLOB" ? text : value})::VARCHAR`;
   return `coalesce(${json}, 'null')`;
 }
 

@@ -20,6 +20,8 @@ export interface Column {
   /** Why a column that looks like numbers is text. If `isAmbiguous`, the numbers could be read in two ways. */
   doubt?: string;
   isAmbiguous?: boolean;
+  /** Its reader was asked to keep the cells, which `cellOf` gives. `takesComma`: the delimiter lets 1,5 be a number. */
+  cells?: { takesComma: boolean };
   /** Why its values have no order as they stand, though they look as if they had. */
   disorder?: string;
 }
@@ -52,9 +54,15 @@ export function valueOf({ name }: Column, table?: string): string {
   return within(table) + ident(name);
 }
 
-/** The column as text, and as it was written if it was read from text. */
+/** The column as text, and as it was written if it was read from text. Binary has PostgreSQL's form, as in \x00ff. */
 export function textOf(column: Column, table?: string): string {
+  if (column.type === "BLOB") return `('\\x' || lower(hex(${valueOf(column, table)})))`;
   return column.hasText ? within(table) + textName(column.name) : `${valueOf(column, table)}::VARCHAR`;
+}
+
+/** The column as it stands in a flat file, with its spaces, groups and decimal comma. `carry` leaves this behind. */
+export function cellOf(column: Column): string {
+  return column.cells && column.type !== "VARCHAR" ? hidden(`cell ${column.name}`) : textOf(column);
 }
 
 /** The part of a select list that makes the column from a value and, if it `hasText`, a text. */
@@ -125,9 +133,8 @@ export const OPEN_DECIMAL = "DECIMAL(38,18)";
  * as a sum, as a DOUBLE.
  */
 export function storedType({ type, isScaleOpen, isInferred, steadyType }: Column): string {
-  if (type.startsWith("DECIMAL")) {
-    if (isScaleOpen && !(isInferred && type.endsWith(",0)"))) return OPEN_DECIMAL;
-    if (steadyType?.startsWith("DECIMAL")) return steadyType;
-  }
-  return type === EMPTY_TYPE ? "VARCHAR" : /^U?HUGEINT$/.test(type) ? "DECIMAL(38,0)" : type;
+  if (steadyType && (type === "VARCHAR" || (type.startsWith("DECIMAL") && steadyType.startsWith("DECIMAL"))))
+    return steadyType;
+  if (isScaleOpen && type.startsWith("DECIMAL") && !(isInferred && type.endsWith(",0)"))) return OPEN_DECIMAL;
+  return type === EMPTY_TYPE ? "VARCHAR" : type.replace(/\bU?HUGEINT\b/g, "DECIMAL(38,0)");
 }

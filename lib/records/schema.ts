@@ -117,7 +117,11 @@ const fileSource = z.strictObject({
 const tableSource = z.strictObject({ connection: connectionName, table: tableName, ...readFields });
 const querySource = z.strictObject({ connection: connectionName, query: sqlText, ...readFields });
 
-export type FileSource = Omit<z.output<typeof fileSource>, "dataPolicy"> & { dataPolicy?: DataPolicy };
+export type FileSource = Omit<z.output<typeof fileSource>, "dataPolicy"> & {
+  dataPolicy?: DataPolicy;
+  /** For `cellOf`. */
+  keepsCells?: boolean;
+};
 export type DatabaseSource = z.output<typeof tableSource> | z.output<typeof querySource>;
 export type Source = FileSource | DatabaseSource;
 

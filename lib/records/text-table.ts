@@ -1,7 +1,7 @@
 import { oneLine, quote, suggest } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
 import type { Reading } from "./readings.ts";
-import { define, ident, literal } from "./records.ts";
+import { cellOf, define, ident, literal } from "./records.ts";
 import type { Column, Records } from "./records.ts";
 import type { DataPolicy, Field } from "./schema.ts";
 import type { Session } from "./session.ts";
@@ -82,8 +82,11 @@ export function typed(from: string, texts: readonly TypedText[], isGuess: boolea
       isGuess ? checked(written, written) : `nullif(${written}, '')`,
     );
   });
+  const cells = texts.flatMap(({ reading: { column, parse } }, i) =>
+    parse && column.cells ? [`${textColumn(i)} AS ${cellOf(column)}`] : [],
+  );
   return {
-    sql: `SELECT ${definitions.join(", ")} FROM (SELECT *${casts.join("")} FROM ${from})`,
+    sql: `SELECT ${[...definitions, ...cells].join(", ")} FROM (SELECT *${casts.join("")} FROM ${from})`,
     columns: texts.map(({ reading }) => reading.column),
   };
 }
