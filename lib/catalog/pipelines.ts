@@ -12,16 +12,15 @@ import type { Services } from "../services.ts";
 import { examine, findReferences } from "./examine.ts";
 import type { Finder } from "./examine.ts";
 import { checkRoom, putInFolder } from "./folders.ts";
-import { FORMAT, storeText } from "./stored-text.ts";
-import type { StoredText } from "./stored-text.ts";
+import { storeDefinition } from "./stored-definition.ts";
+import type { StoredDefinition } from "./stored-definition.ts";
+import { FORMAT } from "./stored-text.ts";
 import { warningsToStore } from "./stored-warnings.ts";
 
 export interface Draft {
   description?: string;
   folder?: string;
-  /** The definition as JSON, and a hash of that. */
-  definition: StoredText;
-  hash: string;
+  definition: StoredDefinition;
   warnings: Warning[];
   updatedAt: number;
   /** New with each save. It also lets a write that the SDK repeats know itself. */
@@ -73,12 +72,11 @@ export async function draftOf(
   }: { pipeline: Pick<Pipeline, "island" | "description" | "folder" | "json">; warnings: Warning[] },
 ): Promise<Draft> {
   const { island, description, folder } = pipeline;
-  const definition = await storeText(services, island, "definitions", pipeline.json);
+  const definition = await storeDefinition(services, island, pipeline.json);
   return {
     description,
     folder,
     definition,
-    hash: digest(pipeline.json, 32),
     warnings: warningsToStore(warnings),
     updatedAt: services.clock.now(),
     revision: randomUUID(),

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { parseCron } from "./cron.ts";
 import { compilePattern } from "./event-pattern.ts";
 import { nameSchema, oneOrMany } from "./name-schema.ts";
+import { VERDICTS } from "./outcomes.ts";
 
 // The keys of a pipeline that say when it starts.
 
@@ -40,7 +41,13 @@ const pattern = z
 
 const trigger = z.union([
   z.strictObject({ event: pattern }),
-  z.strictObject({ pipeline: nameSchema, status: oneOrMany(z.enum(["OK", "ERROR", "CANCELLED"])).default(["OK"]) }),
+  z.strictObject({
+    pipeline: nameSchema,
+    status: oneOrMany(z.enum(["OK", "ERROR", "CANCELLED"])).default(["OK"]),
+    verdict: oneOrMany(z.enum(VERDICTS))
+      .optional()
+      .describe("By default OK or WARNING for a run that ends OK, and any for one that does not"),
+  }),
 ]);
 
 export type Trigger = z.output<typeof trigger>;

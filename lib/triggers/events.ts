@@ -3,8 +3,9 @@ import { FORMAT } from "../catalog/stored-text.ts";
 import { loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
 import { compilePattern } from "../definition/event-pattern.ts";
+import { migrated } from "../definition/migrations.ts";
 import type { Trigger } from "../definition/trigger-schema.ts";
-import type { Run } from "../runs/run-item.ts";
+import type { Run, RunItem } from "../runs/run-item.ts";
 import type { StartRequest } from "../runs/start-request.ts";
 import { startVersion } from "../runs/start.ts";
 import type { StartOptions } from "../runs/start.ts";
@@ -19,6 +20,8 @@ interface ListenerItem extends Key {
   /** Its triggers, as JSON, since a pattern's keys are users' text. */
   on: string;
 }
+
+type AfterPipeline = Extract<Trigger, { pipeline: string }>;
 
 export interface OutsideEvent {
   id: string;
@@ -59,8 +62,18 @@ export function removeTriggers({ aws }: Services, pipeline: string): Promise<voi
   return aws.table.delete(listenerKey(pipeline));
 }
 
-function isAfter(trigger: Trigger, pipeline: string): trigger is Extract<Trigger, { pipeline: string }> {
+function triggersOf({ on, format }: ListenerItem): Trigger[] {
+  return migrated({ on: JSON.parse(on) as Trigger[] }, format).on;
+}
+
+function isAfter(trigger: Trigger, pipeline: string): trigger is AfterPipeline {
   return "pipeline" in trigger && trigger.pipeline.toLowerCase() === pipeline.toLowerCase();
+}
+
+/** By default a KO holds back what follows a success, but does not hide a failure from whoever listens for one. */
+function wantsEnd(trigger: AfterPipeline, { status, verdict = "OK" }: RunItem): boolean {
+  if (!trigger.status.some((wanted) => wanted === status)) return false;
+  return trigger.verdict?.includes(verdict) ?? (status !== "OK" || verdict !== "KO");
 }
 
 /** The other pipelines of the island that start when this one ends. */
@@ -68,7 +81,7 @@ export async function followersOf({ aws }: Services, pipeline: string, island: s
   const listeners = await aws.table.query<ListenerItem>(PARTITION, PREFIX);
   return listeners
     .filter((listener) => listener.island === island && listener.pipeline !== pipeline)
-    .filter(({ on }) => (JSON.parse(on) as Trigger[]).some((trigger) => isAfter(trigger, pipeline)))
+    .filter((listener) => triggersOf(listener).some((trigger) => isAfter(trigger, pipeline)))
     .map((listener) => listener.pipeline);
 }
 
@@ -81,7 +94,7 @@ async function startListeners(
 ): Promise<void> {
   const failures: unknown[] = [];
   for await (const listener of services.aws.table.each<ListenerItem>(PARTITION, PREFIX)) {
-    if (!(JSON.parse(listener.on) as Trigger[]).some((trigger) => hears(listener, trigger))) continue;
+    if (!triggersOf(listener).some((trigger) => hears(listener, trigger))) continue;
     const start = async (): Promise<unknown> =>
       startVersion(services, await loadVersion(services, listener.pipeline, listener.version), request, options);
     await start().catch((error) => failures.push(error));
@@ -111,7 +124,7 @@ export function runEnded(services: Services, { item }: Run): Promise<void> {
   const chain = [...causes, pipeline];
   const hears = (listener: ListenerItem, trigger: Trigger): boolean =>
     isAfter(trigger, pipeline) &&
-    trigger.status.some((wanted) => wanted === status) &&
+    wantsEnd(trigger, item) &&
     listener.island === island &&
     !chain.includes(listener.pipeline);
   const input = JSON.stringify({ run: id, pipeline, status, verdict });

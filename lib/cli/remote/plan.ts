@@ -6,7 +6,7 @@ import { referencesIn } from "../../definition/children.ts";
 import type { Child, Reference } from "../../definition/children.ts";
 import { formatProblem, InvalidInput } from "../../definition/problems.ts";
 import type { Warning } from "../../definition/problems.ts";
-import { readPipeline } from "../../definition/read.ts";
+import { readStored } from "../../definition/read.ts";
 import { JOB_SPECS } from "../../jobs/registry.ts";
 import { Library } from "../../local/library.ts";
 import { LOCAL_SITE } from "../../local/site.ts";
@@ -41,7 +41,7 @@ async function childFor(server: Snapshot, reference: Reference, inFolder: Finder
   });
   // The API does not tell what lies below a version. The server checks that when the parent is saved.
   const below = { descendants: [], depth: 0 };
-  return { ...below, version: found.version, pipeline: readPipeline(source, JOB_SPECS, undefined, jobs) };
+  return { ...below, version: found.version, pipeline: readStored(found.definition, JOB_SPECS, jobs) };
 }
 
 /** Publishing pins each child that names no version. So a parent is out of date when such a child is newer than it. */
