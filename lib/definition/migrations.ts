@@ -14,6 +14,10 @@ interface Migration {
 const replacingTable = (settings: Written): Written =>
   isRecord(settings.to) && "table" in settings.to ? { ...settings, mode: "replace" } : settings;
 
+const normalising = (rule: Written): Written => (rule.type === "hash" ? { ...rule, normalise: true } : rule);
+
+const samplingWholeRows = (settings: Written): Written => ({ ...settings, sampleColumns: "*" });
+
 const afterAnyVerdict = (trigger: Written): Written =>
   "pipeline" in trigger ? { ...trigger, verdict: ["OK", "WARNING", "KO"] } : trigger;
 
@@ -24,7 +28,13 @@ const MIGRATIONS: readonly Migration[] = [
       Array.isArray(written.on) ? { ...written, on: (written.on as Written[]).map(afterAnyVerdict) } : written,
     settings: {
       sql: replacingTable,
-      mask: (settings) => ({ ...replacingTable(settings), keep: "*" }),
+      mask: (settings) => ({
+        ...replacingTable(settings),
+        keep: "*",
+        rules: (settings.rules as Written[]).map(normalising),
+      }),
+      quality: samplingWholeRows,
+      matching: samplingWholeRows,
     },
   },
 ];
