@@ -38,23 +38,27 @@ export class Objects {
     await this.client.send(new DeleteObjectCommand({ Bucket: this.bucket, Key }));
   }
 
-  /** The first keys that start with the prefix. */
-  private async list(Prefix: string, MaxKeys: number): Promise<string[]> {
-    const { Contents = [] } = await this.client.send(
-      new ListObjectsV2Command({ Bucket: this.bucket, Prefix, MaxKeys }),
-    );
-    return Contents.flatMap(({ Key }) => Key ?? []);
+  /** The keys that start with the prefix, in order. */
+  async *list(Prefix: string): AsyncGenerator<string> {
+    let ContinuationToken: string | undefined;
+    do {
+      const page = await this.client.send(new ListObjectsV2Command({ Bucket: this.bucket, Prefix, ContinuationToken }));
+      yield* (page.Contents ?? []).flatMap(({ Key }) => Key ?? []);
+      ContinuationToken = page.NextContinuationToken;
+    } while (ContinuationToken);
   }
 
   /** Gives false if `mayGoOn` stopped it before all was gone. */
   async removeAll(prefix: string, mayGoOn: () => boolean = () => true): Promise<boolean> {
-    do {
-      const keys = await this.list(prefix, DELETES_AT_ONCE);
-      await Promise.all(keys.map((key) => this.delete(key)));
-      // S3 may give a short page though more follows, so only an empty one is the end.
-      if (keys.length === 0) return true;
-    } while (mayGoOn());
-    return false;
+    const keys: string[] = [];
+    const flush = (): Promise<unknown> => Promise.all(keys.splice(0).map((key) => this.delete(key)));
+    for await (const key of this.list(prefix)) {
+      if (keys.push(key) < DELETES_AT_ONCE) continue;
+      await flush();
+      if (!mayGoOn()) return false;
+    }
+    await flush();
+    return true;
   }
 
   /** Needs s3:ListBucket, without which S3 answers AccessDenied for a missing key. */

@@ -12,6 +12,7 @@ interface Store {
 }
 
 const MOST_KEY_BYTES = 1024;
+const PAGE_KEYS = 1000;
 const KEY_FILE = ".key";
 
 function inMemory(): Store {
@@ -66,14 +67,16 @@ async function inFolder(folder: string): Promise<Store> {
   };
 }
 
-async function listing(store: Store, prefix: string, most: number): Promise<string> {
-  const keys = [...(await store.keys())].filter((key) => key.startsWith(prefix)).sort();
-  const escaped = (key: string): string => key.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
-  const contents = keys.slice(0, most).map((key) => `<Contents><Key>${escaped(key)}</Key></Contents>`);
-  return `<ListBucketResult><IsTruncated>${keys.length > most}</IsTruncated>${contents.join("")}</ListBucketResult>`;
+/** The token of the next page is the last key of this one. */
+async function listing(store: Store, prefix: string, after: string): Promise<string> {
+  const keys = [...(await store.keys())].filter((key) => key.startsWith(prefix) && key > after).sort();
+  const page = keys.slice(0, PAGE_KEYS).map((key) => key.replaceAll("&", "&amp;").replaceAll("<", "&lt;"));
+  const next = keys.length > PAGE_KEYS ? `<NextContinuationToken>${page.at(-1)}</NextContinuationToken>` : "";
+  const contents = page.map((key) => `<Contents><Key>${key}</Key></Contents>`).join("");
+  return `<ListBucketResult><IsTruncated>${next !== ""}</IsTruncated>${next}${contents}</ListBucketResult>`;
 }
 
-/** GetObject, PutObject, DeleteObject and the first page of ListObjectsV2 on one bucket, in the folder or else in memory. */
+/** GetObject, PutObject, DeleteObject and ListObjectsV2 on one bucket, in the folder or else in memory. */
 export async function localS3(folder?: string): Promise<Responder> {
   const store = folder ? await inFolder(folder) : inMemory();
   const error = (status: number, code: string): { status: number; body: string } => ({
@@ -82,7 +85,10 @@ export async function localS3(folder?: string): Promise<Responder> {
   });
   return async ({ method, path, query, body }) => {
     if (query?.["list-type"])
-      return { status: 200, body: await listing(store, String(query.prefix ?? ""), Number(query["max-keys"] ?? 1000)) };
+      return {
+        status: 200,
+        body: await listing(store, String(query.prefix ?? ""), String(query["continuation-token"] ?? "")),
+      };
     const key = decodeURIComponent(path.split("/").slice(2).join("/"));
     if (Buffer.byteLength(key) > MOST_KEY_BYTES) return error(400, "KeyTooLongError");
     if (method === "PUT") return store.put(key, body).then(() => ({ status: 200, body: "" }));

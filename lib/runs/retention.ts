@@ -72,7 +72,8 @@ export async function removeExpired(services: Services): Promise<void> {
 }
 
 /** The run's own item goes first, so that no one reads half a run. Gives whether all is gone. */
-async function remove({ aws }: Services, note: EndedItem, isInTime: () => boolean): Promise<boolean> {
+async function remove(services: Services, note: EndedItem, isInTime: () => boolean): Promise<boolean> {
+  const { aws } = services;
   type Item = Key & Partial<UnitItem> & { list?: StoredText };
   // A laptop cannot list the objects of format 1, so those that an item names go with it.
   const removeItem = async (item: Item): Promise<void> => {
@@ -83,7 +84,7 @@ async function remove({ aws }: Services, note: EndedItem, isInTime: () => boolea
   const { id } = note;
   const run = await aws.table.get<RunItem>(runKey(id));
   const island = note.island ?? run?.island;
-  if (island !== note.island) await aws.table.put({ ...note, island });
+  if (island !== note.island) await noteEnded(services, { id, island }, note.endedAt);
   if (run) await removeItem({ ...runKey(id), output: run.output });
   for (;;) {
     if (!isInTime()) return false;
