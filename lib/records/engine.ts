@@ -1,16 +1,23 @@
-import { readFile } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { JobFailure } from "../jobs/job.ts";
-import { literal, MARK } from "./records.ts";
+import { groupRows, isBulky, largerOf, NO_BULK } from "./bulk.ts";
+import type { Bulk } from "./bulk.ts";
+import { EMPTY_TYPE, ident, literal, MARK } from "./records.ts";
 import type { Column, Records } from "./records.ts";
 
 /** With Node's own, and what DuckDB does not count, a job stays under 1 GB. */
 const DEFAULT_MEMORY_MIB = 500;
 const MIB_FOR_A_THREAD = 125;
 const INTERRUPT_MS = 20;
+/** The types that come back from Parquet as they were. */
+const PARQUET_TYPE =
+  /^(VARCHAR|JSON|BLOB|BOOLEAN|U?(TINY|SMALL|BIG)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|DATE|TIME|TIMESTAMP|TIMESTAMP WITH TIME ZONE)$/;
+const MEMORY_ADVICE =
+  "The work needs more memory than the job has. Select fewer columns before a join or a sort, or give the job more memory.";
 
 export class QueryFailure extends JobFailure {
   constructor(cause: Error) {
@@ -18,7 +25,9 @@ export class QueryFailure extends JobFailure {
     const message = cause.message
       .replace(/\n+LINE \d+:[^]*$/, "")
       .replace(new RegExp(`(, )?"[^"]*${MARK}[^"]*"`, "g"), "")
-      .replace(/^Invalid Input Error: /, "");
+      .replace(/^Invalid Input Error: /, "")
+      // DuckDB's own advice names settings that are locked.
+      .replace(/\n+Possible solutions:[^]*$/, `\n${MEMORY_ADVICE}`);
     super("SqlError", message, { cause });
   }
 }
@@ -36,6 +45,8 @@ export class Engine {
   /** Sees each statement, and runs it by calling `run`. */
   around = <T>(_sql: string, run: () => Promise<T>): Promise<T> => run();
   private tables = 0;
+  private bulk = NO_BULK;
+  private readonly releases = new Map<string, () => Promise<unknown>>();
   private last: Promise<unknown> = Promise.resolve();
 
   private constructor(
@@ -63,7 +74,7 @@ export class Engine {
       SET tracked_metrics = ['operator.type', 'operator.extra_info', 'operator.intermediate_rows'];
       SET allowed_directories = [${literal(folder)}];
       SET allowed_paths = [${files.map(literal).join(", ")}];
-      SET allowed_configs = ['disabled_optimizers', 'enable_profiling'];
+      SET allowed_configs = ['disabled_optimizers', 'enable_profiling', 'threads', 'enable_caching_operators'];
       SET enable_external_access = false;
       SET lock_configuration = true`);
     return engine;
@@ -117,9 +128,54 @@ export class Engine {
     return name;
   }
 
+  /** Readers say how large their records are. From the first bulky ones on, the engine saves memory and not time. */
+  async expect(bulk: Bulk): Promise<void> {
+    const wasBulky = this.isBulky;
+    this.bulk = largerOf(this.bulk, bulk);
+    // Those operators gather small batches into full ones.
+    if (this.isBulky && !wasBulky) await this.run("SET threads = 1; SET enable_caching_operators = false");
+  }
+
+  get isBulky(): boolean {
+    return isBulky(this.bulk);
+  }
+
+  /** The options of COPY for a Parquet file of the records that have been read. */
+  parquetOptions(columns: number): string {
+    return `FORMAT parquet, ROW_GROUP_SIZE ${groupRows(largerOf(this.bulk, { ...NO_BULK, columns }))}`;
+  }
+
+  /** Runs a query, and gives another for its rows in their order. Unlike a table, this holds records of any size. */
+  async hold(sql: string): Promise<string> {
+    if (!this.isBulky) {
+      const table = await this.table(sql);
+      this.releases.set(`FROM ${table}`, () => this.run(`DROP TABLE ${table}`));
+      return `FROM ${table}`;
+    }
+    const file = join(this.options.folder, `${this.newName()}.parquet`);
+    const path = literal(file);
+    const columns = await this.describe(sql);
+    const others = columns.filter(({ type }) => !PARQUET_TYPE.test(type));
+    const all = (cast: (column: Column) => string): string =>
+      others.length > 0
+        ? `* REPLACE (${others.map((each) => `${cast(each)} AS ${ident(each.name)}`).join(", ")})`
+        : "*";
+    const texts = all(({ name }) => `${ident(name)}::VARCHAR`);
+    await this.run(`COPY (SELECT ${texts} FROM (${sql}\n)) TO ${path} (${this.parquetOptions(columns.length)})`);
+    const values = all(({ name, type }) => `${type === EMPTY_TYPE ? "NULL" : ident(name)}::${type}`);
+    const held = `SELECT ${values} FROM read_parquet(${path}, hive_partitioning = false)`;
+    this.releases.set(held, () => rm(file));
+    return held;
+  }
+
+  /** Frees the rows behind a query that `hold` gave. */
+  async release(held: string): Promise<void> {
+    await this.releases.get(held)?.();
+  }
+
   /** For records that will be read more than once. */
   async keep(records: Records): Promise<Records> {
-    return { ...records, sql: `FROM ${await this.table(records.sql)}` };
+    return { ...records, sql: await this.hold(records.sql) };
   }
 
   /** What DuckDB measured of the last statement that ran with `enable_profiling`. */

@@ -7,6 +7,8 @@ import type { FlatReadOptions } from "./schema.ts";
 export interface Row {
   line: number;
   cells: string[];
+  /** It starts with a quote, so it is a record even if all its fields are empty. */
+  isQuoted: boolean;
 }
 
 type File = FlatReadOptions & { name: string };
@@ -22,11 +24,12 @@ const isSetApart = (row: Row, next?: Row): boolean =>
 
 /** The header, or without one the first record. `width` is the commonest number of fields. */
 export function firstRow(file: File, rows: readonly Row[], width: number, lines: readonly Line[]): Row | undefined {
-  if (file.skipRows !== undefined) return rows.find((row) => filled(row) > 0);
+  const holdsAny = (row: Row): boolean => filled(row) > 0 || (file.header === false && row.isQuoted);
+  if (file.skipRows !== undefined) return rows.find(holdsAny);
   // A record may have any of its fields empty.
   if (file.header === false)
     return rows.find(
-      (row, i) => filled(row) > 0 && !(row.cells.length < width && (isLabelled(row) || isSetApart(row, rows[i + 1]))),
+      (row, i) => holdsAny(row) && !(row.cells.length < width && (isLabelled(row) || isSetApart(row, rows[i + 1]))),
     );
   const header = firstOfTable(rows, width);
   if (header) checkHeader(file, header, rows, lines);
@@ -70,6 +73,6 @@ function mayBeRecord(header: Row, rows: readonly Row[]): boolean {
   );
   if (headsValues || /^sep=/i.test(last.cells[0] ?? "")) return false;
   const isProse = header.cells.slice(1).every((cell) => cell.startsWith(" "));
-  const hasBlankName = last.cells.length === 2 && header.cells.length === 2;
+  const hasBlankName = last.cells.length === header.cells.length;
   return filled(last) > 1 || hasBlankName || isProse || at > Math.min(below.length + 1, MOST_TITLE_LINES);
 }

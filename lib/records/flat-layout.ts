@@ -4,8 +4,9 @@ import { quote } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
 import { firstRow } from "./flat-header.ts";
 import type { Row } from "./flat-header.ts";
-import { inDoubleQuotes, linesOf, numbered, numberIn, restored } from "./lines.ts";
+import { inDoubleQuotes, linesOf, numbered, numberIn, restored, startsQuoted } from "./lines.ts";
 import type { Line, TextFile } from "./lines.ts";
+import { RecordGauge } from "./numbered-copy.ts";
 import { checkNames, literal, MARK } from "./records.ts";
 import type { FlatReadOptions } from "./schema.ts";
 import type { Session } from "./session.ts";
@@ -37,23 +38,35 @@ export interface Layout {
 const HEAD_BYTES = 16 * 1024;
 /** These hold any title and header, and enough rows to outvote them. */
 const LINES_JUDGED = 200;
-const DELIMITERS = [",", ";", "\t", "|"];
+/** Of very long lines, a few must do. */
+const MOST_HEAD = { characters: 4 << 20, lines: 4 };
+export const DELIMITERS = [",", ";", "\t", "|"];
+
+export const defaultDelimiter = (name: string): string => (/\.(tsv|tab)$/i.test(name) ? "\t" : ",");
 
 export function quoteOf({ quotedStrings, quoteChar }: FlatReadOptions): string {
   return quotedStrings === false ? "" : quoteChar === "single" ? "'" : '"';
 }
 
 /** The options of read_csv that leave it nothing to guess. Every column is text, and is named c0, c1 and so on. */
-export function csvOptions(file: FlatReadOptions, delimiter: string, width: number): string {
+export function csvOptions(file: FlatReadOptions, delimiter: string, width: number, isCopy = false): string {
+  // In a copy, each line of a record also has its number.
+  const most = (isCopy ? 2 : 1) * LIMITS.recordBytes;
   const columns = Array.from({ length: width }, (_, i) => `c${i}: 'VARCHAR'`).join(", ");
   const mark = literal(quoteOf(file));
-  return `auto_detect = false, hive_partitioning = false, compression = 'none', delim = ${literal(delimiter)}, quote = ${mark}, escape = ${mark}, max_line_size = ${LIMITS.recordBytes}, buffer_size = ${2 * LIMITS.recordBytes}, columns = {${columns}}`;
+  return `auto_detect = false, hive_partitioning = false, compression = 'none', delim = ${literal(delimiter)}, quote = ${mark}, escape = ${mark}, max_line_size = ${most + 2}, buffer_size = ${most + LIMITS.recordBytes}, columns = {${columns}}`;
 }
 
 /** Reads a numbered copy. c0 is the number, a field that is not there is NULL, and an empty one is ''. */
-export function readCopy(path: string, file: FlatReadOptions, delimiter: string, width: number, more: string): string {
+export function readCopy(
+  parts: readonly string[],
+  file: FlatReadOptions,
+  delimiter: string,
+  width: number,
+  more: string,
+): string {
   const padded = `header = false, null_padding = true, parallel = false, nullstr = '${MARK}'`;
-  return `read_csv(${literal(path)}, ${csvOptions(file, delimiter, width + 1)}, ${padded}, ${more})`;
+  return `read_csv([${parts.map(literal).join(", ")}], ${csvOptions(file, delimiter, width + 1, true)}, ${padded}, ${more})`;
 }
 
 export function prepared(lines: Line[], file: FlatReadOptions, delimiter: string): Line[] {
@@ -63,11 +76,18 @@ export function prepared(lines: Line[], file: FlatReadOptions, delimiter: string
 export async function findLayout(session: Session, file: FlatFile): Promise<Layout> {
   const batches = linesOf(file, HEAD_BYTES);
   const lines: Line[] = [];
-  let isWhole = false;
-  for (let rounds = 0; !isWhole && (rounds < 2 || lines.length < (file.skipRows ?? 0) + LINES_JUDGED); rounds++) {
+  const skipped = file.skipRows ?? 0;
+  let [isWhole, characters] = [false, 0];
+  const isEnough = (): boolean =>
+    lines.length >= skipped + (characters > MOST_HEAD.characters ? MOST_HEAD.lines : LINES_JUDGED);
+  for (let rounds = 0; !isWhole && (rounds < 2 || !isEnough()); rounds++) {
     const batch = await batches.next();
     if (batch.done) isWhole = true;
-    else for (const line of batch.value) lines.push(line);
+    else
+      for (const line of batch.value) {
+        lines.push(line);
+        characters += line.text.length;
+      }
   }
   await batches.return(undefined);
 
@@ -91,6 +111,10 @@ export async function findLayout(session: Session, file: FlatFile): Promise<Layo
   const head = session.files.scratch();
   const data = lines.filter(({ number }) => number >= dataFrom);
   await writeFile(head, numbered(prepared(data, file, delimiter), file, delimiter));
+  const gauge = new RecordGauge({ delimiter, mark: quoteOf(file) });
+  for (const { text } of data) gauge.addLine(text);
+  gauge.endRecord();
+  await session.engine.expect(gauge.bulk(names.length, isWhole));
   return {
     delimiter,
     names,
@@ -101,7 +125,7 @@ export async function findLayout(session: Session, file: FlatFile): Promise<Layo
     trims:
       typeof file.trim === "boolean"
         ? file.trim
-        : cells.length > 1 && cells.slice(1).every((cell) => cell.startsWith(" ")),
+        : hasHeader && cells.length > 1 && cells.slice(1).every((cell) => cell.startsWith(" ")),
     widest: Math.max(0, ...rows.map((row) => row.cells.length)),
     head,
     isWhole,
@@ -117,11 +141,21 @@ interface Split {
 }
 
 async function bestSplit(session: Session, file: FlatFile, lines: Line[]): Promise<Split> {
+  const usual = defaultDelimiter(file.name);
   const present = DELIMITERS.filter((each) => lines.some(({ text }) => text.includes(each)));
+  // A name that promises tabs is believed, unless the first line shows another delimiter.
+  const top = lines[0]?.text ?? "";
+  const hasTabs = usual === "\t" && (top.includes("\t") || !present.some((each) => top.includes(each)));
+  const given = file.fieldDelimiter ?? (hasTabs ? "\t" : undefined);
   const splits: Split[] = [];
-  for (const delimiter of file.fieldDelimiter ? [file.fieldDelimiter] : present.length > 0 ? present : [","])
+  for (const delimiter of given ? [given] : present.length > 0 ? present : [usual])
     splits.push(await split(session, file, lines, delimiter));
-  const [best, second] = splits.filter(({ width }) => width > 1).sort((a, b) => b.votes - a.votes || b.width - a.width);
+  // The lines inside a quoted value are rows to any other delimiter, and could outvote the records.
+  const isEven = ({ rows, width }: Split): boolean =>
+    rows[0]?.line === lines[0]?.number && rows.every(({ cells }) => cells.length === width);
+  const wide = splits.filter(({ width }) => width > 1);
+  const even = wide.filter(isEven);
+  const [best, second] = (even.length > 0 ? even : wide).sort((a, b) => b.votes - a.votes || b.width - a.width);
   if (best && second?.votes === best.votes && second.width === best.width) {
     const both = [best, second].map(({ delimiter }) => quote(delimiter)).join(" or by ");
     throw new JobFailure(
@@ -131,7 +165,7 @@ async function bestSplit(session: Session, file: FlatFile, lines: Line[]): Promi
   }
   if (best) return best;
   // With one column, a comma is still the default delimiter, but a semicolon is just text.
-  return splits.find(({ delimiter }) => delimiter === (file.fieldDelimiter ?? ",")) ?? split(session, file, lines, ",");
+  return splits.find(({ delimiter }) => delimiter === (given ?? usual)) ?? split(session, file, lines, usual);
 }
 
 async function split({ engine, files }: Session, file: FlatFile, lines: Line[], delimiter: string): Promise<Split> {
@@ -140,8 +174,8 @@ async function split({ engine, files }: Session, file: FlatFile, lines: Line[], 
   const most = Math.min(Math.max(1, ...lines.map(({ text }) => text.split(delimiter).length)), 2 * LIMITS.columns);
   const cells = `list_filter([${Array.from({ length: most }, (_, i) => `c${i + 1}`).join(", ")}], lambda cell: cell IS NOT NULL)`;
   const rows = await engine.aside.rows<Row>(`
-    SELECT ${numberIn("c0")}::INTEGER AS line, list_transform(${cells}, lambda cell: ${restored("cell", file, delimiter)}) AS cells
-    FROM ${readCopy(path, file, delimiter, most, "ignore_errors = true")}`);
+    SELECT ${numberIn("c0")}::INTEGER AS line, ${startsQuoted("c0")} AS isQuoted, list_transform(${cells}, lambda cell: ${restored("cell", file, delimiter)}) AS cells
+    FROM ${readCopy([path], file, delimiter, most, "ignore_errors = true")}`);
   const votes = new Map<number, number>();
   for (const { cells } of rows) votes.set(cells.length, (votes.get(cells.length) ?? 0) + 1);
   // Titles and notes have one field, so a wider row wins a tie. A header of several fields cannot be outvoted by them.

@@ -2,22 +2,25 @@ import { appendFile } from "node:fs/promises";
 import { JobFailure } from "../jobs/job.ts";
 import { csvOptions, findLayout, prepared, quoteOf, readCopy } from "./flat-layout.ts";
 import type { FlatFile, Layout } from "./flat-layout.ts";
-import { hasOwnDelimiter, numbered, numberIn, restored, writeLines, writeNumbered } from "./lines.ts";
+import { hasOwnDelimiter, numbered, numberIn, restored, startsQuoted, writeLines } from "./lines.ts";
 import type { Line } from "./lines.ts";
+import { writeNumbered } from "./numbered-copy.ts";
 import { profileOf } from "./profile.ts";
 import type { Sighting } from "./profile.ts";
-import { declaredReading, inferReading, styleOf } from "./readings.ts";
+import { declaredReading, inferReading } from "./readings.ts";
 import { literal, MARK, valueOf } from "./records.ts";
 import { encodingOf } from "./schema.ts";
 import type { DataPolicy, Field } from "./schema.ts";
+import { styleOf } from "./separators.ts";
 import type { Session } from "./session.ts";
 import { applyPolicy, fieldsFor, NO_REJECTS, textColumn, typed, WRONG_GUESS } from "./text-table.ts";
 import type { Read, TypedText } from "./text-table.ts";
-import { markTotal, mayEndInTotal } from "./total-row.ts";
+import { mayEndInTotal, withTotalMarked } from "./total-row.ts";
 
 interface Source extends FlatFile {
   fields?: readonly Field[];
   dataPolicy?: DataPolicy;
+  keepsCells?: boolean;
   keepsCells?: boolean;
 }
 
@@ -73,7 +76,7 @@ function chooseTypes({ names, fields, delimiter, file }: Flat, profile: readonly
 const cleaned = ({ trims }: Flat, cell: string): string => `nullif(${trims ? `trim(${cell})` : cell}, '')`;
 
 /** The rows of a numbered copy that hold anything, as `applyPolicy` wants them. */
-function rowsOfCopy(flat: Flat, copy: string, onErrors: string): string {
+function rowsOfCopy(flat: Flat, copy: readonly string[], onErrors: string): string {
   const { names, file, delimiter, widest } = flat;
   const cells = Array.from({ length: Math.max(widest, names.length) + 1 }, (_, i) => `c${i + 1}`);
   const [own, beyond] = [cells.slice(0, names.length), cells.slice(names.length)];
@@ -85,33 +88,38 @@ function rowsOfCopy(flat: Flat, copy: string, onErrors: string): string {
     SELECT ${numberIn("c0")} AS line, if(${isFaulty}, 'It should have ${names.length} fields, but has ' || ${count} || '.', NULL) AS fault,
       if(${isFaulty}, ${restored(joined, file, delimiter)}, NULL) AS record,
       ${own.map((cell, i) => `${cleaned(flat, restored(cell, file, delimiter))} AS ${textColumn(i)}`).join(", ")}
-    FROM ${readCopy(copy, file, delimiter, cells.length, onErrors)} WHERE c1 >= '!' AND c1 < '~' OR c1 IS NULL OR ${holdsAny(cells)}`;
+    FROM ${readCopy(copy, file, delimiter, cells.length, onErrors)} WHERE c1 >= '!' AND c1 < '~' OR c1 IS NULL OR ${startsQuoted("c0")} OR ${holdsAny(cells)}`;
 }
 
 async function readThoroughly(session: Session, flat: Flat): Promise<Read> {
-  const { engine, files, tools } = session;
+  const { engine } = session;
   const { file, delimiter, dataFrom, names } = flat;
-  const copy = flat.isWhole ? flat.head : files.scratch();
   const dataOf = (lines: Line[]): Line[] =>
     prepared(
       lines.filter(({ number }) => number >= dataFrom),
       file,
       delimiter,
     );
-  if (!flat.isWhole) await writeNumbered(file, copy, delimiter, tools.signal, dataOf);
-  await appendFile(copy, numbered([{ number: END, text: "end", after: "\n" }], file, delimiter));
+  const copy = flat.isWhole
+    ? [flat.head]
+    : await writeNumbered(session, file, { delimiter, mark: quoteOf(file) }, dataOf);
+  await appendFile(copy.at(-1) as string, numbered([{ number: END, text: "end", after: "\n" }], file, delimiter));
 
   const [errors, scans] = [engine.newName(), engine.newName()];
-  const table = await engine.table(
+  const split = await engine.hold(
     rowsOfCopy(flat, copy, `rejects_table = ${literal(errors)}, rejects_scan = ${literal(scans)}`),
   );
-  await addUnsplit(session, flat, table, errors);
+  let table = await withUnsplit(session, flat, `(${split})`, errors);
 
   const texts = names.map((_, i) => textColumn(i));
   const findTypes = async (): Promise<TypedText[]> =>
     chooseTypes(flat, await profileOf(engine, `${table} WHERE fault IS NULL`, texts));
   let types = await findTypes();
-  if (!flat.fields && (await markTotal(engine, table, types))) types = await findTypes();
+  const marked = flat.fields ? undefined : await withTotalMarked(engine, table, types);
+  if (marked) {
+    table = marked;
+    types = await findTypes();
+  }
   const record = `coalesce(record, concat_ws(${literal(delimiter)}, ${texts.map((text) => rewritten(flat, text)).join(", ")}))`;
   return applyPolicy(session, file.name, table, types, record, file.dataPolicy);
 }
@@ -122,28 +130,29 @@ function rewritten({ file, delimiter }: Flat, text: string): string {
 }
 
 /** Adds the rows that DuckDB could not split. */
-async function addUnsplit(
+async function withUnsplit(
   { engine }: Session,
   { file, delimiter, names }: Flat,
   table: string,
   errors: string,
-): Promise<void> {
-  const rows = `(SELECT DISTINCT ON (line) ${numberIn("csv_line")} AS number, trim(csv_line, e'\\n') AS text, error_type::VARCHAR AS kind FROM ${errors} ORDER BY line, kind DESC)`;
+): Promise<string> {
+  const rows = `(SELECT DISTINCT ON (file_id, line) ${numberIn("csv_line")} AS number, trim(csv_line, e'\\n') AS text, error_type::VARCHAR AS kind FROM ${errors} ORDER BY file_id, line, kind DESC)`;
   // No policy can say how many rows an open quote has swallowed.
   const [open] = await engine.rows<{ number: string }>(
     `FROM ${rows} WHERE kind <> 'TOO MANY COLUMNS' AND contains(text, e'\\n${MARK}') ORDER BY number LIMIT 1`,
   );
-  const ends = await engine.run(`DELETE FROM ${table} WHERE line = ${END}`);
+  const ends = await engine.count({ sql: `FROM ${table} WHERE line = ${END}` });
   if (open || ends === 0) {
     const [last] = open ? [open] : await engine.rows<{ number: string }>(`SELECT max(line) AS number FROM ${table}`);
     throw new JobFailure("BadRecord", `${file.name}, line ${last?.number}: A quote is opened and not closed.`);
   }
   const text = `substr(text, instr(text, ${literal(delimiter)}) + length(${literal(delimiter)}))`;
-  await engine.run(`
-    INSERT INTO ${table} (line, fault, record)
-    SELECT number, CASE kind WHEN 'TOO MANY COLUMNS' THEN 'It should have ${names.length} fields, but has more.'
-      WHEN 'UNQUOTED VALUE' THEN 'A quote is not closed at the end of its field.' ELSE 'It is too long.' END, ${restored(text, file, delimiter)}
+  const unsplit = await engine.hold(`
+    SELECT number AS line, CASE kind WHEN 'TOO MANY COLUMNS' THEN 'It should have ${names.length} fields, but has more.'
+      WHEN 'UNQUOTED VALUE' THEN 'A quote is not closed at the end of its field.' ELSE 'It is too long.' END AS fault, ${restored(text, file, delimiter)} AS record
     FROM ${rows} WHERE trim(replace(${text}, ${literal(delimiter)}, '')) <> ''`);
+  const others = (await engine.count({ sql: unsplit })) > 0 ? ` UNION ALL BY NAME ${unsplit}` : "";
+  return `(FROM ${table} WHERE line <> ${END}${others})`;
 }
 
 /** Reads the file in the same scan as the work that follows. Undefined if its beginning or its end is in doubt. */
@@ -157,7 +166,7 @@ async function readByGuess(session: Session, flat: Flat): Promise<Read | undefin
   const scan = `(SELECT ${cells.join(", ")} FROM read_csv(${literal(path)}, ${csvOptions(file, delimiter, names.length)}, header = ${hasHeader}))`;
   session.hasGuessed = true;
 
-  const profile = await profileOf(engine.aside, `(${rowsOfCopy(flat, head, "ignore_errors = true")})`, texts);
+  const profile = await profileOf(engine.aside, `(${rowsOfCopy(flat, [head], "ignore_errors = true")})`, texts);
   const filled = profile.map((seen) => seen.reduce((sum, { count }) => sum + count, 0));
   const unseen = texts.filter((_, i) => filled[i] === 0 && flat.fields?.[i]?.type !== "string");
   const later = await profileOf(engine, scan, unseen);

@@ -2,9 +2,11 @@ import { writeFile } from "node:fs/promises";
 import { LIMITS } from "../definition/limits.ts";
 import { quote } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
+import { NO_BULK } from "./bulk.ts";
 import { csvOptions } from "./flat-layout.ts";
-import { numberIn, writeNumbered } from "./lines.ts";
+import { numberIn } from "./lines.ts";
 import type { TextFile } from "./lines.ts";
+import { writeNumbered } from "./numbered-copy.ts";
 import { isNumberShape, profileOf } from "./profile.ts";
 import type { Sighting } from "./profile.ts";
 import { declaredReading, inferReading, textReading } from "./readings.ts";
@@ -20,6 +22,8 @@ import type { Read } from "./text-table.ts";
 export interface JsonOptions {
   fields?: readonly Field[];
   dataPolicy?: DataPolicy;
+  /** One more column, the last, which holds each record's whole text. */
+  lineColumn?: string;
 }
 
 /** JSON names its columns only in its records. Work that can do without them catches this. */
@@ -42,15 +46,14 @@ const pointerTo = (...keys: string[]): string =>
   literal(keys.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join(""));
 
 export async function readJsonLines(session: Session, file: TextFile & JsonOptions): Promise<Read> {
-  const copy = session.files.scratch();
-  await writeNumbered(file, copy, DELIMITER, session.tools.signal, (lines) =>
+  const copy = await writeNumbered(session, file, { delimiter: DELIMITER, mark: "" }, (lines) =>
     lines
       .filter(({ text }) => text.trim() !== "")
       .map((line) => ({ ...line, text: line.text.replaceAll(DELIMITER, "\ufffd\x02") })),
   );
   const rows = `
     SELECT ${numberIn("c0")} AS line, if(json_valid(c1), ${marked("c1")}, c1) AS json
-    FROM read_csv(${literal(copy)}, ${csvOptions({ quotedStrings: false }, DELIMITER, 2)}, header = false)`;
+    FROM read_csv([${copy.map(literal).join(", ")}], ${csvOptions({ quotedStrings: false }, DELIMITER, 2, true)}, header = false)`;
   return fromObjects(session, file.name, rows, file);
 }
 
@@ -88,16 +91,16 @@ async function fromObjects(
   session: Session,
   name: string,
   rows: string,
-  { fields, dataPolicy }: JsonOptions,
+  { fields, dataPolicy, lineColumn }: JsonOptions,
 ): Promise<Read> {
   const { engine } = session;
-  const objects = await engine.table(`
+  const objects = await engine.hold(`
     SELECT line, json, CASE WHEN NOT json_valid(json) THEN 'It is not JSON.' WHEN json_type(json) <> 'OBJECT' THEN 'It is not a JSON object.' END AS fault
     FROM (${rows})`);
   const keys = await engine.rows<Key>(`
     SELECT name, coalesce(list(DISTINCT CASE WHEN starts_with(value, '"${MARK}') THEN '${MARK}' WHEN value[1] = 'f' THEN 't' ELSE value[1] END) FILTER (value <> 'null'), []) AS starts
     FROM (SELECT line, generate_subscripts(names, 1) AS place, unnest(names) AS name, unnest(json_extract(json, '$.*'))::VARCHAR AS value
-      FROM (SELECT line, json, json_keys(json) AS names FROM ${objects} WHERE fault IS NULL))
+      FROM (SELECT line, json, json_keys(json) AS names FROM (${objects}) WHERE fault IS NULL))
     GROUP BY name ORDER BY min((line, place)) LIMIT ${LIMITS.columns + 1}`);
   if (keys.length > LIMITS.columns)
     throw new JobFailure("InvalidFile", `${name} has more than the limit of ${LIMITS.columns} keys.`);
@@ -106,9 +109,10 @@ async function fromObjects(
     (field) => !keys.some((key) => key.name.toLowerCase() === field.name.toLowerCase()),
   );
   keys.push(...absent.map((field) => ({ name: field.name, starts: [] })));
-  if (keys.length === 0 && (await engine.count({ sql: `FROM ${objects}` })) === 0) throw new NoRecords(name);
+  if (keys.length === 0 && (await engine.count({ sql: objects })) === 0) throw new NoRecords(name);
   const names = keys.map((key) => key.name);
   checkNames(names, name);
+  await engine.expect({ ...NO_BULK, columns: names.length });
   const declared = fields && fieldsFor(names, fields, name);
 
   const texts = keys.map(({ starts }, i) => {
@@ -117,10 +121,13 @@ async function fromObjects(
     return `${isScalar ? `ltrim(${value} ->> '$', '${MARK}')` : unmarked(value)} AS ${textColumn(i)}`;
   });
   const parts = `json_extract(if(fault IS NULL, json, '{}'), [${names.map((key) => pointerTo(key)).join(", ")}]::VARCHAR[])`;
-  const table = await engine.table(
-    `SELECT ${["line, fault, json", ...texts].join(", ")} FROM (SELECT *, ${parts} AS parts FROM ${objects})`,
-  );
-  await engine.run(`DROP TABLE ${objects}`);
+  if (lineColumn) texts.push(`${unmarked("json")} AS ${textColumn(keys.length)}`);
+  // Only a policy that sets bad records aside needs their text.
+  const json = (dataPolicy ?? "strict") === "strict" ? "NULL::VARCHAR AS json" : "json";
+  const table = `(${await engine.hold(
+    `SELECT ${["line, fault", json, ...texts].join(", ")} FROM (SELECT *, ${parts} AS parts FROM (${objects}))`,
+  )})`;
+  await engine.release(objects);
   const profile = await profileOf(
     engine,
     table,
@@ -130,6 +137,7 @@ async function fromObjects(
     const [field, seen = []] = [declared?.[i], profile[i]];
     return { field, reading: field ? declaredReading(field, seen, STYLE) : readingOf(key, seen) };
   });
+  if (lineColumn) types.push({ field: undefined, reading: textReading(lineColumn) });
   const read = await applyPolicy(session, name, table, types, unmarked("json"), dataPolicy);
   if (names.length === 0)
     throw new JobFailure(

@@ -7,7 +7,7 @@ import { encodingOf } from "./schema.ts";
 
 // DuckDB reads only UTF-8 with one kind of line break, and cannot say on which line a row stood. So it is given a copy
 // in which each line starts with one more field: its number. Where a line starts inside a quoted value, `restored`
-// takes that field out again.
+// takes that field out again. The field ends in "q" if the line starts with a quote.
 
 export interface TextFile {
   path: string;
@@ -39,7 +39,9 @@ export async function* linesOf(file: TextFile, chunkBytes = 128 * 1024): AsyncGe
   const decoder = new TextDecoder(encodingOf(file.charset), { fatal: true });
   // A CR at the end of a chunk may be half of a CRLF.
   const breaks = new RegExp(`(${hasOwnDelimiter(file) ? asPattern(file.recordDelimiter ?? "") : "\r\n|\n|\r(?!$)"})`);
-  let [rest, number, after] = ["", 0, "\n"];
+  // A line break may span chunks, so the end of `held` is looked at again, as `rest`.
+  const overlap = file.recordDelimiter?.length ?? 1;
+  let [held, rest, number, after] = ["", "", 0, "\n"];
   const decode = (chunk?: Buffer): string => {
     try {
       const text = decoder.decode(chunk, { stream: chunk !== undefined });
@@ -52,20 +54,21 @@ export async function* linesOf(file: TextFile, chunkBytes = 128 * 1024): AsyncGe
   };
   for await (const chunk of createReadStream(file.path, { highWaterMark: chunkBytes })) {
     const pieces = (rest + decode(chunk as Buffer)).split(breaks);
-    rest = pieces.pop() as string;
+    const last = pieces.pop() as string;
     const lines: Line[] = [];
     for (let i = 0; i < pieces.length; i += 2) {
-      lines.push({ number: ++number, text: pieces[i] as string, after });
-      after = pieces[i + 1] as string;
+      lines.push({ number: ++number, text: held + (pieces[i] as string), after });
+      [held, after] = ["", pieces[i + 1] as string];
     }
-    if (rest.length > LIMITS.recordBytes)
+    [held, rest] = [held + last.slice(0, -overlap), last.slice(-overlap)];
+    if (held.length > LIMITS.recordBytes)
       throw new JobFailure(
         "InvalidFile",
         `${file.name}, line ${number + 1}: it is longer than the limit of ${formatBytes(LIMITS.recordBytes)}.`,
       );
     if (lines.length > 0) yield lines;
   }
-  const text = (rest + decode()).replace(/[\r\n]+$/, "");
+  const text = (held + rest + decode()).replace(/[\r\n]+$/, "");
   if (text) yield [{ number: number + 1, text, after }];
 }
 
@@ -76,7 +79,7 @@ export function numbered(lines: readonly Line[], file: TextFile, delimiter: stri
     : (text: string): string => text;
   let copy = "";
   for (const { number, text, after } of lines)
-    copy += `${MARK}${BREAKS.indexOf(after) + 1}${number}${delimiter}${hide(text)}\n`;
+    copy += `${MARK}${BREAKS.indexOf(after) + 1}${number}${text[0] === '"' || text[0] === "'" ? "q" : ""}${delimiter}${hide(text)}\n`;
   return copy;
 }
 
@@ -92,15 +95,8 @@ export async function writeLines(
   await pipeline(texts, createWriteStream(copy), { signal });
 }
 
-export function writeNumbered(
-  file: TextFile,
-  copy: string,
-  delimiter: string,
-  signal: AbortSignal,
-  change: (lines: Line[]) => Line[],
-): Promise<void> {
-  return writeLines(file, copy, signal, (lines) => numbered(change(lines), file, delimiter));
-}
+/** SQL for whether the row starts with a quote, from the first field of the copy. */
+export const startsQuoted = (sql: string): string => `ends_with(${sql}, 'q')`;
 
 /** SQL for the line's number, from the first field of the copy or from a whole line of it. */
 export function numberIn(sql: string): string {
@@ -110,7 +106,7 @@ export function numberIn(sql: string): string {
 /** SQL for a value of the copy as it stands in the file. */
 export function restored(sql: string, file: TextFile, delimiter: string): string {
   const putBack = (text: string, kind: number, original: string): string =>
-    `regexp_replace(${text}, ${literal(`\n${MARK}${kind}\\d+${asPattern(delimiter)}`)}, ${literal(original.replaceAll("\\", "\\\\"))}, 'g')`;
+    `regexp_replace(${text}, ${literal(`\n${MARK}${kind}\\d+q?${asPattern(delimiter)}`)}, ${literal(original.replaceAll("\\", "\\\\"))}, 'g')`;
   if (hasOwnDelimiter(file))
     return `translate(${putBack(sql, 0, file.recordDelimiter ?? "")}, '${Object.values(STAND_INS).join("")}', '${Object.keys(STAND_INS).join("")}')`;
   const whole = BREAKS.reduce((text, original, i) => putBack(text, i + 1, original), sql);

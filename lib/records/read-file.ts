@@ -2,8 +2,8 @@ import { JobFailure } from "../jobs/job.ts";
 import { conform } from "./conform.ts";
 import { readFlatFile } from "./flat-reader.ts";
 import { readJsonLines } from "./json-reader.ts";
-import { carryAll, literal } from "./records.ts";
-import type { Records } from "./records.ts";
+import { readParquet } from "./parquet.ts";
+import { carryAll } from "./records.ts";
 import type { FileSource, Format } from "./schema.ts";
 import type { Session } from "./session.ts";
 import { inOrder } from "./text-table.ts";
@@ -25,7 +25,9 @@ export async function readRecordFile(session: Session, source: FileSource): Prom
   const format = formatOf(name, source.format);
   const file = { ...source, name, path: await session.files.open(name) };
   if (format === "parquet") {
-    const records = await readParquet(session, name, file.path);
+    const { sql, columns } = await readParquet(session.engine, name, file.path);
+    // The file has kept no spellings, so its types count as declared.
+    const records = { sql, columns: columns.map((column) => ({ ...column, isInferred: undefined })) };
     return { records: source.fields ? conform(records, source.fields, name) : records };
   }
   return finishRead(session, await (format === "csv" ? readFlatFile : readJsonLines)(session, file), source);
@@ -35,14 +37,4 @@ export function finishRead(session: Session, { records, rejects }: Read, { field
   session.doubts.push(...records.columns.filter(({ doubt }) => doubt));
   const columns = inOrder(records.columns, fields);
   return { records: fields ? { sql: `SELECT ${carryAll(columns)} FROM (${records.sql})`, columns } : records, rejects };
-}
-
-async function readParquet({ engine }: Session, name: string, path: string): Promise<Records> {
-  const sql = `FROM read_parquet(${literal(path)}, hive_partitioning = false)`;
-  const columns = await engine.describe(sql).catch((cause: Error) => {
-    throw new JobFailure("InvalidFile", `${name} cannot be read as Parquet: ${cause.message.replaceAll(path, name)}`, {
-      cause,
-    });
-  });
-  return { sql, columns };
 }

@@ -5,11 +5,11 @@ import type { Shape, Sighting } from "./profile.ts";
 import { EMPTY_TYPE, isNumeric, literal } from "./records.ts";
 import type { Column } from "./records.ts";
 import type { Field } from "./schema.ts";
+import { ambiguity, has, separatorOf, shownBy, total } from "./separators.ts";
+import type { NumberStyle, Separator } from "./separators.ts";
 
 // Chooses how a column of text becomes values. DuckDB's casts round, drop leading zeros and cut off times without a
 // word, so a text is cast only if it fits a pattern under which nothing is lost.
-
-export type Separator = "." | ",";
 
 /** Each function takes SQL for a text that is not empty, and gives SQL. */
 export interface Reading {
@@ -25,16 +25,6 @@ export interface Reading {
     /** A cheap test that DuckDB's own `cast` of the text lost nothing. If it fails, `fits` decides. */
     isExact?: (text: string, cast: string) => string;
   };
-}
-
-/** What the file as a whole says of its numbers. */
-export interface NumberStyle {
-  /** From the user, or from the format. */
-  given?: Separator;
-  /** From its other columns, or its delimiter. */
-  likely?: Separator;
-  /** Whether "1,5" alone shows a decimal comma. Between commas it may be a list. */
-  takesComma: boolean;
 }
 
 const SHAPES: Record<Separator, readonly Shape[]> = {
@@ -70,47 +60,8 @@ const MOST_DIGITS = 38;
 /** DuckDB is much quicker up to here. */
 const SHORT_DIGITS = 18;
 
-const has = (seen: readonly Sighting[], ...shapes: Shape[]): boolean =>
-  seen.some(({ shape }) => shapes.includes(shape));
 const allAre = (seen: readonly Sighting[], shapes: readonly Shape[]): boolean =>
   seen.every(({ shape }) => shapes.includes(shape));
-const total = (seen: readonly Sighting[]): number => seen.reduce((sum, { count }) => sum + count, 0);
-
-function shownBy(seen: readonly Sighting[], takesComma: boolean): Separator | undefined {
-  const count = (...shapes: Shape[]): number => total(seen.filter(({ shape }) => shapes.includes(shape)));
-  const [points, commas] = [
-    count("point", "groupedPoint", "spacedPoint", "exponent"),
-    count("groupedComma", "spacedComma", ...(takesComma ? ["comma" as const] : [])),
-  ];
-  return points + commas === 0 ? undefined : points >= commas ? "." : ",";
-}
-
-/** A file with semicolons comes from where 1.234 may be a thousand. */
-export function styleOf(columns: readonly (readonly Sighting[])[], delimiter: string, given?: Separator): NumberStyle {
-  const takesComma = delimiter !== ",";
-  const shown = new Set(
-    columns
-      .filter((seen) => seen.every(({ shape }) => isNumberShape(shape)))
-      .flatMap((seen) => shownBy(seen, takesComma) ?? []),
-  );
-  const likely = shown.size === 1 ? [...shown][0] : shown.size === 0 && delimiter !== ";" ? "." : undefined;
-  return { given, likely, takesComma };
-}
-
-/** Undefined if the numbers could be read in two ways. */
-function separatorOf(seen: readonly Sighting[], { given, likely, takesComma }: NumberStyle): Separator | undefined {
-  const own = given ?? shownBy(seen, takesComma);
-  if (own) return own;
-  if (!has(seen, "pointOrThousand", "commaOrThousand", "comma")) return likely ?? ".";
-  // A likely separator is trusted as such, but not as proof that the other mark groups thousands.
-  return likely && !has(seen, "comma", likely === "." ? "commaOrThousand" : "pointOrThousand") ? likely : undefined;
-}
-
-function ambiguity(name: string, seen: readonly Sighting[]): string {
-  const { example = "" } = seen.find(({ shape }) => shape !== "whole" && isNumberShape(shape)) ?? {};
-  return `The value ${quote(example)} in the column ${quote(name)} can be read in two ways. Set \`decimalSeparator\` to "." or ",".`;
-}
-
 const matches = (text: string, pattern: string): string => `regexp_full_match(${text}, ${literal(` *(${pattern}) *`)})`;
 const trimmed = (text: string): string => `trim(${text})`;
 

@@ -67,6 +67,7 @@ export const flatWriteFields = {
   quotedStrings: z.boolean().optional(),
   quoteChar: z.enum(["single", "double", "both"]).optional(),
   header: z.boolean().optional(),
+  decimalSeparator: z.enum([".", ","]).optional(),
 };
 
 export const policyField = {
@@ -88,7 +89,6 @@ export const flatReadFields = {
     .max(1000)
     .optional()
     .describe("The lines above the header. By default a title is recognised"),
-  decimalSeparator: z.enum([".", ","]).optional(),
 };
 
 export type FlatReadOptions = z.output<z.ZodObject<typeof flatReadFields>>;

@@ -114,11 +114,13 @@ export async function applyPolicy(
 ): Promise<Read> {
   const { engine, tools } = session;
   const faults = texts.flatMap((text, i) => faultOf(text, i) ?? []);
-  const bad = await engine.table(`
-    SELECT line, error, ${record} AS record
+  const bad = await engine.hold(`
+    SELECT line, error, ${policy === "strict" ? "NULL::VARCHAR" : record} AS record
     FROM (SELECT *, coalesce(${["fault", ...faults].join(", ")}) AS error FROM ${table}) WHERE error IS NOT NULL`);
-  const rejects = { sql: `FROM ${bad} ORDER BY line`, columns: REJECT_COLUMNS };
-  const [first] = await engine.rows<{ line: string; error: string }>(`${rejects.sql} LIMIT 1`);
+  const rejects = { sql: `FROM (${bad}) ORDER BY line`, columns: REJECT_COLUMNS };
+  const [first] = await engine.rows<{ line: string; error: string }>(
+    `SELECT line, error FROM (${bad}) ORDER BY line LIMIT 1`,
+  );
   if (first) {
     const cause = `${name}, line ${first.line}: ${first.error}`;
     if (policy === "strict") throw new JobFailure("BadRecord", cause);

@@ -20,9 +20,14 @@ export async function mayEndInTotal(path: string): Promise<boolean> {
   return new RegExp(`^\\W*${LABEL}\\b`, "i").test(last ?? "");
 }
 
-/** Makes the last row a bad one, if it starts with such a label and holds the sum of a column. */
-export async function markTotal(engine: Engine, table: string, types: readonly TypedText[]): Promise<boolean> {
-  const isLast = `line = (SELECT max(line) FROM ${table})`;
+/** The rows with the last as a bad one, if it starts with such a label and holds the sum of a column. */
+export async function withTotalMarked(
+  engine: Engine,
+  table: string,
+  types: readonly TypedText[],
+): Promise<string | undefined> {
+  const [last] = await engine.rows<{ line: string | null }>(`SELECT max(line) AS line FROM ${table}`);
+  const isLast = `line = ${last?.line ?? "NULL"}`;
   const first = `trim(coalesce(${types.map((_, i) => textColumn(i)).join(", ")}))`;
   const sums = types.flatMap(({ reading: { column, parse } }, i) => {
     if (!parse || !isNumeric(column)) return [];
@@ -31,7 +36,11 @@ export async function markTotal(engine: Engine, table: string, types: readonly T
     return [`abs(${sum("NOT isLast")} / ${sum("isLast")} - 1) < 0.001`];
   });
   const labelled = `FROM ${table} WHERE ${isLast} AND fault IS NULL AND regexp_full_match(${first}, '(?i)${LABEL}:?')`;
-  if (sums.length === 0 || (await engine.count({ sql: labelled })) === 0) return false;
-  const addsUp = `SELECT ${sums.join(" OR ")} FROM (SELECT *, ${isLast} AS isLast FROM ${table} WHERE fault IS NULL)`;
-  return (await engine.run(`UPDATE ${table} SET fault = ${literal(FAULT)} WHERE ${isLast} AND (${addsUp})`)) > 0;
+  if (sums.length === 0 || (await engine.count({ sql: labelled })) === 0) return undefined;
+  const [found] = await engine.rows<{ addsUp: boolean | null }>(
+    `SELECT list_bool_or([${sums.join(", ")}]) AS addsUp FROM (SELECT *, ${isLast} AS isLast FROM ${table} WHERE fault IS NULL)`,
+  );
+  return found?.addsUp
+    ? `(SELECT * REPLACE (if(${isLast}, ${literal(FAULT)}, fault) AS fault) FROM ${table})`
+    : undefined;
 }

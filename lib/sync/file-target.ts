@@ -1,21 +1,22 @@
 import { stat } from "node:fs/promises";
-import { fittedValue, namedMisfit, slotOf } from "../databases/fit.ts";
-import { checkedKey } from "../databases/keys.ts";
-import { csvOptions } from "../records/flat-layout.ts";
+import { checkedKey, withKeyAsWritten } from "../databases/keys.ts";
+import { AS_IT_IS } from "../records/flat-writer.ts";
+import { plainText } from "../records/interpret.ts";
+import { readJsonLines } from "../records/json-reader.ts";
 import { jsonOf, objectOf } from "../records/json-writer.ts";
-import { writeNumbered } from "../records/lines.ts";
-import { formatOf, readRecordFile } from "../records/read-file.ts";
-import { columnNamed, findColumn, ident, literal, valueOf } from "../records/records.ts";
-import type { Column, Records } from "../records/records.ts";
+import { formatOf } from "../records/read-file.ts";
+import { columnNamed, findColumn, ident, literal, MARK } from "../records/records.ts";
+import type { Records } from "../records/records.ts";
 import type { FileTarget, WriteMode } from "../records/schema.ts";
 import type { Session } from "../records/session.ts";
 import { writeRecordFile } from "../records/write-file.ts";
 import { mergeFlatFile } from "./flat-target.ts";
-import { appended, either, matched, PLACE, withPlaces } from "./merge.ts";
-import type { Merge } from "./merge.ts";
+import { appended, either, matched, PLACE } from "./merge.ts";
+import type { KeyPair, Merge } from "./merge.ts";
+import { mergeParquet } from "./parquet-target.ts";
+import { keyInText } from "./text-keys.ts";
 
-/** No JSON text holds it. */
-const DELIMITER = "\x01";
+const LINE = `${MARK}line`;
 
 /** Gives the number of the records, all of which the file then holds. */
 export async function writeFileTarget(
@@ -28,10 +29,11 @@ export async function writeFileTarget(
   const name = session.text(target.file);
   const fresh = await engine.keep(records);
   const key = target.mode === "upsert" ? await checkedKey(engine, fresh, target.key) : [];
-  const path = await files.find(name);
-  if (path === undefined || (await stat(path)).size === 0) return writeRecordFile(session, target, fresh);
+  const [path, format] = [await files.find(name), formatOf(name, target.format)];
+  if (path === undefined || (await stat(path)).size === 0)
+    return writeRecordFile(session, target, format === "parquet" ? withKeyAsWritten(fresh, key) : fresh);
   const count = await engine.count(fresh);
-  const merge = { csv: mergeFlatFile, jsonl: mergeJsonLines, parquet: mergeParquet }[formatOf(name, target.format)];
+  const merge = { csv: mergeFlatFile, jsonl: mergeJsonLines, parquet: mergeParquet }[format];
   if (count > 0) await merge({ session, target, name, path, fresh, key });
   return count;
 }
@@ -39,60 +41,25 @@ export async function writeFileTarget(
 /** A line that is not replaced stays as it is, and a record may bring new keys. */
 async function mergeJsonLines(merge: Merge): Promise<void> {
   const { session, target, name, path, fresh, key } = merge;
-  const old = await session.engine.keep((await readRecordFile(session, target)).records);
+  // An append too must not add to a file that cannot be read.
+  const { records } = await readJsonLines(session, { name, path, lineColumn: key.length > 0 ? LINE : undefined });
   if (key.length === 0) {
     await writeRecordFile(session, target, fresh);
     return appended(merge, "\n");
   }
-  const numbered = session.files.scratch();
-  await writeNumbered({ name, path }, numbered, DELIMITER, session.tools.signal, (batch) =>
-    batch.filter(({ text }) => text.trim() !== ""),
-  );
-  const lines = `SELECT c1 AS line FROM read_csv(${literal(numbered)}, ${csvOptions({ quotedStrings: false }, DELIMITER, 2)}, header = false)`;
+  const old = { ...(await session.engine.keep(records)), columns: records.columns.slice(0, -1) };
+  const pairs: KeyPair[] = [];
+  for (const column of key)
+    pairs.push(await keyInText(merge, column, old, plainText(columnNamed(old, column.name, name)), "."));
   const members = [...old.columns, ...fresh.columns.filter((column) => !findColumn(old, column.name))].map((column) => {
     const given = findColumn(fresh, column.name);
     return `${literal(`${JSON.stringify(column.name)}:`)} || ${given ? jsonOf(given, "n") : jsonOf(column, "o")}`;
   });
   const changed = `if(o.${PLACE} IS NULL, ${objectOf(fresh.columns, "n")}, '{' || concat_ws(',', ${members.join(", ")}) || '}')`;
-  const rows = matched(merge, old, `LEFT JOIN ${withPlaces(lines)} l ON l.${PLACE} = o.${PLACE}`);
+  const rows = await matched(session, old.sql, fresh.sql, pairs);
   const copy = session.files.scratch();
   await session.engine.run(`
-    COPY (SELECT ${either(changed, "l.line")} ${rows})
-    TO ${literal(copy)} (FORMAT csv, COMPRESSION 'none', QUOTE '', ESCAPE '', HEADER false)`);
+    COPY (SELECT ${either(changed, `o.${ident(LINE)}`)} ${rows})
+    TO ${literal(copy)} (${AS_IT_IS}, HEADER false)`);
   session.files.put(name, copy);
-}
-
-async function mergeParquet(merge: Merge): Promise<void> {
-  const { session, target, name, fresh, key } = merge;
-  const { engine } = session;
-  const { records } = await readRecordFile(session, target);
-  const columns = records.columns.map((column) => widened(column, findColumn(fresh, column.name)));
-  const given = fresh.columns.map((column) => ({ column, slot: slotOf(columnNamed({ columns }, column.name, name)) }));
-  const fitted = await engine
-    .keep({
-      sql: `SELECT ${given.map((each) => `${fittedValue(each)} AS ${ident(each.slot.name)}`).join(", ")} FROM (${fresh.sql})`,
-      columns: given.map(({ slot }) => ({ name: slot.name, type: slot.type })),
-    })
-    .catch(namedMisfit);
-  const old = `SELECT ${columns.map((each) => `${valueOf(each)}::${each.type} AS ${ident(each.name)}`).join(", ")} FROM (${records.sql})`;
-  let sql = `${old} UNION ALL BY NAME ${fitted.sql}`;
-  if (key.length > 0) {
-    const fittedKey = await checkedKey(engine, fitted, target.key);
-    const list = columns.map((column) => {
-      const value = findColumn(fitted, column.name)
-        ? either(valueOf(column, "n"), valueOf(column, "o"))
-        : valueOf(column, "o");
-      return `${value} AS ${ident(column.name)}`;
-    });
-    const rows = matched({ ...merge, fresh: fitted, key: fittedKey }, await engine.keep({ sql: old, columns }));
-    sql = `SELECT ${list.join(", ")} ${rows}`;
-  }
-  await writeRecordFile(session, target, { sql, columns });
-}
-
-/** The file is written anew, so a column can take the decimal places that the new records need. */
-function widened(old: Column, fresh?: Column): Column {
-  const [had, needs] = [slotOf(old), fresh && slotOf(fresh)];
-  const grows = had.kind === "exact" && needs?.kind === "exact" && (needs.places ?? 0) > (had.places ?? 0);
-  return grows ? { ...old, type: `DECIMAL(38,${needs.places})` } : old;
 }

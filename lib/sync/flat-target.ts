@@ -2,13 +2,16 @@ import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { JobFailure } from "../jobs/job.ts";
 import { findLayout } from "../records/flat-layout.ts";
+import { profileOf } from "../records/profile.ts";
 import { readRecordFile } from "../records/read-file.ts";
 import { columnNamed, findColumn, ident, isNumeric, textOf, valueOf } from "../records/records.ts";
-import type { Column } from "../records/records.ts";
+import type { Column, Records } from "../records/records.ts";
 import { encodingOf } from "../records/schema.ts";
+import { ambiguity, separatorToAdd, styleOf } from "../records/separators.ts";
 import { writeRecordFile } from "../records/write-file.ts";
-import { appended, either, matched, PLACE, withPlaces } from "./merge.ts";
-import type { Merge } from "./merge.ts";
+import { appended, either, matched } from "./merge.ts";
+import type { KeyPair, Merge } from "./merge.ts";
+import { keyInText } from "./text-keys.ts";
 
 /** New records take the file's own order of columns, delimiter, line end and decimal separator. */
 export async function mergeFlatFile(merge: Merge): Promise<void> {
@@ -27,14 +30,9 @@ export async function mergeFlatFile(merge: Merge): Promise<void> {
   const fields = names.map((each) => ({ name: each, type: "string" as const }));
   const cells = await engine.keep((await readRecordFile(session, { ...form, fields, trim: false })).records);
   for (const column of fresh.columns) columnNamed(cells, column.name, name);
-  const numbers = fresh.columns.filter(isNumeric).map((column) => columnNamed(cells, column.name, name));
-  const holds = async (pattern: string): Promise<boolean> => {
-    const tests = numbers.map((column) => `regexp_matches(${valueOf(column)}, '${pattern}')`);
-    return (await engine.count({ sql: `${cells.sql} WHERE ${["false", ...tests].join(" OR ")} LIMIT 1` })) > 0;
-  };
-  const hasComma = layout.delimiter !== "," && (await holds("\\d,\\d+$")) && !(await holds("\\.(\\d\\d?|\\d{4,})$"));
+  const commas = await columnsWithComma(merge, cells, layout.delimiter);
   const cellOf = (column: Column): string =>
-    hasComma && isNumeric(column) ? `replace(${textOf(column, "n")}, '.', ',')` : textOf(column, "n");
+    commas.includes(column) ? `replace(${textOf(column, "n")}, '.', ',')` : textOf(column, "n");
   const listOf = (cell: (old: Column, given?: Column) => string): string =>
     cells.columns.map((old) => `${cell(old, findColumn(fresh, old.name))} AS ${ident(old.name)}`).join(", ");
 
@@ -43,16 +41,51 @@ export async function mergeFlatFile(merge: Merge): Promise<void> {
     await writeRecordFile(session, { ...form, recordDelimiter, header: false }, { sql, columns: cells.columns });
     return appended(merge, recordDelimiter);
   }
-  // Keys are compared by value, so 1.0 is 1 and one instant is the same in any zone.
-  const typed = await engine.keep((await readRecordFile(session, form)).records);
-  const positioned = key.map(
-    (column) => typed.columns[names.indexOf(columnNamed(cells, column.name, name).name)] as Column,
-  );
-  const rows = matched(merge, typed, `LEFT JOIN ${withPlaces(cells.sql)} c ON c.${PLACE} = o.${PLACE}`, positioned);
-  const list = listOf((old, given) => (given ? either(cellOf(given), valueOf(old, "c")) : valueOf(old, "c")));
+  const pairs: KeyPair[] = [];
+  for (const column of key) {
+    const cell = valueOf(columnNamed(cells, column.name, name));
+    const separator = commas.includes(column) ? "," : ".";
+    pairs.push(await keyInText(merge, column, cells, layout.trims ? `trim(${cell})` : cell, separator));
+  }
+  const rows = await matched(session, cells.sql, fresh.sql, pairs);
+  const list = listOf((old, given) => (given ? either(cellOf(given), valueOf(old, "o")) : valueOf(old, "o")));
   await writeRecordFile(
     session,
     { ...form, recordDelimiter },
     { sql: `SELECT ${list} ${rows}`, columns: cells.columns },
   );
+}
+
+/** The source's columns of numbers that the file writes with a decimal comma. Throws if a fraction could go either way. */
+async function columnsWithComma(
+  { session, target, name, fresh, key }: Merge,
+  cells: Records,
+  delimiter: string,
+): Promise<Column[]> {
+  const { engine } = session;
+  const numbers = fresh.columns.filter(
+    (column) => isNumeric(column) && (key.includes(column) || !/INT/.test(column.type)),
+  );
+  if (target.decimalSeparator) return target.decimalSeparator === "," ? numbers : [];
+  const holds = async ({ sql }: Records, texts: string[], pattern: string): Promise<boolean> =>
+    (await engine.count({
+      sql: `FROM (${sql}) WHERE regexp_matches(concat_ws(' ', ${texts.join(", ")}), '${pattern}') LIMIT 1`,
+    })) > 0;
+  if (numbers.length === 0) return [];
+  const own = numbers.map((column) => columnNamed(cells, column.name, name));
+  // Other columns count only where commas do not divide fields. There, too, 1.250 may be a thousand.
+  const judged = delimiter === "," ? own : cells.columns;
+  const texts = judged.map((column) => valueOf(column));
+  if (!(await holds(cells, texts, delimiter === ";" ? "\\d[.,]\\d" : "\\d,\\d|\\.\\d{3}\\."))) return [];
+  const profile = await profileOf(engine, `(${cells.sql})`, texts);
+  const style = styleOf(profile, delimiter);
+  const commas: Column[] = [];
+  for (const [i, column] of numbers.entries()) {
+    const seen = profile[judged.indexOf(own[i] as Column)] ?? [];
+    const separator = separatorToAdd(seen, style);
+    if (separator === ",") commas.push(column);
+    if (!separator && (key.includes(column) || (await holds(fresh, [textOf(column)], "\\."))))
+      throw new JobFailure("AmbiguousFile", `Numbers cannot be added to ${name}. ${ambiguity(column.name, seen)}`);
+  }
+  return commas;
 }

@@ -1,9 +1,10 @@
 import { createReadStream, createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { columnNamed, comparable, hidden } from "../records/records.ts";
+import { hidden } from "../records/records.ts";
 import type { Column, Records } from "../records/records.ts";
 import type { FileTarget, WriteMode } from "../records/schema.ts";
 import type { Session } from "../records/session.ts";
+import { spliced } from "./splice.ts";
 
 /** Records that go into a file which has some already. */
 export interface Merge {
@@ -23,17 +24,26 @@ export const PLACE = hidden("place");
 
 export const withPlaces = (sql: string): string => `(SELECT *, row_number() OVER () AS ${PLACE} FROM (${sql}))`;
 
+/** SQL for one column of the key, in the old records and in the fresh ones. Equal results mean the same key. */
+export interface KeyPair {
+  old: string;
+  fresh: string;
+}
+
 /** SQL from FROM on, in which `o` is an old record and `n` a fresh one. Old records keep their places. */
-export function matched(
-  { name, fresh, key }: Merge,
-  old: Records,
-  joins = "",
-  oldKey = key.map((column) => columnNamed(old, column.name, name)),
-): string {
-  const same = key.map((column, i) => comparable(oldKey[i] as Column, "o", column, "n").join(" = "));
-  return `
-    FROM ${withPlaces(old.sql)} o FULL JOIN ${withPlaces(fresh.sql)} n ON ${same.join(" AND ")} ${joins}
+export async function matched(session: Session, old: string, fresh: string, key: readonly KeyPair[]): Promise<string> {
+  const { isBulky } = session.engine;
+  const names = key.map((_, i) => hidden(`key${i}`));
+  const side = (sql: string, which: keyof KeyPair): string =>
+    withPlaces(
+      `SELECT ${isBulky ? "" : "*, "}${key.map((pair, i) => `${pair[which]} AS ${names[i]}`).join(", ")} FROM (${sql})`,
+    );
+  const join = `
+    FROM ${side(old, "old")} o FULL JOIN ${side(fresh, "fresh")} n ON ${names.map((name) => `o.${name} = n.${name}`).join(" AND ")}
     ORDER BY o.${PLACE} NULLS LAST, n.${PLACE}`;
+  if (!isBulky) return join;
+  const placed = (sql: string): string => `FROM ${withPlaces(sql)}`;
+  return `FROM (${await spliced(session, placed(old), placed(fresh), `SELECT o.${PLACE}, n.${PLACE} ${join}`)})`;
 }
 
 export const either = (fresh: string, old: string): string =>

@@ -1,0 +1,59 @@
+// DuckDB works on 2,048 rows at a time whatever their size, and cannot spill the rows that it is working on. Its file
+// readers give fewer at a time when records are large, but a table or a join fills the batch up again.
+
+/** How large the records of a source are. */
+export interface Bulk {
+  columns: number;
+  /** The bytes of the longest record. */
+  longest: number;
+  /** The mean bytes of a record, where they are longest. */
+  typical: number;
+}
+
+export const BATCH_ROWS = 2048;
+/** Each step of an expression may copy a batch, in each thread. */
+const MOST_BATCH_BYTES = 8 << 20;
+/** A table holds a block of 256 KiB in memory for each column that is being written. */
+const MOST_COLUMNS = 200;
+const GROUP_BYTES = 16 << 20;
+const MOST_GROUP_ROWS = 122_880;
+/** What DuckDB holds for a value besides its text. */
+const VALUE_BYTES = 16;
+
+export const NO_BULK: Bulk = { columns: 0, longest: 0, typical: 0 };
+
+export const largerOf = (a: Bulk, b: Bulk): Bulk => ({
+  columns: Math.max(a.columns, b.columns),
+  longest: Math.max(a.longest, b.longest),
+  typical: Math.max(a.typical, b.typical),
+});
+
+export const isBulky = ({ columns, typical }: Bulk): boolean =>
+  columns > MOST_COLUMNS || typical * BATCH_ROWS > MOST_BATCH_BYTES;
+
+/** The rows for a row group of Parquet, which is held whole while it is written. */
+export function groupRows(bulk: Bulk): number {
+  const bytes = (isBulky(bulk) ? bulk.longest : bulk.typical) + VALUE_BYTES * bulk.columns;
+  // A group of ordinary records may be larger, since readers like them so.
+  return Math.min(Math.ceil(((isBulky(bulk) ? 1 : 2) * GROUP_BYTES) / bytes), MOST_GROUP_ROWS);
+}
+
+/** Measures records as they go by. */
+export class Gauge {
+  private longest = 0;
+  private heaviest = 0;
+  private batch = 0;
+  private count = 0;
+
+  add(bytes: number): void {
+    this.batch = (this.count++ % BATCH_ROWS === 0 ? 0 : this.batch) + bytes;
+    this.heaviest = Math.max(this.heaviest, this.batch);
+    this.longest = Math.max(this.longest, bytes);
+  }
+
+  /** Unless `isAll`, more records like these follow. */
+  bulk(columns: number, isAll = true): Bulk {
+    const rows = isAll ? BATCH_ROWS : Math.min(Math.max(this.count, 1), BATCH_ROWS);
+    return { columns, longest: this.longest, typical: this.heaviest / rows };
+  }
+}

@@ -1,0 +1,55 @@
+import { quote } from "../definition/problems.ts";
+import { JobFailure } from "../jobs/job.ts";
+import { defaultDelimiter, DELIMITERS, quoteOf } from "./flat-layout.ts";
+import { ident, isNumeric, literal, textOf } from "./records.ts";
+import type { Column, Records } from "./records.ts";
+import type { FileTarget } from "./schema.ts";
+
+export const AS_IT_IS = "FORMAT csv, COMPRESSION 'none', QUOTE '', ESCAPE ''";
+
+const anyOf = (characters: readonly string[]): string =>
+  literal(`[${characters.map((each) => `\\x{${each.codePointAt(0)?.toString(16)}}`).join("")}]`);
+
+/**
+ * A query, and the options of COPY. The quoting is done here, since DuckDB's also quotes any value with a #, and knows
+ * no other record delimiter.
+ */
+export function asFlatFile({ sql, columns }: Records, target: FileTarget, name: string): [string, string] {
+  const { fieldDelimiter = defaultDelimiter(name), recordDelimiter = "\n", quotedStrings, header = true } = target;
+  const mark = quoteOf(target);
+  const needed = [...new Set([...`${fieldDelimiter}${recordDelimiter}\r\n${mark}`])];
+  // A reader finds the delimiter from the header. Where that cannot show it, no value may suggest another.
+  const misleading = mark ? [...needed, ...DELIMITERS] : needed;
+  const special = header && columns.length > 1 ? needed : misleading;
+  const refusal = (column: Column, what = "holds a delimiter or a line break"): string =>
+    `${name} has quotedStrings: false, but the column ${quote(column.name)} ${what}.`;
+  const inQuotes = (text: string, reason: string): string =>
+    mark
+      ? `${literal(mark)} || replace(${text}, ${literal(mark)}, ${literal(mark + mark)}) || ${literal(mark)}`
+      : `error(${literal(reason)})`;
+
+  const hasComma = target.decimalSeparator === ",";
+  const cell = (column: Column): string => {
+    const text = hasComma && isNumeric(column) ? `replace(${textOf(column)}, '.', ',')` : textOf(column);
+    if (isNumeric(column) && !needed.some((each) => /[-+.e]/i.test(each) || (hasComma && each === ","))) return text;
+    if (quotedStrings && column.type === "VARCHAR") return inQuotes(text, refusal(column));
+    return `if(regexp_matches(${text}, ${anyOf(special)}), ${inQuotes(text, refusal(column))}, ${text})`;
+  };
+  // A row of empty fields is a record only if it starts with a quote.
+  const firstCell = (column: Column): string => {
+    const text = textOf(column);
+    const all = `concat(${columns.map((each) => textOf(each)).join(", ")})`;
+    const reason = refusal(column, "and all others are empty in a record, which would be read as a blank line");
+    return `CASE WHEN ${text} >= '!' OR regexp_matches(${all}, '\\S') THEN ${cell(column)} ELSE ${inQuotes(`coalesce(${text}, '')`, reason)} END`;
+  };
+  const heading = (column: Column): string => {
+    if (!header || !misleading.some((each) => column.name.includes(each))) return column.name;
+    if (!mark) throw new JobFailure("WriteError", refusal(column));
+    return mark + column.name.replaceAll(mark, mark + mark) + mark;
+  };
+  const list = columns.map((column, i) => `${(i === 0 ? firstCell : cell)(column)} AS ${ident(heading(column))}`);
+  return [
+    `SELECT ${list.join(", ")} FROM (${sql})`,
+    `${AS_IT_IS}, HEADER ${header}, DELIMITER ${literal(fieldDelimiter)}, NEW_LINE ${literal(recordDelimiter)}`,
+  ];
+}
