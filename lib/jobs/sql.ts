@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { AthenaConnection, RedshiftConnection } from "../connections.ts";
 import { sqlFields } from "../records/sql-schema.ts";
 import type { SqlSettings } from "../records/sql-schema.ts";
+import { checkMode } from "../records/write-mode.ts";
 import type { IslandGrants } from "../services.ts";
 import { nextOnAthena } from "./athena.ts";
 import { dataJobFields, defineDataJob } from "./data-job.ts";
@@ -28,7 +29,7 @@ const nameOf = ({ athena, redshift }: Engine): string | undefined => (athena ? "
 export const sql = withService(
   defineDataJob({
     type: "sql",
-    schema: z.strictObject({ ...sqlFields, ...dataJobFields }),
+    schema: z.strictObject({ ...sqlFields, ...dataJobFields }).superRefine(checkMode),
     templates: ["query", "tables", "to"],
     async run(request, tools) {
       const service = nameOf(engineOf(request.with, tools.services.grantsOf(request.island)));

@@ -17,43 +17,49 @@ import type { Source } from "./schema.ts";
 import { withSession } from "./session.ts";
 import type { Session } from "./session.ts";
 import type { SqlSettings } from "./sql-schema.ts";
-import { readRecords, writeRecords } from "./transfer.ts";
+import { readRecords, readsOf, writeRecords } from "./transfer.ts";
 
 /** PostgreSQL's codes for a statement that cannot run in a transaction, and for a procedure that commits. */
 const NEEDS_NO_TRANSACTION = ["25001", "2D000"];
 
 export async function runSql(request: JobRequest<SqlSettings>, tools: JobTools): Promise<string> {
-  const { connection, query, tables = {}, to } = request.with;
+  const { connection, query, tables = {}, mode, key } = request.with;
+  const to = request.with.to && { ...request.with.to, mode, key };
   const isDuckDb = connection === undefined || "duckdb" in connectionNamed(request, tools, connection);
   if (!isDuckDb && Object.keys(tables).length > 0)
     throw new JobFailure("InvalidQuery", `${connection} cannot see \`tables\`. Copy them there with a sync job first.`);
   const sources = isDuckDb ? { ...filesIn(query, request.params), ...tables } : {};
   try {
-    return await withSession(request, tools, Object.values(sources), async (session) => {
-      const database = connection === undefined ? undefined : await openDatabase(session, connection, "write");
-      const columns: Column[] = [];
-      for (const [name, source] of Object.entries(sources)) {
-        const records = await readRecords(session, source);
-        columns.push(...records.columns);
-        // Under another current database, a view would not find the job's own tables.
-        await session.engine.run(`CREATE TEMP ${database ? "TABLE" : "VIEW"} ${ident(name)} AS ${visible(records)}`);
-      }
-      if (!database && columns.length > 0) checkOrdering(session.sql(query), columns);
-      const { records, changed } = await runScript(session, request.with, database);
-      if (to && !records)
-        throw new JobFailure("InvalidQuery", "The last statement gives no rows for `to`. End with a SELECT.");
-      if (!records) return `{"rowCount":${changed},"rows":[]}`;
-      if (to) return `{"rowCount":${await writeRecords(session, to, records)}}`;
+    return await withSession(
+      request,
+      tools,
+      [...Object.values(sources), ...(to ? readsOf(request, to) : [])],
+      async (session) => {
+        const database = connection === undefined ? undefined : await openDatabase(session, connection, "write");
+        const columns: Column[] = [];
+        for (const [name, source] of Object.entries(sources)) {
+          const records = await readRecords(session, source);
+          columns.push(...records.columns);
+          // Under another current database, a view would not find the job's own tables.
+          await session.engine.run(`CREATE TEMP ${database ? "TABLE" : "VIEW"} ${ident(name)} AS ${visible(records)}`);
+        }
+        if (!database && columns.length > 0) checkOrdering(session.sql(query), columns);
+        const { records, changed } = await runScript(session, request.with, database);
+        if (to && !records)
+          throw new JobFailure("InvalidQuery", "The last statement gives no rows for `to`. End with a SELECT.");
+        if (!records) return `{"rowCount":${changed},"rows":[]}`;
+        if (to) return `{"rowCount":${await writeRecords(session, to, records)}}`;
 
-      const list = await listOf(session.engine, records, RESULT);
-      const rows = JSON.parse(list) as Record<string, unknown>[];
-      const verdict = findColumn(records, "outcome");
-      const outcome = verdict && rows[0]?.[verdict.name];
-      const output = `{${typeof outcome === "string" ? `"outcome":${JSON.stringify(outcome)},` : ""}"rowCount":${rows.length},"rows":${list}}`;
-      // An output that is refused later would fail a job that has committed.
-      parseDocument(output, RESULT);
-      return output;
-    });
+        const list = await listOf(session.engine, records, RESULT);
+        const rows = JSON.parse(list) as Record<string, unknown>[];
+        const verdict = findColumn(records, "outcome");
+        const outcome = verdict && rows[0]?.[verdict.name];
+        const output = `{${typeof outcome === "string" ? `"outcome":${JSON.stringify(outcome)},` : ""}"rowCount":${rows.length},"rows":${list}}`;
+        // An output that is refused later would fail a job that has committed.
+        parseDocument(output, RESULT);
+        return output;
+      },
+    );
   } catch (error) {
     if (!(error instanceof JobFailure) || !error.message.startsWith("Permission Error")) throw error;
     const advice = "To read a file, write FROM 'orders.csv', or name it in `tables`. To write one, use `to`.";

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { connectionName, sourceSchema, sqlText, targetSchema } from "./schema.ts";
+import { modeFields } from "./write-mode.ts";
 
 export const sqlFields = {
   connection: connectionName.optional().describe("Absent: DuckDB, on `tables`"),
@@ -9,6 +10,7 @@ export const sqlFields = {
     .optional()
     .describe("For DuckDB: records, by their name in the query"),
   to: targetSchema.optional().describe("Where the rows of the last statement go, in place of the output"),
+  ...modeFields,
   transaction: z.boolean().optional().describe("false: each statement commits by itself, as VACUUM must"),
 };
 

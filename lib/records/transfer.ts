@@ -1,8 +1,13 @@
 import { readDatabase, writeTable } from "../databases/tables.ts";
+import { fill } from "../definition/template.ts";
+import type { JobRequest } from "../jobs/job.ts";
+import { fileLedger, ledgerFileOf } from "../sync/file-ledger.ts";
+import { writeFileTarget } from "../sync/file-target.ts";
+import { tableLedger } from "../sync/table-ledger.ts";
 import { conform } from "./conform.ts";
 import { readRecordFile } from "./read-file.ts";
 import type { Records } from "./records.ts";
-import type { Source, Target } from "./schema.ts";
+import type { Source, Target, WriteMode } from "./schema.ts";
 import type { Session } from "./session.ts";
 import { writeRecordFile } from "./write-file.ts";
 
@@ -14,11 +19,26 @@ export async function readRecords(session: Session, source: Source): Promise<Rec
   return source.fields ? conform(records, source.fields, nameOf(session, source)) : records;
 }
 
-/** Replaces what the target holds, once the job has succeeded. Gives the number of records. */
-export function writeRecords(session: Session, target: Target, records: Records): Promise<number> {
-  return "file" in target
-    ? writeRecordFile(session, target, records)
-    : writeTable(session, { ...target, mode: "replace" }, records);
+/** Writes the records once the job has succeeded, and gives their number. With no `mode` it replaces the target. */
+export async function writeRecords(session: Session, target: Target & WriteMode, records: Records): Promise<number> {
+  const { mode = "replace" } = target;
+  if (!("file" in target)) {
+    if (mode === "replace") await tableLedger(session, target, true);
+    return writeTable(session, { ...target, mode }, records);
+  }
+  // A sync job sees by the content that its watermarks are not this file's.
+  if (mode === "replace") return writeRecordFile(session, target, records);
+  const ledger = await fileLedger(session, session.text(target.file), mode, false);
+  const count = await writeFileTarget(session, target, records);
+  await ledger.save();
+  return count;
+}
+
+/** What `withSession` must let a job read, so that it can add to the target. */
+export function readsOf({ params }: JobRequest, target: Target & WriteMode): Target[] {
+  if (!("file" in target) || (target.mode ?? "replace") === "replace") return [];
+  // withSession fills these names in, so the ledger's is made a template again.
+  return [target, { file: ledgerFileOf(fill(target.file, params)).replaceAll("${", () => "$${") }];
 }
 
 /** For messages. */
