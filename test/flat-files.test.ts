@@ -74,7 +74,7 @@ describe("a flat file as people save it", () => {
 
   it("reads a header alone, and one column", async () => {
     expect(await copy("id,name\n")).toMatchObject({ text: "id,name\n", types: ['"NULL"', '"NULL"'] });
-    expect((await copy("name\na;b\n\nc\nd\n")).text).toBe("name\na;b\nc\nd\n");
+    expect((await copy("name\na;b\n\nc\nd\n")).text).toBe('name\n"a;b"\nc\nd\n');
   });
 
   it("keeps line breaks and quotes inside a value", async () => {

@@ -45,6 +45,7 @@ it.each([
 describe("the header", () => {
   it.each([
     "name,\nAnna,Rome\nBo,Oslo\n",
+    "name,,\nAnn,x,y\nBob,z,w\nCy,q,r\n",
     "name,city,,\nAnna,Rome,a,b\nBo,Oslo,c,d\n",
     "a,b\nx,y,z,w\nq,r,s,t\n",
     "name\nSmith, John\nDoe, Jane\n",
@@ -56,7 +57,7 @@ describe("the header", () => {
   it.each([
     ["People\n", "name,city\nAnna,Rome\n"],
     ["People,\n,\n", "name,city\nAnna,Rome\n"],
-    ["People,,\n", "name,city,land\nAnna,Rome,IT\n"],
+    ["People,,\n", "name,city,age\nAnna,Rome,30\n"],
     ["People,\n", "name,age\nAnna,30\n"],
     ["sep=,\n", "name,city\nAnna,Rome\n"],
   ])("is found below %j", async (title, table) => {

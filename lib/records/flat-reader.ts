@@ -21,7 +21,6 @@ interface Source extends FlatFile {
   fields?: readonly Field[];
   dataPolicy?: DataPolicy;
   keepsCells?: boolean;
-  keepsCells?: boolean;
 }
 
 /** A file with its layout found. `fields` are in the order of its columns. */

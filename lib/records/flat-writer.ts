@@ -50,6 +50,6 @@ export function asFlatFile({ sql, columns }: Records, target: FileTarget, name: 
   const list = columns.map((column, i) => `${(i === 0 ? firstCell : cell)(column)} AS ${ident(heading(column))}`);
   return [
     `SELECT ${list.join(", ")} FROM (${sql})`,
-    `${AS_IT_IS}, HEADER ${header}, DELIMITER ${literal(fieldDelimiter)}, NEW_LINE ${literal(recordDelimiter)}`,
+    `${AS_IT_IS}, HEADER ${header && !target.isAddition}, DELIMITER ${literal(fieldDelimiter)}, NEW_LINE ${literal(recordDelimiter)}`,
   ];
 }

@@ -139,7 +139,10 @@ export const writeModeFields = {
 const fileTarget = z.strictObject({ ...fileFields, ...flatWriteFields });
 const tableTarget = z.strictObject({ connection: connectionName, table: tableName });
 
-export type FileTarget = z.output<typeof fileTarget>;
+export type FileTarget = z.output<typeof fileTarget> & {
+  /** The records go after those of a flat file, which has any header already. */
+  isAddition?: boolean;
+};
 export type TableTarget = z.output<typeof tableTarget>;
 export type Target = FileTarget | TableTarget;
 export type WriteMode = z.output<z.ZodObject<typeof writeModeFields>>;

@@ -38,7 +38,7 @@ export async function mergeFlatFile(merge: Merge): Promise<void> {
 
   if (key.length === 0) {
     const sql = `SELECT ${listOf((_, given) => (given ? cellOf(given) : "NULL::VARCHAR"))} FROM (${fresh.sql}) n`;
-    await writeRecordFile(session, { ...form, recordDelimiter, header: false }, { sql, columns: cells.columns });
+    await writeRecordFile(session, { ...form, recordDelimiter, isAddition: true }, { sql, columns: cells.columns });
     return appended(merge, recordDelimiter);
   }
   const pairs: KeyPair[] = [];
