@@ -96,7 +96,9 @@ describe("verdict-ignored", () => {
 
   test("stays out of a run's report", async () => {
     const mocks = { check: { outcome: "KO" }, load: {} };
-    expect((await reportOf(pipelineOf([check, job("load", ["check"])]), { mocks })).warnings).toEqual([]);
+    expect((await reportOf(pipelineOf([check, job("load", ["check"])]), { mocks })).warnings).toMatchObject([
+      { code: "ko-ignored" },
+    ]);
   });
 });
 

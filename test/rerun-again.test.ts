@@ -31,20 +31,17 @@ test.for(["queue", "skip"])(
   },
 );
 
-test("a rerun with other values works out its list again, and keeps the items that are the same", async () => {
+test("a rerun with another list keeps the items that are the same", async () => {
   const { publish, start, post, pass, report } = await simulatedService();
-  const expr = '$ = "typo" ? $error("no") : $ & " " & $params.regions';
-  await publish(
-    pipelineOf([transform("each", expr, [], { forEach: { items: '$split($params.regions, ",")' } })], {
-      params: { regions: null },
-    }),
-  );
+  const each = transform("each", '$ = "typo" ? $error("no") : $', [], {
+    forEach: { items: '$split($params.regions, ",")' },
+  });
+  await publish(pipelineOf([each], { params: { regions: null } }));
   const first = await start({ params: { regions: "us,uk,typo" } });
   await pass(1);
   const second = await post(`/v1/runs/${first.id}/rerun`, { params: { regions: "us,eu,ch,it" } });
   await pass(1);
-  expect((await report(second)).output).toEqual([
-    "us us,uk,typo",
-    ...["eu", "ch", "it"].map((region) => `${region} us,eu,ch,it`),
-  ]);
+  const { output, steps } = await report(second);
+  expect(output).toEqual(["us", "eu", "ch", "it"]);
+  expect(steps.each.items.map(({ keptFrom }) => keptFrom?.run)).toEqual([first.id, undefined, undefined, undefined]);
 });

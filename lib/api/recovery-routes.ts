@@ -1,3 +1,4 @@
+import * as z from "zod";
 import { withTypedParams } from "../definition/params.ts";
 import { parse } from "../definition/shape.ts";
 import { readJson } from "../definition/source.ts";
@@ -5,9 +6,9 @@ import { Conflict } from "../errors.ts";
 import { answer, answerRequest } from "../runs/answers.ts";
 import { cancelRun } from "../runs/close.ts";
 import { findOpen } from "../runs/open-runs.ts";
-import { rerun, rerunRequest } from "../runs/rerun.ts";
+import { previewRerun, rerun, rerunPreviewSchema, rerunRequest } from "../runs/rerun.ts";
 import { loadRun } from "../runs/run-item.ts";
-import { defineRoute } from "./route.ts";
+import { defineRoute, json } from "./route.ts";
 import type { Route } from "./route.ts";
 import { IDEMPOTENCY_KEY, report, reportResponse } from "./run-routes.ts";
 import { loadStep } from "./step-routes.ts";
@@ -36,25 +37,23 @@ export const RECOVERY_ROUTES: Route[] = [
     method: "POST",
     path: "/v1/runs/{id}/rerun",
     role: "operator",
-    summary: "Starts a new run that keeps what succeeded",
+    summary:
+      "Starts a new run that keeps what succeeded and has not changed, or with dryRun lists what it would repeat",
     headers: IDEMPOTENCY_KEY,
     body: { schema: rerunRequest, optional: true },
-    response: report,
+    response: z.union([report, rerunPreviewSchema]),
     statuses: {
-      200: "The run that this key started before",
+      200: "The run that this key started before, or the answer of a dry run",
       201: "Started",
       404: "No such run or version",
-      409: "It has not ended, is a child, or had no failure",
+      409: "It has not ended, is a child, or has nothing to repeat; or the key was used for another request",
       422: "The request has problems",
     },
     async handle(services, { path, headers, body }) {
       const request = parse(rerunRequest, { value: withTypedParams(readJson(body)) });
-      const { run, created } = await rerun(
-        services,
-        await loadRun(services, path("id")),
-        request,
-        headers["idempotency-key"] || undefined,
-      );
+      const earlier = await loadRun(services, path("id"));
+      if (request.dryRun) return json(200, await previewRerun(services, earlier, request));
+      const { run, created } = await rerun(services, earlier, request, headers["idempotency-key"] || undefined);
       return reportResponse(services, created ? 201 : 200, run);
     },
   }),

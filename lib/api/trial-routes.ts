@@ -33,11 +33,12 @@ export const TRIAL_ROUTES: Route[] = [
     },
     async handle(services, { path, headers, body, caller }) {
       const saved = await getPipeline(services, path("name"));
-      checkRevision(saved, revisionsWanted(headers["if-match"]));
+      const revisions = revisionsWanted(headers["if-match"]);
+      checkRevision(saved, revisions);
       const { input, ...rest } = parse(trialRequest, { value: withTypedParams(readJson(body)) });
       const request = { ...rest, input: inputText(input) };
-      const key = headers["idempotency-key"] || undefined;
-      const { run, created } = await startTrial(services, saved, request, published(services, caller), key);
+      const call = { idempotencyKey: headers["idempotency-key"] || undefined, revisions };
+      const { run, created } = await startTrial(services, saved, request, published(services, caller), call);
       return reportResponse(services, created ? 201 : 200, run);
     },
   }),

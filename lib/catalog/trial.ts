@@ -13,7 +13,7 @@ export async function startTrial(
   saved: PipelineItem,
   request: StartRequest,
   find: Finder,
-  idempotencyKey?: string,
+  call: { idempotencyKey?: string; revisions?: string[] } = {},
 ): Promise<Started> {
   const candidate = await candidateOf(services, saved, find);
   const { content, pipeline } = candidate;
@@ -21,6 +21,7 @@ export async function startTrial(
   const trial = `TRIAL#${digest(JSON.stringify(identityOf(candidate)), 32)}`;
   // The copy gets its key when the run gets its id.
   const item = { ...content, pk: "", sk: "", version: 0, publishedAt: services.clock.now() };
-  const key = idempotencyKey && `trial ${idempotencyKey}`;
-  return startVersion(services, { item, pipeline }, request, { key, facts: { trial }, mayOverlap: true });
+  const key = call.idempotencyKey && `trial ${call.idempotencyKey}`;
+  const rest = call.revisions ?? "*";
+  return startVersion(services, { item, pipeline }, request, { key, rest, facts: { trial }, mayOverlap: true });
 }

@@ -96,6 +96,7 @@ remote("console", "serve the console on loopback, for a deployed API")
 
 remote("push <folder>", "publish the definitions in a folder that differ from the server's")
   .option("--dry-run", "only say what would change")
+  .option("--force", "replace drafts that have unpublished edits")
   .action(async (folder: string, options: PushOptions) => {
     outcome.status = await (await import("./remote/push.ts")).push(folder, options);
   });
@@ -129,9 +130,11 @@ remote("cancel <run>", "cancel a run, with its children and scripts")
     outcome.status = await (await import("./remote/cancel.ts")).cancel(id, options);
   });
 
-launching("rerun <run>", "start a new run that keeps what succeeded")
+launching("rerun <run>", "start a new run that keeps what succeeded and has not changed")
   .option("--from <step>", "repeat this step though it succeeded; may be repeated", collect)
+  .option("--keep <step>", "keep this step's result though it would be repeated; may be repeated", collect)
   .option("--mark-ok <step>", "end this failed step OK without running it; may be repeated", collect)
+  .option("--dry-run", "only list the steps that would be repeated, and why")
   .addOption(atOption)
   .action(async (id: string, options: RerunOptions) => {
     outcome.status = await (await import("./remote/start.ts")).rerun(id, options);

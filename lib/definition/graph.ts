@@ -110,7 +110,7 @@ function readEdge(text: string, byId: ReadonlyMap<string, Step>): { edge?: Edge;
     const message = `${quote(id)} is a member of the block ${quote(source.block.id)}.`;
     return { fault: { code: "need-on-member", message, remedy: `Need ${quote(source.block.id)} instead.` } };
   }
-  if (dot < 0) return { edge: { source, outcomes: plainOutcomes(source) } };
+  if (dot < 0) return { edge: { source, outcomes: plainOutcomes(source), isPlain: true } };
 
   const words = text
     .slice(dot + 1)

@@ -8,6 +8,8 @@ export interface Edge {
   source: Step;
   /** The outcomes that take it. */
   outcomes: readonly Outcome[];
+  /** It was written with no outcome. */
+  isPlain?: boolean;
 }
 
 /** A step with its defaults filled in and its references resolved. */
@@ -59,6 +61,11 @@ export function stepOf(pipeline: Pipeline, id: string): Step {
   const step = pipeline.byId.get(id);
   if (!step) throw new Error(`The pipeline ${pipeline.name} has no step ${id}.`);
   return step;
+}
+
+/** The catalog job that the step runs, like extract@3. */
+export function jobOf({ fromCatalog }: Step): string | undefined {
+  return fromCatalog && `${fromCatalog.definition.name}@${fromCatalog.version}`;
 }
 
 export function takesPlace(step: Step): boolean {

@@ -60,7 +60,7 @@ function timeoutOf({ timeout = Infinity }: Pipeline, { pipeline, endedBy, ms }: 
 
 function play(pipeline: Pipeline, record: RunRecord): Played {
   const asIfOk = record.pipeline.steps.map(() => ({ status: "OK" as const }));
-  const wiredAsBefore = new Set(planRerun(pipeline, { pipeline: record.pipeline, states: asIfOk }).keep);
+  const wiredAsBefore = new Set(planRerun(pipeline, { pipeline: record.pipeline, states: asIfOk }).plan.keep);
   const courses = new Map<Step, Course>();
   const find = (step: Step): Course => {
     const course = courses.get(step) ?? courseOf(step, record.steps.get(step.id), !wiredAsBefore.has(step.id));

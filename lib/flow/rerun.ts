@@ -1,3 +1,4 @@
+import { loopOf } from "../definition/children.ts";
 import { VERDICTS_OF } from "../definition/outcomes.ts";
 import type { StepStatus, Verdict } from "../definition/outcomes.ts";
 import type { Pipeline, Step } from "../definition/pipeline.ts";
@@ -6,53 +7,117 @@ import type { Pipeline, Step } from "../definition/pipeline.ts";
 export interface RerunPlan {
   /** Its result stands. */
   keep: string[];
-  /** It failed on the same input, so what succeeded inside it stands: items, turns, and the steps of a child. */
+  /** It failed on the same input, so what succeeded inside it stands unless that has changed: items, turns, and a child's steps. */
   resume: string[];
   markOk: string[];
   /** It was skipped, and nothing before it changes. */
   skip: string[];
+  /** Those of `keep` and `resume` whose results stand only because the request said so. Absent in format 1. */
+  forced?: string[];
 }
 
 export interface Earlier {
   pipeline: Pipeline;
   states: readonly { status: StepStatus }[];
+  /** The steps that hold results which another run made with other settings, values or input. */
+  stale?: readonly string[];
 }
 
-/** All that decides whether a step runs, and on what. A new version may have changed it. */
-function wiringOf({ needs, when, enabled, block, members, job, forEach }: Step): string {
-  const edges = needs.map(({ source, outcomes }) => [source.id, outcomes]);
-  return JSON.stringify([edges, when, enabled, block?.id, members.map(({ id }) => id), job?.type, forEach?.items]);
+export interface RerunChoices {
+  from?: readonly string[];
+  markOk?: readonly string[];
+  keep?: readonly string[];
+  /** By step id, how its settings or the values that it uses differ. */
+  changes?: ReadonlyMap<string, string>;
 }
 
-/** Repeats what failed, what `from` names, and everything downstream of either or of a step that is marked OK. */
+export interface PlannedRerun {
+  plan: RerunPlan;
+  /** Why each job is repeated or, if it is forced, would have been. Each comes after its upstream steps. */
+  reasons: Map<Step, string>;
+}
+
+/** All that decides whether a step runs, and on what input. */
+function wiringOf({ needs, when, enabled, block }: Step): string {
+  return JSON.stringify([needs.map(({ source, outcomes }) => [source.id, outcomes]), when, enabled, block?.id]);
+}
+
+function statusIn({ pipeline, states }: Earlier, { id }: Step): StepStatus | undefined {
+  return states[pipeline.byId.get(id)?.index ?? -1]?.status;
+}
+
+function hasSucceeded(step: Step, earlier: Earlier): boolean {
+  return VERDICTS_OF[step.kind].includes(statusIn(earlier, step) as Verdict);
+}
+
+export function hasFailed(step: Step, earlier: Earlier): boolean {
+  const status = statusIn(earlier, step);
+  return status === "ERROR" || status === "CANCELLED";
+}
+
+/** Whether the job has a result that `keep` can name, or may have items or turns that have one. */
+export function canKeep(step: Step, earlier: Earlier): boolean {
+  const before = earlier.pipeline.byId.get(step.id);
+  if (!step.job || !before?.job || !before.enabled) return false;
+  const hasParts = (each: Step): boolean => (each.forEach ?? loopOf(each)) !== undefined;
+  return hasSucceeded(step, earlier) || (hasFailed(step, earlier) && hasParts(step) && hasParts(before));
+}
+
+/** Repeats what failed, what has changed and what `from` names, and all that follows those or a step that is marked OK. */
 export function planRerun(
   pipeline: Pipeline,
   earlier: Earlier,
-  from: readonly string[] = [],
-  markOk: readonly string[] = [],
-): RerunPlan {
-  const plan: RerunPlan = { keep: [], resume: [], markOk: [...markOk], skip: [] };
-  const changed = new Set<Step>();
+  { from = [], markOk = [], keep = [], changes }: RerunChoices = {},
+): PlannedRerun {
+  const plan: Required<RerunPlan> = { keep: [], resume: [], markOk: [...markOk], skip: [], forced: [] };
+  const reasons = new Map<Step, string>();
+  const unsettled = new Set<Step>();
 
-  /** Says whether the step may end otherwise than it did. */
-  const place = (step: Step, hasNewInput: boolean): boolean => {
+  /** Says whether the step, or one before it, may end otherwise than it did. */
+  const place = (step: Step, inherited?: string): boolean => {
     const before = earlier.pipeline.byId.get(step.id);
-    const status = before && earlier.states[before.index]?.status;
-    const isAfresh = hasNewInput || from.includes(step.id) || !before || wiringOf(before) !== wiringOf(step);
+    const cause = from.includes(step.id)
+      ? "The request names it in `from`"
+      : !before || !before.job !== !step.job
+        ? "It is new"
+        : wiringOf(before) !== wiringOf(step)
+          ? "Its `needs`, `when`, `enabled` or block has changed"
+          : inherited;
     if (markOk.includes(step.id)) return true;
-    if (!step.job) return step.members.map((member) => place(member, isAfresh)).includes(true);
-    if (isAfresh) return true;
-    const fate = status === "SKIPPED" ? "skip" : VERDICTS_OF[step.kind].includes(status as Verdict) ? "keep" : "resume";
-    plan[fate].push(step.id);
-    return fate === "resume";
+    if (step.job) return placeJob(step, before, cause);
+    const idsOf = (block?: Step): string | undefined => block?.members.map(({ id }) => id).join();
+    return step.members.map((member) => place(member, cause)).includes(true) || idsOf(before) !== idsOf(step);
   };
-  for (const step of pipeline.sorted)
-    if (
-      place(
-        step,
-        step.upstream.some((source) => changed.has(source)),
-      )
-    )
-      changed.add(step);
-  return plan;
+
+  const placeJob = (step: Step, before?: Step, cause?: string): boolean => {
+    const status = statusIn(earlier, step);
+    if (!cause && (status === "SKIPPED" || (status === "OK" && !step.enabled))) {
+      plan[status === "OK" ? "keep" : "skip"].push(step.id);
+      return false;
+    }
+    const stale = earlier.stale?.includes(step.id)
+      ? "The run before kept its result, though it had changed"
+      : undefined;
+    const reshaped = before?.job?.type !== step.job?.type || before?.forEach?.items !== step.forEach?.items;
+    const change = changes?.get(step.id) ?? cause ?? stale ?? (reshaped ? "Its settings have changed" : undefined);
+    const succeeded = hasSucceeded(step, earlier);
+    const isNamed = [step.id, step.block?.id].some((id) => id && keep.includes(id)) && !from.includes(step.id);
+    const isForced = change !== undefined && isNamed && canKeep(step, earlier);
+
+    const reason = change ?? (succeeded ? undefined : `It was ${status}`);
+    if (reason && step.enabled) reasons.set(step, reason);
+    if (isForced) plan.forced.push(step.id);
+    if (succeeded && (isForced || !change)) {
+      plan.keep.push(step.id);
+      return cause !== undefined;
+    }
+    if (!succeeded && (isForced || !(cause ?? stale ?? reshaped))) plan.resume.push(step.id);
+    return true;
+  };
+
+  for (const step of pipeline.sorted) {
+    const source = step.upstream.find((each) => unsettled.has(each));
+    if (place(step, source && `It follows ${source.id}`)) unsettled.add(step);
+  }
+  return { plan, reasons };
 }

@@ -1,8 +1,9 @@
 import { childOf } from "../definition/children.ts";
 import type { Child } from "../definition/children.ts";
-import { namedIn, reachable } from "../definition/pipeline.ts";
+import { reachable } from "../definition/pipeline.ts";
 import type { Pipeline, Step } from "../definition/pipeline.ts";
 import type { Warning } from "../definition/problems.ts";
+import { branchesOnKo, goesOnAfterKo, namesKo } from "../flow/ko.ts";
 import { readsTakenEdges } from "../flow/rules.ts";
 import { expressionTextsOf, fieldsRead, isScript } from "./reads.ts";
 
@@ -29,27 +30,6 @@ function readsOutcome(step: Step, children?: Children): boolean {
   );
 }
 
-/** The checks of which some need spells out KO, and so says that going on is meant. */
-function acceptedKos({ json }: Pipeline): Set<string> {
-  const { steps } = JSON.parse(json) as { steps: { needs?: string | string[] | null }[] };
-  const edges = steps.flatMap(({ needs }) => needs ?? []).map((text) => text.split(/[.|]/).map((word) => word.trim()));
-  return new Set(edges.filter((words) => words.includes("KO", 1) && words.includes("OK", 1)).map(([id = ""]) => id));
-}
-
-function branchesOnKo(check: Step, { needs, when }: Step): boolean {
-  return (
-    readsTakenEdges(when) &&
-    needs.some(({ source, outcomes }) => source === check && outcomes.includes("OK") !== outcomes.includes("KO"))
-  );
-}
-
-function goesOnAfterKo(check: Step, { needs, when }: Step): boolean {
-  if (when === "all_done" || when === "none_failed") return true;
-  // `{success: id}` holds after any verdict.
-  if (namedIn(when).some(({ id, path }) => id === check.id && path.at(-1) === "success")) return true;
-  return readsTakenEdges(when) && needs.some(({ source, outcomes }) => source === check && outcomes.includes("KO"));
-}
-
 /** Not so a check, nor a step that only hands its input on, perhaps to a parent that reads the verdict in it. */
 function doesWork(step: Step): boolean {
   const isCopy = step.job?.type === "transform" && expressionTextsOf(step).every((text) => text.trim() === "$");
@@ -63,7 +43,6 @@ export function ignoredVerdicts(pipeline: Pipeline, canRun: (step: Step) => bool
     (step) => isCheck(step) && canRun(step) && !step.downstream.some((next) => branchesOnKo(step, next)),
   );
   if (checks.length === 0) return [];
-  const accepted = acceptedKos(pipeline);
   const isRead = fieldsRead([...steps.flatMap(expressionTextsOf), output], "steps");
   const readers = new Set(steps.filter((step) => readsOutcome(step, children)));
   const leadToWork = new Set<Step>();
@@ -74,7 +53,8 @@ export function ignoredVerdicts(pipeline: Pipeline, canRun: (step: Step) => bool
   return checks.flatMap((check) => {
     const { id } = check;
     const next = check.downstream.find((step) => leadToWork.has(step) && goesOnAfterKo(check, step));
-    if (!next || accepted.has(id) || isRead(id) || namesOutcome(output)) return [];
+    const isAccepted = check.downstream.some((step) => namesKo(check, step));
+    if (!next || isAccepted || isRead(id) || namesOutcome(output)) return [];
     // Any step may hand its input on, but another check puts its own outcome there.
     const reached = reachable(check, (step) => (step === check || !isCheck(step) ? step.downstream : []));
     if ([...reached].some((step) => readers.has(step))) return [];

@@ -14,11 +14,11 @@ export function expressionTextsOf(step: Step): string[] {
 }
 
 /** Whether the expressions may read a field of the variable. One that takes it whole, or uses $eval, may read any. */
-export function fieldsRead(texts: readonly string[], variable: "params" | "steps"): (field: string) => boolean {
+export function fieldsRead(texts: readonly string[], variable: "params" | "run" | "steps"): (field: string) => boolean {
   const fields = new Set<string | undefined>();
   for (const text of new Set(texts)) {
     if (text.includes("$eval")) return () => true;
-    if (!text.includes(`$${variable}`)) continue;
+    if (!new RegExp(`\\$${variable}\\b`).test(text)) continue;
     const uses = usesOf(text).filter((use) => use.variable === variable);
     // An expression that binds the name anew hides its uses.
     if (uses.length === 0) return () => true;

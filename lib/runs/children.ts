@@ -12,12 +12,14 @@ import type { Services } from "../services.ts";
 import { conclude, recordResult } from "./conclude.ts";
 import type { Attempt } from "./dispatch.ts";
 import { Documents, runOutputOf } from "./documents.ts";
+import { ignoredKoOf, noteIgnoredKo } from "./ignored-ko.ts";
 import { resumedChild } from "./kept.ts";
 import type { Prepared } from "./prepare.ts";
-import { rerunOf } from "./rerun.ts";
+import { planOf, standingOf } from "./rerun-plan.ts";
 import { findRun, isOpen, latestEnd, statesOf } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
-import { createRun, launch } from "./start.ts";
+import { createRun, launch, outlineOf } from "./start.ts";
+import type { Started } from "./start.ts";
 import { unitKey } from "./unit-item.ts";
 import type { UnitItem } from "./unit-item.ts";
 import { nameOf, pathOf, unitOf } from "./unit.ts";
@@ -45,16 +47,24 @@ export async function startChild(
   const version = await loadVersion(services, name, run.version.children[unit.step.index] as number);
   const attempt = item.attempts as number;
   const cancelAt = Math.min(item.deadline ?? Infinity, latestEnd(run) ?? Infinity);
-  const earlier = await resumedChild(services, claimed);
-  const inherited = {
-    rerun: earlier?.item.pipeline === version.pipeline.name ? rerunOf(earlier, version.pipeline) : undefined,
-    label,
-    timezone: run.item.timezone,
-    parent: { run: run.item.id, ...nameOf(unit), attempt },
-    cancelAt: cancelAt < Infinity ? cancelAt : undefined,
-  };
+  const id = childId(run, unit, attempt);
   const request = { input, params: own, logicalTime: run.item.logicalTime };
-  const started = await createRun(services, version, childId(run, unit, attempt), request, inherited).catch((error) => {
+  const { timezone } = run.item;
+  const create = async (): Promise<Started> => {
+    const earlier = await resumedChild(services, claimed, input);
+    const planned =
+      earlier?.item.pipeline === version.pipeline.name
+        ? await planOf(services, await standingOf(services, earlier), outlineOf(version, id, request, timezone))
+        : undefined;
+    return createRun(services, version, id, request, {
+      rerun: planned?.plan,
+      label,
+      timezone,
+      parent: { run: run.item.id, ...nameOf(unit), attempt },
+      cancelAt: cancelAt < Infinity ? cancelAt : undefined,
+    });
+  };
+  const started = await create().catch((error) => {
     throw error instanceof InvalidInput
       ? new JobFailure("ChildRefused", `${name} cannot start: ${error.problems[0]?.message}`)
       : error;
@@ -70,6 +80,7 @@ export async function tellParent(services: Services, child: Run): Promise<void> 
   if (!run) return;
   const unit = unitOf(run.pipeline, parent);
   await services.aws.table.set<UnitItem>(unitKey(run, unit), noted(child, parent.attempt));
+  await noteIgnoredKo(services, run, unit, await ignoredKoOf(services, child, unit.step));
   if (!isOpen(run)) return;
   const item = await recordResult(services, run, unit, parent.attempt, await resultOf(services, child, unit));
   if (item.attempts === parent.attempt) await conclude(services, run, unit, item, item.token);

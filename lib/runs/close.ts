@@ -7,7 +7,7 @@ import { TIMEOUT } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
 import { advanceBackfill } from "../triggers/backfills.ts";
 import { runEnded } from "../triggers/events.ts";
-import { alertIfFailed } from "./alerts.ts";
+import { alertIfFailed, alertIfKoIgnored } from "./alerts.ts";
 import { announceRun, announceSteps } from "./announce.ts";
 import { tellParent } from "./children.ts";
 import { strikeOff } from "./open-runs.ts";
@@ -130,6 +130,7 @@ export async function cleanUp(services: Services, closed: Run): Promise<void> {
   if (run.item.backfill) await advanceBackfill(services, run.item.backfill);
   if (!run.item.parent) {
     await alertIfFailed(services, run);
+    await alertIfKoIgnored(services, run);
     await runEnded(services, run);
   }
   await noteEnded(services, run.item, endedAt);

@@ -1,13 +1,19 @@
-import { isDeepStrictEqual } from "node:util";
+import { LRUCache } from "lru-cache";
 import { loadText } from "../catalog/stored-text.ts";
 import type { StoredText } from "../catalog/stored-text.ts";
 import { isVerdict } from "../definition/outcomes.ts";
 import type { Verdict } from "../definition/outcomes.ts";
+import { stepOf } from "../definition/pipeline.ts";
+import type { Step } from "../definition/pipeline.ts";
 import { JobFailure } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
+import { changeOf } from "./changes.ts";
 import { succeeded } from "./conclude.ts";
 import type { Attempt } from "./dispatch.ts";
-import { itemAt } from "./item-list.ts";
+import { Documents } from "./documents.ts";
+import { noteIgnoredKo } from "./ignored-ko.ts";
+import { itemAt, loadItems } from "./item-list.ts";
+import { valuesOf } from "./report-lists.ts";
 import { findRun } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
 import { verdictWithin } from "./totals.ts";
@@ -17,8 +23,15 @@ import type { Unit } from "./unit.ts";
 
 // A rerun goes through the whole machine again. Here a unit finds that it need not work, or need not do it all.
 
+/** A warm function compares a step once, and not for each of its items. */
+const workChanges = new LRUCache<string, boolean>({ max: 100 });
+
 function isWholeStep({ item, turn }: Unit): boolean {
   return item === undefined && turn === undefined;
+}
+
+function isForced({ item }: Run, { id }: Step): boolean {
+  return item.rerun?.forced?.includes(id) === true;
 }
 
 /** The id of the run whose result of the step a rerun builds on. */
@@ -26,19 +39,38 @@ export function holderOf({ of, older }: NonNullable<RunItem["rerun"]>, step: str
   return older.find(([id]) => id === step)?.[1] ?? of;
 }
 
-/** Whether an expression may give both runs the same. */
-export function haveSameValues({ item: a }: Run, { item: b }: Run): boolean {
-  return a.logicalTime === b.logicalTime && isDeepStrictEqual(a.params, b.params);
+/** Whether an item or a turn would work otherwise on the same input. */
+async function hasOtherWork(services: Services, run: Run, earlier: Run, step: Step): Promise<boolean> {
+  const key = `${run.item.id} ${run.item.createdAt} ${step.id}`;
+  const differs =
+    workChanges.get(key) ?? (await changeOf(services, run, earlier, step, { butList: true })) !== undefined;
+  workChanges.set(key, differs);
+  return differs;
 }
 
-/** The run before, if the step failed there on the same input. Other values may have put another item in this place. */
-export async function resumedRun(services: Services, run: Run, { step, item }: Unit): Promise<Run | undefined> {
+/** The run before, if the unit's step failed there, and had the same item in this place. */
+async function resumedRun(services: Services, run: Run, { step, item }: Unit): Promise<Run | undefined> {
   const { rerun } = run.item;
   const earlier = rerun?.resume.includes(step.id) ? await findRun(services, holderOf(rerun, step.id)) : undefined;
-  if (!earlier || item === undefined || haveSameValues(run, earlier)) return earlier;
+  if (!earlier || item === undefined) return earlier;
   if (item >= ((await getUnit(services, earlier, { step }))?.total ?? 0)) return undefined;
   const [now, before] = await Promise.all([run, earlier].map((each) => itemAt(services, each, step, item)));
   return now === before ? earlier : undefined;
+}
+
+/** Items are kept by their place in the list, so a failed forEach takes the same list unless something has changed. */
+export async function resumedList(services: Services, run: Run, step: Step): Promise<unknown[] | undefined> {
+  const earlier = isForced(run, step) ? undefined : await resumedRun(services, run, { step });
+  if (!earlier || (await getUnit(services, earlier, { step }))?.total === undefined) return undefined;
+  return (await changeOf(services, run, earlier, step)) ? undefined : loadItems(services, earlier, step);
+}
+
+async function holdingRun(services: Services, run: Run, unit: Unit): Promise<Run | undefined> {
+  const { rerun } = run.item;
+  const { step } = unit;
+  if (isWholeStep(unit)) return rerun?.keep.includes(step.id) ? findRun(services, holderOf(rerun, step.id)) : undefined;
+  const earlier = await resumedRun(services, run, unit);
+  return earlier && (isForced(run, step) || !(await hasOtherWork(services, run, earlier, step))) ? earlier : undefined;
 }
 
 async function standingResult(
@@ -46,18 +78,28 @@ async function standingResult(
   run: Run,
   unit: Unit,
 ): Promise<{ earlier: Run; item: UnitItem; output: StoredText; outcome: Verdict } | undefined> {
-  const { rerun } = run.item;
-  const earlier = isWholeStep(unit)
-    ? rerun?.keep.includes(unit.step.id) && (await findRun(services, holderOf(rerun, unit.step.id)))
-    : await resumedRun(services, run, unit);
+  const earlier = await holdingRun(services, run, unit);
   const item = earlier && (await getUnit(services, earlier, unit));
-  return item && isVerdict(item.outcome) && item.output
+  return earlier && item && isVerdict(item.outcome) && item.output
     ? { earlier, item, output: item.output, outcome: item.outcome }
     : undefined;
 }
 
 export async function needsNoWork(services: Services, run: Run, unit: Unit): Promise<boolean> {
   return run.item.rerun?.markOk.includes(unit.step.id) || (await standingResult(services, run, unit)) !== undefined;
+}
+
+/** What the run that did the unit's work gave it. */
+async function ranWith(services: Services, run: Run, unit: Unit, item: UnitItem): Promise<UnitItem["ranWith"]> {
+  if (item.ranWith) return item.ranWith;
+  const { id, version, logicalTime, rerun } = run.item;
+  // A rerun of format 1 did not note it.
+  const holder = item.kept === "kept" && rerun && (await findRun(services, holderOf(rerun, unit.step.id)));
+  const held = holder && (await getUnit(services, holder, unit));
+  if (holder && held) return ranWith(services, holder, unit, held);
+  const values = valuesOf(run, stepOf(run.pipeline, unit.step.id), item);
+  const keptFrom = { run: id, version, logicalTime: new Date(logicalTime).toISOString() };
+  return { keptFrom, ...(isWholeStep(unit) ? values : { message: values.message }) };
 }
 
 /** The unit's result, if it needs no work. */
@@ -76,18 +118,31 @@ export async function keptResult(
   const standing = await standingResult(services, run, unit);
   if (!standing) return undefined;
   const { earlier, item, outcome, output } = standing;
-  const { params, total, done, failed, iterations, stoppedBy } = item;
-  // The output is copied, so that this run does not depend on how long the other is kept.
-  const result = await succeeded(services, run, outcome, await loadText(services, output));
-  const keptVerdict = await verdictWithin(services, earlier, unit, item);
-  return { ...result, params, total, done, failed, iterations, stoppedBy, kept: "kept", keptVerdict };
+  const { params, total, done, failed, iterations, stoppedBy, untilWasNoBoolean } = item;
+  await noteIgnoredKo(services, run, unit, item.ignoredKo);
+  return {
+    // The output is copied, so that this run does not depend on how long the other is kept.
+    ...(await succeeded(services, run, outcome, await loadText(services, output))),
+    ...{ params, total, done, failed, iterations, stoppedBy, untilWasNoBoolean },
+    kept: item.kept === "marked" ? "marked" : "kept",
+    keptVerdict: await verdictWithin(services, earlier, unit, item),
+    ranWith: await ranWith(services, earlier, unit, item),
+  };
 }
 
-/** The child run whose successes the unit's first attempt keeps. */
-export async function resumedChild(services: Services, { run, unit, item }: Attempt): Promise<Run | undefined> {
-  const earlier = item.attempts === 1 ? await resumedRun(services, run, unit) : undefined;
-  const before = earlier && (await getUnit(services, earlier, unit));
+/** The child run that the unit's first attempt reruns. That has a plan of its own, which looks at values but not at input. */
+export async function resumedChild(
+  services: Services,
+  { run, unit, item }: Attempt,
+  input: string,
+): Promise<Run | undefined> {
+  const earlier = item.attempts === 1 && !isForced(run, unit.step) ? await resumedRun(services, run, unit) : undefined;
+  // A turn follows those before it, which a change repeats.
+  if (!earlier || ((unit.turn ?? 1) > 1 && (await hasOtherWork(services, run, earlier, unit.step)))) return undefined;
+  const before = await getUnit(services, earlier, unit);
   const last = before && childrenOf(before).at(-1);
   const child = last && (await findRun(services, last.id));
-  return child?.item.endedAt === undefined ? undefined : child;
+  if (child?.item.endedAt === undefined) return undefined;
+  const documents = await Documents.of(services, child, [{ from: "run" }]);
+  return (await documents.text({ from: "run" }, "The input")) === input ? child : undefined;
 }

@@ -10,11 +10,11 @@ import { oneLine } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
 import { jobTypeNamed } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
-import { evaluateItems, itemAt, loadItems } from "./item-list.ts";
-import { haveSameValues, resumedRun } from "./kept.ts";
+import { evaluateItems, itemAt } from "./item-list.ts";
+import { resumedList } from "./kept.ts";
 import type { Run } from "./run-item.ts";
 import { StepView } from "./step-view.ts";
-import { getUnit, unitKey } from "./unit-item.ts";
+import { unitKey } from "./unit-item.ts";
 import type { UnitItem } from "./unit-item.ts";
 import { spanOf } from "./unit.ts";
 import type { Unit } from "./unit.ts";
@@ -55,15 +55,8 @@ export async function prepare(services: Services, run: Run, unit: Unit, earlier?
   const own = earlier?.params ?? (await resolveParams(view, run, step, isList ? undefined : input));
   const params = { ...run.item.params, ...own };
   if (isList) {
-    // A rerun keeps items by their place in the list, so it takes the same list unless it was given other values.
-    const before = await resumedRun(services, run, unit);
-    const hadList =
-      before && haveSameValues(run, before) && (await getUnit(services, before, unit))?.total !== undefined;
-    return {
-      input,
-      own,
-      items: await (hadList ? loadItems(services, before, step) : evaluateItems(view, step, input, params)),
-    };
+    const items = (await resumedList(services, run, step)) ?? (await evaluateItems(view, step, input, params));
+    return { input, own, items };
   }
   if (step.job?.awaitsAnswer) return { input, own };
 

@@ -1,5 +1,5 @@
 import type { Services } from "../services.ts";
-import { alertIfLate } from "./alerts.ts";
+import { alertIfKoIgnored, alertIfLate } from "./alerts.ts";
 import { passOnAnswer, storedAnswer } from "./answers.ts";
 import { cancelRun, cleanUp, executionEnded } from "./close.ts";
 import { containerEnded } from "./container-end.ts";
@@ -31,6 +31,7 @@ export async function reconcileRun(services: Services, id: string, leastAge: num
   if (run.item.endedAt === undefined) await alertIfLate(services, run);
   if (run.item.status === "QUEUED") return void (await admit(services, run));
   if (!isOpen(run)) return cleanUp(services, run);
+  await alertIfKoIgnored(services, run);
   const age = services.clock.now() - run.item.startedAt;
   if (age < leastAge) return;
   const execution = await services.aws.machines.describe(run.item.executionArn);

@@ -1,6 +1,8 @@
 import type { Page, PageRequest } from "../aws/table.ts";
 import { loopOf } from "../definition/children.ts";
+import { sourceOfParam } from "../definition/params.ts";
 import type { Params } from "../definition/params.ts";
+import { jobOf } from "../definition/pipeline.ts";
 import type { Step } from "../definition/pipeline.ts";
 import { oneLine } from "../definition/problems.ts";
 import type { StepError } from "../jobs/job.ts";
@@ -23,20 +25,32 @@ export function shortError(error: StepError | undefined): StepError | undefined 
 const MOST_MESSAGE_LENGTH = 4000;
 
 /** What an approval asks, with the parameters put in. */
-export function messageOf(step: Step, params: Params): string | undefined {
+function messageOf(step: Step, params: Params): string | undefined {
   const { message } = step.job === approval ? (step.with as { message?: string }) : {};
   return message && fill(message, params).slice(0, MOST_MESSAGE_LENGTH);
 }
 
+/** What the step or item was given. For one that a rerun kept, that is what it ran with in the earlier run. */
+export function valuesOf({ item: run }: Run, step: Step, unit?: UnitItem): NonNullable<UnitItem["ranWith"]> {
+  if (unit?.ranWith) return unit.ranWith;
+  const job = jobOf(step);
+  if (!unit?.params) return { job };
+  const params = { ...run.params, ...unit.params };
+  const sources = Object.keys(params).map((name) => [name, sourceOfParam(step, name, run.given)] as const);
+  const message = step.forEach && unit.item === undefined ? undefined : messageOf(step, params);
+  return { job, params, paramSources: Object.fromEntries(sources), message };
+}
+
 export function itemReport(run: Run, step: Step, unit: UnitItem): ItemReport {
   const { item = 0, outcome, attempts = 0, kept, error, iterations, stoppedBy, params = {} } = unit;
-  const message = unit.params && messageOf(step, { ...run.item.params, ...params });
+  const { message, keptFrom } = valuesOf(run, step, unit);
   const own = Object.keys(params).length > 0 ? params : undefined;
   return {
     index: item,
     message,
     status: outcome ?? "RUNNING",
     attempts: kept ? 0 : attempts,
+    keptFrom,
     error: outcome === "ERROR" ? shortError(error) : undefined,
     iterations,
     stoppedBy,

@@ -17,6 +17,10 @@ const attemptFields = {
   status: z.enum(STEP_STATUSES),
   attempts: z.int(),
   error: stepError.optional(),
+  keptFrom: z
+    .object({ run: z.string(), version: z.int(), logicalTime: time })
+    .optional()
+    .describe("In a rerun: the run that did the work"),
   iterations: z.int().optional().describe("Of a loop: the turns begun"),
   stoppedBy: z.enum(["until", "limit"]).optional(),
   logs: z.string().optional().describe("On the command line: the log of the latest attempt"),

@@ -1,6 +1,5 @@
 import { loopOf } from "../definition/children.ts";
 import { parseKeepingDigits } from "../definition/json-text.ts";
-import { sourceOfParam } from "../definition/params.ts";
 import type { Step } from "../definition/pipeline.ts";
 import type { Warning } from "../definition/problems.ts";
 import { blockError, Origins } from "../flow/documents.ts";
@@ -9,7 +8,8 @@ import type { StepState } from "../flow/flow.ts";
 import { verdictOf } from "../flow/result.ts";
 import type { Services } from "../services.ts";
 import { Documents, runOutputOf } from "./documents.ts";
-import { itemReport, messageOf, pageOfChildren, pageOfItems, shortError } from "./report-lists.ts";
+import { koWarningsOf } from "./ignored-ko.ts";
+import { itemReport, pageOfChildren, pageOfItems, shortError, valuesOf } from "./report-lists.ts";
 import type { OutputFields, Report, RunSummary, StepReport } from "./report-schema.ts";
 import { runKey, statesOf } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
@@ -103,11 +103,14 @@ export async function reportOf(services: Services, run: Run, presentation: Prese
         item && listsOf(services, run, step, limit, presentation),
       ]);
       const items = lists?.items?.map((each) => ({ ...each, params: ifRoom(each.params) }));
+      const { job, keptFrom, ...values } = valuesOf(run, step, item);
       return [
         step.id,
         {
           ...stepReport(step, states, item),
-          ...ifRoom(paramsOf(run.item, step, item)),
+          job,
+          keptFrom,
+          ...ifRoom(values),
           ...held,
           ...logs,
           ...lists,
@@ -117,7 +120,11 @@ export async function reportOf(services: Services, run: Run, presentation: Prese
     }),
   );
   const verdict = run.item.verdict ?? verdictOf(states);
-  const warnings = [...run.version.warnings, ...items.flatMap(warningsOf)];
+  const warnings = [
+    ...run.version.warnings,
+    ...items.flatMap((item) => warningsOf(run, item)),
+    ...koWarningsOf(run, items),
+  ];
   return {
     ...summaryOf(run.item),
     verdict,
@@ -128,9 +135,17 @@ export async function reportOf(services: Services, run: Run, presentation: Prese
   };
 }
 
-function warningsOf({ step, untilWasNoBoolean }: UnitItem): Warning[] {
-  const message = `The \`until\` of "${step}" gave something other than true or false, which counts as false.`;
-  return untilWasNoBoolean ? [{ code: "non-boolean-until", step, message }] : [];
+function warningsOf({ item: { rerun } }: Run, { step, untilWasNoBoolean }: UnitItem): Warning[] {
+  const warnings: Warning[] = [];
+  if (untilWasNoBoolean) {
+    const message = `The \`until\` of "${step}" gave something other than true or false, which counts as false.`;
+    warnings.push({ code: "non-boolean-until", step, message });
+  }
+  if (rerun?.forced?.includes(step)) {
+    const message = `"${step}" keeps results of an earlier run on request, though this run might have given others.`;
+    warnings.push({ code: "kept-on-request", step, message });
+  }
+  return warnings;
 }
 
 async function listsOf(
@@ -153,22 +168,6 @@ async function listsOf(
   };
 }
 
-function paramsOf(
-  { params: ofRun, given }: RunItem,
-  step: Step,
-  item?: UnitItem,
-): Pick<StepReport, "params" | "paramSources" | "message"> {
-  const own = item?.params;
-  if (!own) return {};
-  const params = { ...ofRun, ...own };
-  const sources = Object.keys(params).map((name) => [name, sourceOfParam(step, name, given)] as const);
-  return {
-    params,
-    paramSources: Object.fromEntries(sources),
-    message: step.forEach ? undefined : messageOf(step, params),
-  };
-}
-
 function waitOf({ job, pool }: Step, attempts: number): string {
   if (job?.awaitsAnswer) return "; waiting for an answer";
   return pool && attempts === 0 ? `; waiting for a place in the pool ${pool}` : "";
@@ -184,7 +183,6 @@ export function stepReport(step: Step, states: readonly StepState[], item?: Unit
   const { total, done = 0, failed = 0, iterations = 0, stoppedBy }: Partial<UnitItem> = item ?? {};
   return {
     name: step.name,
-    job: step.fromCatalog && `${step.fromCatalog.definition.name}@${step.fromCatalog.version}`,
     status,
     reason: item?.kept ? KEPT[item.kept] : reason + failure + (status === "RUNNING" ? waitOf(step, attempts) : ""),
     attempts,

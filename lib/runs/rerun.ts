@@ -1,103 +1,163 @@
 import * as z from "zod";
 import { loadVersion } from "../catalog/versions.ts";
+import type { Version } from "../catalog/versions.ts";
 import { unknownStep } from "../definition/graph.ts";
 import { oneOrMany } from "../definition/name-schema.ts";
-import type { StepStatus } from "../definition/outcomes.ts";
-import type { Pipeline } from "../definition/pipeline.ts";
+import type { Pipeline, Step } from "../definition/pipeline.ts";
 import { quote, refuse } from "../definition/problems.ts";
 import type { Finding } from "../definition/problems.ts";
 import { Conflict } from "../errors.ts";
-import { planRerun } from "../flow/rerun.ts";
+import { canKeep, hasFailed } from "../flow/rerun.ts";
 import type { Services } from "../services.ts";
 import { Documents } from "./documents.ts";
-import { holderOf } from "./kept.ts";
+import { haveSameStart, planOf, standingOf } from "./rerun-plan.ts";
+import type { Standing } from "./rerun-plan.ts";
 import { statesOf } from "./run-item.ts";
-import type { Run, RunItem } from "./run-item.ts";
+import type { Run } from "./run-item.ts";
 import { startRequest } from "./start-request.ts";
-import { startVersion } from "./start.ts";
+import type { StartRequest } from "./start-request.ts";
+import { outlineOf, startVersion } from "./start.ts";
 import type { Started } from "./start.ts";
+
+const steps = oneOrMany(z.string()).optional();
 
 export const rerunRequest = z.strictObject({
   version: startRequest.shape.version.describe("By default the run's own"),
   params: startRequest.shape.params.describe("Values to change; the others stay as they were given"),
   logicalTime: startRequest.shape.logicalTime.describe("By default the run's own"),
-  from: oneOrMany(z.string()).optional().describe("Steps to repeat though they succeeded"),
-  markOk: oneOrMany(z.string()).optional().describe("Failed jobs that end OK without running, and pass their input on"),
+  from: steps.describe("Steps to repeat though they succeeded"),
+  keep: steps.describe("Steps whose results stand though they would be repeated"),
+  markOk: steps.describe("Failed jobs that end OK without running, and pass their input on"),
+  dryRun: z.boolean().optional().describe("Only list the steps that would be repeated, and why"),
 });
 
 type RerunRequest = z.output<typeof rerunRequest>;
 
-/** Where the earlier run is a rerun that was cut short, its plan still stands for the steps that it never got to. */
-export function rerunOf(
-  earlier: Run,
-  pipeline: Pipeline,
-  { from = [], markOk = [] }: RerunRequest = {},
-): RunItem["rerun"] {
-  const { id, rerun: before } = earlier.item;
-  const states: { status: StepStatus; startedAt?: number }[] = [...statesOf(earlier)];
-  const older: [string, string][] = [];
-  const marked = [...markOk];
-  for (const { id: step, index } of earlier.pipeline.steps) {
-    const { status, startedAt } = states[index] ?? {};
-    if (!before || (status !== "CANCELLED" && earlier.item.status !== "SKIPPED")) continue;
-    const isKept = before.keep.includes(step);
-    states[index] = { status: isKept ? "OK" : before.skip.includes(step) ? "SKIPPED" : "CANCELLED" };
-    if (isKept || (before.resume.includes(step) && startedAt === undefined)) older.push([step, holderOf(before, step)]);
-    if (before.markOk.includes(step) && !from.includes(step)) marked.push(step);
-  }
-  return { of: id, older, ...planRerun(pipeline, { pipeline: earlier.pipeline, states }, from, marked) };
+export const rerunPreviewSchema = z.object({
+  pipeline: z.string(),
+  version: z.int(),
+  logicalTime: z.iso.datetime(),
+  params: z.record(z.string(), z.string()),
+  repeat: z.array(z.object({ step: z.string(), reason: z.string() })).describe("Each runs if its `when` then holds"),
+  keep: z.array(
+    z.object({
+      step: z.string(),
+      despite: z.string().optional().describe("Why it would be repeated, but for the request's `keep`"),
+    }),
+  ),
+  markOk: z.array(z.string()),
+});
+
+export type RerunPreview = z.output<typeof rerunPreviewSchema>;
+
+interface Prepared extends Awaited<ReturnType<typeof planOf>> {
+  version: Version;
+  start: StartRequest;
+  values: Pick<RerunPreview, "params"> & { logicalTime: number };
 }
 
-/** Starts a new run that keeps what succeeded. */
+async function prepareRerun(services: Services, earlier: Run, request: RerunRequest): Promise<Prepared> {
+  const { item } = earlier;
+  if (item.endedAt === undefined) throw new Conflict("The run has not ended. Wait for it, or cancel it first.");
+  if (item.parent) throw new Conflict(`This is a child run. Rerun ${item.parent.run}, which started it.`);
+  if (item.trial) throw new Conflict("This is a trial of a draft. Start another trial.");
+  const version = await loadVersion(services, item.pipeline, request.version ?? item.version);
+  const standing = await standingOf(services, earlier);
+  checkSteps(standing, version.pipeline, request);
+
+  const declared = Object.keys(version.pipeline.params ?? {});
+  const given = Object.entries(item.params).filter(([name]) => item.given.includes(name) && declared.includes(name));
+  const start = {
+    version: version.item.version,
+    params: { ...Object.fromEntries(given), ...request.params },
+    logicalTime: request.logicalTime ?? item.logicalTime,
+  };
+  const now = outlineOf(version, "", start);
+  const hasFailure = statesOf(earlier).some(({ status }) => status === "ERROR" || status === "CANCELLED");
+  const hasWork = hasFailure || request.from?.length || standing.stale?.length || !haveSameStart(now, earlier);
+  if (item.status === "OK" && !hasWork) {
+    const remedy = "Name the steps to repeat in `from`, or start a new run.";
+    throw new Conflict(`Nothing in the run failed, and nothing would change. ${remedy}`);
+  }
+  return { version, start, values: now.item, ...(await planOf(services, standing, now, request)) };
+}
+
+/** Starts a new run that keeps what succeeded and has not changed. */
 export async function rerun(
   services: Services,
   earlier: Run,
   request: RerunRequest,
   idempotencyKey?: string,
 ): Promise<Started> {
-  const { item } = earlier;
-  if (item.endedAt === undefined) throw new Conflict("The run has not ended. Wait for it, or cancel it first.");
-  if (item.parent) throw new Conflict(`This is a child run. Rerun ${item.parent.run}, which started it.`);
-  if (item.trial) throw new Conflict("This is a trial of a draft. Start another trial.");
-  const version = await loadVersion(services, item.pipeline, request.version ?? item.version);
-  checkSteps(earlier, version.pipeline, request);
-
-  const declared = Object.keys(version.pipeline.params ?? {});
-  const given = Object.entries(item.params).filter(([name]) => item.given.includes(name) && declared.includes(name));
+  const { version, start, plan } = await prepareRerun(services, earlier, request);
   const input = await (await Documents.of(services, earlier, [{ from: "run" }])).text({ from: "run" }, "The input");
-  const start = {
-    input,
-    version: version.item.version,
-    params: { ...Object.fromEntries(given), ...request.params },
-    logicalTime: request.logicalTime ?? item.logicalTime,
-  };
-  const plan = rerunOf(earlier, version.pipeline, request);
-  const hasFailure = statesOf(earlier).some(({ status }) => status === "ERROR" || status === "CANCELLED");
-  if (item.status === "OK" && !hasFailure && !request.from?.length && version.item.version === item.version) {
-    throw new Conflict("Nothing in the run failed. Name the steps to repeat in `from`, or start a new run.");
-  }
-  return startVersion(services, version, start, {
-    key: idempotencyKey && `rerun ${item.id} ${idempotencyKey}`,
-    facts: { rerun: plan },
-  });
+  const { from, keep, markOk } = request;
+  return startVersion(
+    services,
+    version,
+    { ...start, input },
+    {
+      key: idempotencyKey && `rerun ${earlier.item.id} ${idempotencyKey}`,
+      rest: [from, keep, markOk].map((ids) => [...new Set(ids)].sort()),
+      facts: { rerun: plan },
+    },
+  );
 }
 
-function checkSteps(earlier: Run, { byId }: Pipeline, { from = [], markOk = [] }: RerunRequest): void {
-  const states = statesOf(earlier);
-  const findings: Finding[] = Object.entries({ from, markOk }).flatMap(([key, ids]) =>
-    ids.slice(0, byId.size + 1).flatMap((id, i) => {
+/** What `rerun` would do. It refuses the same requests. */
+export async function previewRerun(services: Services, earlier: Run, request: RerunRequest): Promise<RerunPreview> {
+  const { version, values, plan, reasons } = await prepareRerun(services, earlier, request);
+  const { name, steps } = version.pipeline;
+  const isKept = ({ id, enabled }: Step): boolean => enabled && plan.keep.includes(id);
+  const reasonOf = ({ id }: Step, reason: string): string =>
+    plan.forced?.includes(id) ? `It failed. What succeeded in it is kept on request, despite this: ${reason}` : reason;
+  return {
+    pipeline: name,
+    version: version.item.version,
+    logicalTime: new Date(values.logicalTime).toISOString(),
+    params: values.params,
+    repeat: [...reasons].flatMap(([step, why]) => (isKept(step) ? [] : { step: step.id, reason: reasonOf(step, why) })),
+    keep: steps.filter(isKept).map((step) => ({ step: step.id, despite: reasons.get(step) })),
+    markOk: plan.markOk,
+  };
+}
+
+type Fault = Omit<Finding, "path">;
+
+function faultInMark(step: Step, { run }: Standing): Fault | undefined {
+  if (step.job && hasFailed(step, { pipeline: run.pipeline, states: statesOf(run) })) return undefined;
+  return {
+    code: "not-failed",
+    message: `${quote(step.id)} is not a job that failed.`,
+    remedy: "Mark only jobs that ended ERROR or CANCELLED.",
+  };
+}
+
+function faultInKeep(step: Step, standing: Standing, { from = [], markOk = [] }: RerunRequest): Fault | undefined {
+  const rival = from.includes(step.id) ? "from" : markOk.includes(step.id) && "markOk";
+  if (rival) {
+    const message = `${quote(step.id)} is named in both \`keep\` and \`${rival}\`.`;
+    return { code: "named-twice", message, remedy: "Remove it from one." };
+  }
+  if ([step, ...step.members].some((each) => canKeep(each, standing))) return undefined;
+  return {
+    code: "nothing-to-keep",
+    message: `${quote(step.id)} has no result to keep.`,
+    remedy: "Keep only steps that ran to a verdict which they can still give, or a failed forEach or loop.",
+  };
+}
+
+function checkSteps(standing: Standing, { byId }: Pipeline, request: RerunRequest): void {
+  const faults = {
+    from: (): undefined => undefined,
+    keep: (step: Step): Fault | undefined => faultInKeep(step, standing, request),
+    markOk: (step: Step): Fault | undefined => faultInMark(step, standing),
+  };
+  const findings: Finding[] = (["from", "keep", "markOk"] as const).flatMap((key) =>
+    (request[key] ?? []).slice(0, byId.size + 1).flatMap((id, i) => {
       const step = byId.get(id);
-      if (!step) return [{ ...unknownStep(id, byId), path: [key, i] }];
-      const status = states[earlier.pipeline.byId.get(id)?.index ?? -1]?.status;
-      if (key === "from" || (step.job && (status === "ERROR" || status === "CANCELLED"))) return [];
-      return [
-        {
-          code: "not-failed",
-          path: [key, i],
-          message: `${quote(id)} is not a job that failed.`,
-          remedy: "Mark only jobs that ended ERROR or CANCELLED.",
-        },
-      ];
+      const fault = step ? faults[key](step) : unknownStep(id, byId);
+      return fault ? [{ ...fault, path: [key, i] }] : [];
     }),
   );
   if (findings.length > 0) refuse(findings);

@@ -64,6 +64,8 @@ export interface RunItem extends Key {
   executionArn: string;
   /** A hash of the request that started it. It also names the item that holds the input. */
   request: string;
+  /** A hash of what else the call held. Absent if a call holds nothing else, and in format 1. */
+  rest?: string;
   /** See log-lines.ts. */
   log: string[];
   /** A mark for each line that may be written only once, since a condition cannot search a list for part of a line. */

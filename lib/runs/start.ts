@@ -16,6 +16,7 @@ import { parseDocument } from "../jobs/output.ts";
 import type { Services } from "../services.ts";
 import { getSchedule } from "../triggers/schedules.ts";
 import { announceRun, announceSteps } from "./announce.ts";
+import type { RunOutline } from "./changes.ts";
 import { inputKey } from "./documents.ts";
 import type { InputItem } from "./documents.ts";
 import { noteOpen, strikeOff } from "./open-runs.ts";
@@ -37,15 +38,27 @@ function hashOf({ input = "{}", params = {}, version, logicalTime }: StartReques
 export interface StartOptions {
   /** With the same key, a repeat gives the same run, and finishes starting it if the first call did not. */
   key?: string;
+  /** All else that the call held, as a JSON value. The same key with another is refused. */
+  rest?: unknown;
   facts?: Facts;
-  /** Exempts the run from its pipeline's overlap policy, as a backfill's runs always are. */
+  /** Exempts the run from its pipeline's overlap policy. */
   mayOverlap?: boolean;
 }
 
 type Facts = Partial<
   Pick<
     RunItem,
-    "parent" | "label" | "timezone" | "cancelAt" | "trigger" | "causes" | "backfill" | "overlap" | "rerun" | "trial"
+    | "parent"
+    | "label"
+    | "timezone"
+    | "cancelAt"
+    | "trigger"
+    | "causes"
+    | "backfill"
+    | "overlap"
+    | "rerun"
+    | "trial"
+    | "rest"
   >
 >;
 
@@ -63,7 +76,7 @@ export async function startRun(
 }
 
 /** A schedule may have been given or taken away since the version was published. */
-async function overlapOf(services: Services, { name, overlap }: Pipeline): Promise<Overlap> {
+export async function overlapOf(services: Services, { name, overlap }: Pipeline): Promise<Overlap> {
   return overlap ?? ((await getSchedule(services, name))?.cron ? "queue" : "allow");
 }
 
@@ -71,18 +84,19 @@ export async function startVersion(
   services: Services,
   version: Version,
   request: StartRequest,
-  { key, facts, mayOverlap }: StartOptions = {},
+  { key, rest, facts, mayOverlap }: StartOptions = {},
 ): Promise<Started> {
-  const overlap = mayOverlap || facts?.backfill ? "allow" : await overlapOf(services, version.pipeline);
+  const overlap = facts?.overlap ?? (mayOverlap ? "allow" : await overlapOf(services, version.pipeline));
   const policy = overlap === "allow" ? undefined : overlap;
   // A key must not find a run of a deleted pipeline that had this name. A backfill works out the ids of its own runs.
   const scope = facts?.backfill ? version.pipeline.name : version.item.pipelineId;
   const id = key === undefined ? randomUUID() : runIdOf(scope, key);
   const earlier = key === undefined ? undefined : await findRun(services, id);
+  const restHash = rest === undefined ? undefined : digest(JSON.stringify(rest), 32);
   const { run, created } = earlier
     ? { run: earlier, created: false }
-    : await createRun(services, version, id, request, { ...facts, overlap: policy });
-  if (run.item.request !== hashOf(request))
+    : await createRun(services, version, id, request, { ...facts, overlap: policy, rest: restHash });
+  if (run.item.request !== hashOf(request) || (run.item.rest ?? restHash) !== restHash)
     throw new Conflict("This Idempotency-Key was used for a different request.");
   await launch(services, run);
   return {
@@ -130,6 +144,21 @@ function checkStart(pipeline: Pipeline, { input = "{}", params = {} }: StartRequ
   if (findings.length > 0) refuse(findings);
 }
 
+/** What a run with this start would give to its steps. `zone` is its parent's. Refuses a start that is not valid. */
+export function outlineOf(
+  { pipeline, item: version }: Version,
+  id: string,
+  request: StartRequest & { logicalTime: number },
+  zone = "UTC",
+): RunOutline {
+  checkStart(pipeline, request);
+  const { logicalTime, params: given = {} } = request;
+  const timezone = pipeline.timezone ?? zone;
+  const params = pipeline.params ? paramsOfRun(pipeline, given, timeIn(timezone, logicalTime)) : {};
+  const item = { id, version: version.version, logicalTime, timezone, params, given: Object.keys(given) };
+  return { item, pipeline, version };
+}
+
 /** The run's own item is written last, so all that it refers to is there. Of racing starts, one wins. */
 export async function createRun(
   services: Services,
@@ -140,28 +169,21 @@ export async function createRun(
 ): Promise<Started> {
   const { site, aws, clock } = services;
   const { pipeline } = version;
-  checkStart(pipeline, request);
   const startedAt = clock.now();
-  const { logicalTime = startedAt, params = {} } = request;
-  const timezone = pipeline.timezone ?? facts.timezone ?? "UTC";
+  const outline = outlineOf(version, id, { ...request, logicalTime: request.logicalTime ?? startedAt }, facts.timezone);
   const { pipelineId, descendants } = version.item;
   const machine = machineOf(site, version);
   const item: RunItem = {
     ...runKey(id),
     ...facts,
+    ...outline.item,
     format: FORMAT,
     listName: runListName(pipeline.name),
     listOrder: `${new Date(startedAt).toISOString()} ${id}`,
-    id,
     pipeline: pipeline.name,
     pipelineId,
     island: pipeline.island,
-    version: version.item.version,
     status: facts.overlap ? "QUEUED" : "RUNNING",
-    logicalTime,
-    timezone,
-    params: pipeline.params ? paramsOfRun(pipeline, params, timeIn(timezone, logicalTime)) : {},
-    given: Object.keys(params),
     createdAt: startedAt,
     startedAt,
     executionArn: executionArnOf(site, machine, id),

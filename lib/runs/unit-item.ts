@@ -7,6 +7,7 @@ import type { Step } from "../definition/pipeline.ts";
 import { oneLine } from "../definition/problems.ts";
 import type { StepError } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
+import type { StepReport } from "./report-schema.ts";
 import { runKey } from "./run-item.ts";
 import type { Run, RunStatus } from "./run-item.ts";
 import { nameOf } from "./unit.ts";
@@ -56,6 +57,10 @@ export interface UnitItem extends Key, UnitName {
   /** In a rerun: its result was taken over, with the worst verdict of the children that it had, or it was marked OK. */
   kept?: "kept" | "marked";
   keptVerdict?: Verdict;
+  /** The run that did the work, and what the report of that run said it was given. */
+  ranWith?: Pick<StepReport, "keptFrom" | "job" | "params" | "paramSources" | "message">;
+  /** The first KO that nothing heeded in its child runs, or in those of its items and turns. */
+  ignoredKo?: { message: string; remedy: string };
 
   // For a unit that stands for items or turns:
   /** The latest part's execution, and its first item or turn. */

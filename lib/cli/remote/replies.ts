@@ -3,6 +3,7 @@ import type { CatalogJob } from "../../definition/catalog-job.ts";
 import type { Explanation } from "../../runs/explain.ts";
 import type { Replays } from "../../runs/replay.ts";
 import type { Report, RunSummary } from "../../runs/report-schema.ts";
+import type { RerunPreview } from "../../runs/rerun.ts";
 import type { logEntry } from "../../runs/run-log.ts";
 
 // What the commands read of the API's replies. These tell Stepyard from some other server, and let a newer one add fields.
@@ -16,6 +17,7 @@ const run = { id: z.string(), pipeline: z.string(), status: z.string(), startedA
 
 export const summaryReply = holding<RunSummary>(run);
 export const reportReply = holding<Report>({ ...run, steps: z.object({}), warnings: z.array(z.unknown()) });
+export const rerunPreviewReply = holding<RerunPreview>({ repeat: z.array(z.object({})), keep: z.array(z.object({})) });
 
 export type LogEntry = z.output<typeof logEntry>;
 export const logReply = holding<LogEntry>({ time: z.string(), text: z.string() });

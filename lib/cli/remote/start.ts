@@ -1,24 +1,49 @@
 import type { Report } from "../../runs/report-schema.ts";
-import { formatProgress, formatReport } from "../report-view.ts";
-import { complain, EXIT, formatWarning, printJson, say } from "../terminal.ts";
+import type { RerunPreview } from "../../runs/rerun.ts";
+import { formatProgress, formatReport, table } from "../report-view.ts";
+import { complain, EXIT, formatWarning, plural, printJson, say } from "../terminal.ts";
 import type { ExitStatus } from "../terminal.ts";
 import type { Client } from "./client.ts";
 import { connect } from "./connect.ts";
 import { launchCall, poll } from "./launch.ts";
 import type { LaunchOptions } from "./launch.ts";
-import { reportReply } from "./replies.ts";
+import { reportReply, rerunPreviewReply } from "./replies.ts";
 
 export interface RerunOptions extends LaunchOptions {
   from?: string[];
+  keep?: string[];
   markOk?: string[];
+  dryRun?: boolean;
 }
 
 export function start(name: string, options: LaunchOptions): Promise<ExitStatus> {
   return launch(["pipelines", name, "runs"], options);
 }
 
-export function rerun(id: string, options: RerunOptions): Promise<ExitStatus> {
-  return launch(["runs", id, "rerun"], options, { from: options.from, markOk: options.markOk });
+export async function rerun(id: string, options: RerunOptions): Promise<ExitStatus> {
+  const { from, keep, markOk, dryRun, json } = options;
+  const path = ["runs", id, "rerun"];
+  if (!dryRun) return launch(path, options, { from, keep, markOk });
+  const client = await connect(options);
+  const call = await launchCall(options, { from, keep, markOk, dryRun });
+  const { value: preview } = await client.call("POST", path, rerunPreviewReply, call);
+  if (json) printJson(preview);
+  else say(formatPreview(preview));
+  return EXIT.ok;
+}
+
+function formatPreview({ pipeline, version, repeat, keep, markOk }: RerunPreview): string {
+  const rows = [
+    ...keep.map(({ step, despite }) => [step, "keep", despite ? `On request, despite this: ${despite}` : ""]),
+    ...markOk.map((step) => [step, "mark OK", ""]),
+    ...repeat.map(({ step, reason }) => [step, "repeat", reason]),
+  ];
+  const counts = `repeat ${plural(repeat.length, "step")} and keep ${keep.length}`;
+  return [
+    ...table([["Step", "Action", "Reason"], ...rows]),
+    "",
+    `A rerun of ${pipeline} version ${version} would ${counts}.`,
+  ].join("\n");
 }
 
 /** Shows each step that has changed since the last look, and gives the final report. */

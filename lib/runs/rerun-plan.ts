@@ -1,0 +1,68 @@
+import { isDeepStrictEqual } from "node:util";
+import { planRerun } from "../flow/rerun.ts";
+import type { Earlier, PlannedRerun, RerunChoices } from "../flow/rerun.ts";
+import type { Services } from "../services.ts";
+import { changesOf } from "./changes.ts";
+import type { RunOutline } from "./changes.ts";
+import { holderOf } from "./kept.ts";
+import { findRun, statesOf } from "./run-item.ts";
+import type { Run, RunItem } from "./run-item.ts";
+
+/** How the steps of a run stand for its rerun. */
+export interface Standing extends Earlier {
+  run: Run;
+  /** The steps that it never got to, each with the run that holds its result; and those that it was to mark OK. */
+  older: [step: string, run: string][];
+  marked: string[];
+}
+
+export function haveSameStart({ item: a }: RunOutline, { item: b }: RunOutline): boolean {
+  return a.version === b.version && a.logicalTime === b.logicalTime && isDeepStrictEqual(a.params, b.params);
+}
+
+async function staleIn(services: Services, run: Run): Promise<string[]> {
+  const { rerun } = run.item;
+  if (!rerun || rerun.forced) return rerun?.forced ?? [];
+  // A rerun of format 1 kept results without a look at their values, so only the runs before it can vouch for them.
+  const before = await findRun(services, rerun.of);
+  const hasParts = (id: string): boolean => {
+    const { forEach, job } = run.pipeline.byId.get(id) ?? {};
+    return forEach !== undefined || job?.runsChild === true;
+  };
+  const taken = [...rerun.keep, ...rerun.resume.filter(hasParts)];
+  if (!before || !haveSameStart(before, run)) return taken;
+  return (await staleIn(services, before)).filter((id) => taken.includes(id));
+}
+
+/** Where the run is a rerun that was cut short, its plan still stands for the steps that it never got to. */
+export async function standingOf(services: Services, run: Run): Promise<Standing> {
+  const { rerun: before, status: runStatus } = run.item;
+  const states = [...statesOf(run)];
+  const older: Standing["older"] = [];
+  const marked: string[] = [];
+  for (const { id, index } of run.pipeline.steps) {
+    const { status, startedAt } = states[index] ?? {};
+    if (!before || (status !== "CANCELLED" && runStatus !== "SKIPPED")) continue;
+    const isKept = before.keep.includes(id);
+    states[index] = { status: isKept ? "OK" : before.skip.includes(id) ? "SKIPPED" : "CANCELLED", reason: "" };
+    if (isKept || (before.resume.includes(id) && startedAt === undefined)) older.push([id, holderOf(before, id)]);
+    if (before.markOk.includes(id)) marked.push(id);
+  }
+  return { run, pipeline: run.pipeline, states, stale: await staleIn(services, run), older, marked };
+}
+
+/** The plan of the run `now`, which is to repeat another. */
+export async function planOf(
+  services: Services,
+  standing: Standing,
+  now: RunOutline,
+  { from = [], markOk = [], keep = [] }: RerunChoices = {},
+): Promise<PlannedRerun & { plan: NonNullable<RunItem["rerun"]> }> {
+  const { run, older, marked } = standing;
+  const changes = await changesOf(services, now, run);
+  // A step that has been mended since is not to be passed over.
+  const stillMarked = marked.filter((id) => !from.includes(id) && !keep.includes(id) && !changes.has(id));
+  const choices = { from, keep, markOk: [...new Set([...markOk, ...stillMarked])], changes };
+  const { plan, reasons } = planRerun(now.pipeline, standing, choices);
+  return { plan: { of: run.item.id, older, ...plan }, reasons };
+}
