@@ -6,6 +6,7 @@ import { literal } from "../lib/records/records.ts";
 import { writeRecords } from "../lib/records/transfer.ts";
 import { folderWith, pipelineOf, reportOf, statusesOf, transform } from "./support/pipelines.ts";
 import { inSession, runJob } from "./support/records.ts";
+import { benchWith } from "./support/tables.ts";
 
 const KEY = "a key that nobody may see";
 const hmac = (text, key = KEY) => createHmac("sha256", key).update(text).digest("hex");
@@ -69,6 +70,118 @@ describe("a rule", () => {
       const { read } = await mask("", { type: "hash", column: names }, { from, to: "out.jsonl", folder });
       expect(Object.values(JSON.parse(read("out.jsonl")))).toEqual(names.map(() => hmac(canonical)));
     }
+  });
+});
+
+describe("a hash", () => {
+  const first = async (csv, rule = {}, from = {}) => {
+    const { read, error } = await mask(csv, { type: "hash", ...rule }, { from: { file: "in.csv", ...from } });
+    return error ?? read("out.csv").split("\n")[1].split(",")[1];
+  };
+  const rows = (delimiter, ...values) => `id${delimiter}v\n${values.map((v) => `1${delimiter}"${v}"\n`).join("")}`;
+  const declared = (type) => ({ fields: [{ name: "id" }, { name: "v", type }] });
+
+  // Users have stored these hashes.
+  it.each([
+    ["100", "100"],
+    ["-0.0", "0"],
+    ["-.50", "-0.5"],
+    ["007.50", "007.50"],
+    ["1.234", "1.234"],
+    ["1,5", "1,5"],
+    ["1,50", "1.5", ";"],
+    ["1,234.50", "1234.5"],
+    ["1 234,5", "1234.5", ";"],
+    ["1,234,567", "1234567"],
+    ["601 234 567", "601 234 567"],
+    ["192.168.100.200", "192.168.100.200"],
+    ["1.5e-7", "0.00000015"],
+    ["1e+40", "1e+40"],
+    ["12E4", "12E4"],
+    ["\u22123", "-3"],
+    [" Anna ", "Anna"],
+    ["2026-03-01T11:00+01:00", "2026-03-01 10:00:00"],
+  ])("of %j is that of %j, whatever the other rows hold", async (value, text, delimiter = ",") => {
+    for (const others of [[], ["a", "b"], ["7", "8", "n/a"]])
+      expect(await first(rows(delimiter, value, ...others))).toBe(hmac(text));
+  });
+
+  it("keeps the digits of a long number among floats", async () => {
+    expect(await first(rows(",", "0.12345678901234567891", "2e+1"))).toBe(hmac("0.12345678901234567891"));
+  });
+
+  it.each([
+    [["1.10", "1.1"], "two spellings"],
+    [["1.10", "1.1", "a", "b", "c"], "two spellings"],
+    [["5", "5.0"], "two spellings"],
+    [["1,234", "2,345.60"], "decimalSeparator"],
+  ])("is refused for the undeclared %j", async (values, message) => {
+    const error = await first(rows(",", ...values));
+    expect(error).toMatchObject({ name: "AmbiguousKey", message: expect.stringContaining(message) });
+    expect(await first(rows(",", ...values), {}, declared("string"))).toBe(hmac(values[0]));
+  });
+
+  it.each([
+    ["1.10", declared("decimal"), {}, "1.1"],
+    [" TRUE", declared("string"), {}, " TRUE"],
+    [" TRUE", declared("string"), { normalise: true }, "true"],
+    ["1.10", declared("string"), { normalise: true }, "1.1"],
+    ["1.10", {}, { normalise: true }, "1.1"],
+    ["1,234", { decimalSeparator: "." }, {}, "1234"],
+  ])("of %j with %j and %j is that of %j", async (value, from, rule, text) => {
+    expect(await first(rows(",", value, "1.1"), rule, from)).toBe(hmac(text));
+  });
+
+  it("of a typed column is refused only for text, and stays the same for bytes", async () => {
+    const folder = folderWith();
+    const query = `SELECT v, v::DECIMAL(9,2) AS n, '\\x00\\xFFA'::BLOB AS b FROM (VALUES ('1.10'), ('1.1')) t(v)`;
+    await runJob("sql", { query, to: "in.parquet" }, { folder });
+    const run = (column, more = {}) =>
+      mask("", { type: "hash", column }, { from: { file: "in.parquet", ...more }, folder });
+    const firstRow = ({ read }) => read("out.csv").split("\n")[1].split(",");
+    expect((await run("v")).error.name).toBe("AmbiguousKey");
+    expect(firstRow(await run(["n", "b"]))).toEqual(["1.10", hmac("1.1"), hmac("\\x00\\xFFA")]);
+    const fields = ["v", "n", "b"].map((name) => ({ name }));
+    expect(firstRow(await run(["v", "b"], { fields }))).toEqual([hmac("1.10"), "1.10", hmac("\\x00\\xFFA")]);
+  });
+});
+
+describe("a mask job", () => {
+  const rules = [{ type: "redact", column: "v" }];
+  const files = { "in.csv": "id,v,ssn\n1,a,SECRET\n" };
+
+  it.each([
+    [undefined, 'columns with no rule: "id", "ssn"'],
+    [["ID", "gone"], 'a column with no rule: "ssn"'],
+    [["id", "ssn", "v"], '"v" has a rule and is in `keep`'],
+    ["${all}", "columns with no rule"],
+  ])("with keep: %j writes nothing", async (keep, message) => {
+    const settings = { from: "in.csv", to: "out.csv", rules, keep };
+    const { error, read } = await runJob("mask", settings, { files, params: { all: "*" } });
+    expect(error.message).toContain(message);
+    expect(() => read("out.csv")).toThrow("ENOENT");
+  });
+
+  it("needs a mode for a table, and then keeps earlier rows", async () => {
+    const { job, rows, write } = benchWith({ connections: { db: { duckdb: "a.duckdb" } } });
+    const settings = { from: "in.csv", to: { connection: "db", table: "t" }, rules, keep: "id" };
+    await expect(job("mask", settings)).rejects.toThrow("needs a `mode`");
+    for (const [id, more] of [
+      [1, { mode: "append" }],
+      [2, { mode: "append" }],
+      [2, { mode: "upsert", key: "id" }],
+    ]) {
+      write("in.csv", `id,v\n${id},a\n`);
+      for (const to of [settings.to, "out.csv"])
+        expect((await job("mask", { ...settings, to, ...more })).error).toBeUndefined();
+    }
+    expect(await rows("FROM t ORDER BY id")).toEqual([
+      [1, "***"],
+      [2, "***"],
+    ]);
+    const { error, read } = await job("mask", { ...settings, mode: "upsert", key: "di" });
+    expect(error.message).toContain('no column "di"');
+    expect(read("out.csv")).toBe("id,v\n1,***\n2,***\n");
   });
 });
 

@@ -76,7 +76,7 @@ export function canonicalText(text: string): string {
 }
 
 /** The digits of a float with no exponent, where a decimal can hold them. */
-function digitsOf({ sql, type }: Numbers): string {
+export function digitsOf({ sql, type }: Numbers): string {
   const text = `(${sql})::VARCHAR`;
   if (!isFloat({ type })) return text;
   const as = (scale: number): string => `try_cast(${text} AS DECIMAL(38,${scale}))::VARCHAR`;

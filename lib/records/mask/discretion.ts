@@ -10,6 +10,8 @@ export class MaskFailure extends JobFailure {}
 
 /** These come before any data is read. */
 const HARMLESS = /^(FileNotFound|BucketNotGranted|UnknownSecret|UnknownConnection|InvalidConnection|InvalidSetting)$/;
+/** These are about the masked records. */
+const OF_OUTPUT = /^(RepeatedKey|EmptyKey|AmbiguousKey|UnknownColumn)$/;
 /** In these, all that comes from the data stands after a double quote. */
 const QUOTING = /^(BadRecord|AmbiguousFile|InvalidFile|WriteError|MetadataMismatch|RepeatedColumn)$/;
 const OPTIONS = ["decimalSeparator", "fieldDelimiter", "skipRows", "charset"];
@@ -18,9 +20,12 @@ const WITHHELD = "The rest is withheld, since it may quote unmasked data. A `qua
 /** `own` are the messages that the job's own SQL may raise. */
 export function discreet(error: Error, { from, rules }: Mask, own: readonly string[]): Error {
   const { name, message } = error;
-  if (error instanceof MaskFailure || HARMLESS.test(name)) return error;
+  if (error instanceof MaskFailure || HARMLESS.test(name) || OF_OUTPUT.test(name)) return error;
   const raised = own.find((each) => message.includes(each));
   if (raised) return new MaskFailure("BadRecord", raised);
+  const [misfit] = name === "ValueDoesNotFit" ? (/^The column .*? cannot hold/.exec(message) ?? []) : [];
+  if (misfit)
+    return new MaskFailure(name, `${misfit} one of the values. Widen the column, or convert the value first.`);
   // A database, and the Parquet reader, have words of their own.
   if (!QUOTING.test(name) || !("file" in from) || message.includes("as Parquet:")) {
     const { code } = (error.cause ?? error) as { code?: unknown };

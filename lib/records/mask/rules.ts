@@ -1,20 +1,11 @@
 import { quote } from "../../definition/problems.ts";
-import {
-  canonicalOf,
-  hasOffset,
-  isBlank,
-  isFloat,
-  microsOf,
-  numbersOf,
-  placesIn,
-  plainText,
-  scaleOf,
-} from "../interpret.ts";
+import { hasOffset, isBlank, isFloat, microsOf, numbersOf, placesIn, plainText, scaleOf } from "../interpret.ts";
 import { isTemporal, literal, storedType, valueOf } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import type { Source } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { settled } from "../setting-schema.ts";
+import { hashedText } from "./hashed-text.ts";
 import { hmacOf } from "./hmac.ts";
 import { BAND } from "./schema.ts";
 import type { Rule } from "./schema.ts";
@@ -47,11 +38,11 @@ async function maskedText(
   column: Column,
   rule: Exclude<Rule, { type: "null" | null }>,
 ): Promise<string> {
-  const { session, source, records, key, refusals } = masking;
+  const { session, key, refusals } = masking;
   // Padding must not count as the hidden part.
   const text = `trim(${plainText(column)}, ${literal(PADDING)})`;
   if (rule.type === "redact") return literal(session.text(rule.text));
-  if (rule.type === "hash") return hmacOf(await canonicalOf(session, source, records, column), key);
+  if (rule.type === "hash") return hmacOf(await hashedText(masking, column, rule.normalise ?? false), key);
   if (rule.type === "partial") {
     const { keepFirst = 0, keepLast = rule.keepFirst === undefined ? 4 : 0 } = rule;
     const kept = keepFirst + keepLast;

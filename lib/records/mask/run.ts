@@ -5,22 +5,24 @@ import { carry, define, findColumn } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import { withSession } from "../session.ts";
 import type { Session } from "../session.ts";
-import { nameOf, readRecords, writeRecords } from "../transfer.ts";
+import { nameOf, readsOf, writeRecords } from "../transfer.ts";
 import { discreet, MaskFailure } from "./discretion.ts";
 import { masked } from "./rules.ts";
 import { ALL_OTHERS } from "./schema.ts";
 import type { Mask, Rule } from "./schema.ts";
+import { readSource } from "./source.ts";
 
 /** The name in the step's `secrets`. */
 const KEY_NAME = "HASH_KEY";
 const NAMES_SHOWN = 20;
 
 export async function runMask(request: JobRequest<Mask>, tools: JobTools): Promise<string> {
-  const { from, to } = request.with;
+  const { from } = request.with;
+  const to = { ...request.with.to, mode: request.with.mode, key: request.with.key };
   const key = keyOf(request);
   const refusals: string[] = [];
   const work = async (session: Session): Promise<{ rows: number; masked: string[] }> => {
-    const records = await readRecords(session, from);
+    const records = await readSource(session, request.with);
     const ruled = rulesByColumn(session, records, request.with);
     checkKept(session, records, ruled, request.with);
     const [list, columns]: [string[], Column[]] = [[], []];
@@ -36,7 +38,12 @@ export async function runMask(request: JobRequest<Mask>, tools: JobTools): Promi
     return { rows, masked: [...ruled.keys()].map(({ name }) => name) };
   };
   try {
-    const result = await withSession(request, { ...tools, log: discreetLog(tools.log) }, [from], work);
+    const result = await withSession(
+      request,
+      { ...tools, log: discreetLog(tools.log) },
+      [from, ...readsOf(request, to)],
+      work,
+    );
     tools.log(`Rows: ${result.rows}. Masked: ${result.masked.join(", ")}.\n`);
     return JSON.stringify(result);
   } catch (error) {

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { oneOrMany } from "../../definition/name-schema.ts";
 import { columnName, columnNames, sourceSchema, targetSchema } from "../schema.ts";
 import { DIGITS, formOf, settingSchema } from "../setting-schema.ts";
+import { modeFields } from "../write-mode.ts";
 
 export const BAND = formOf(`(?=.*[1-9])${DIGITS}`, "a number above 0");
 
@@ -46,6 +47,7 @@ export const ALL_OTHERS = "*";
 export const maskFields = {
   from: sourceSchema,
   to: targetSchema,
+  ...modeFields,
   rules: z.array(ruleSchema).min(1),
   keep: oneOrMany(columnName).optional().describe('The columns that pass unchanged, or "*" for all that have no rule'),
 };
