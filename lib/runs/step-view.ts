@@ -69,13 +69,14 @@ export class StepView {
     const limits = { seconds: EVALUATION_SECONDS, deadline: this.services.clock.now() + EVALUATION_SECONDS * 1000 };
     try {
       const documents = { input, variables: await this.variables([expr], params), params };
-      const result = await callWorker(this.services, {
+      const request = {
         type: transform.type,
         ...originOf(this.run, this.step),
         with: { expr },
         ...documents,
         ...limits,
-      });
+      };
+      const result = await callWorker(this.services, request, this.run.item.id);
       if ("error" in result) throw new JobFailure(result.error.name, result.error.message);
       parseDocument(result.output, "Its value");
       return result.output;
