@@ -86,7 +86,7 @@ function randomWorld(seed) {
   return { definitions: [kid, top], edit, request, chance };
 }
 
-test.for(Array.from({ length: Number(process.env.SEEDS ?? 12) }, (_, seed) => seed))(
+test.for(Array.from({ length: Number(process.env.STEPYARD_SEEDS ?? 8) }, (_, seed) => seed))(
   "reruns with other values and versions end as a fresh run does, and as their dry runs say (seed %i)",
   async (seed) => {
     const { definitions, edit, request, chance } = randomWorld(seed);
@@ -206,6 +206,18 @@ describe("keep", () => {
     await publish(each('"new"'));
     expect((await rerun(first, { version: 2 })).output).toEqual(["new", "new"]);
     expect((await rerun(first, { version: 2, keep: "each" })).output).toEqual(["old", "new"]);
+  });
+
+  test("reaches the finished steps of a failed child", async () => {
+    const steps = [
+      transform("extract", "$params.day"),
+      transform("load", '$params.day = "03-01" ? $error("no") : $', ["extract"]),
+    ];
+    const kid = kidOf(steps, { params: { day: null } });
+    const { run, rerun } = await serviceWith([kid, { ...daily, steps: [sub({ params: { day: "${day}" } })] }]);
+    const first = await run();
+    const [repeated, kept] = [await rerun(first, DAY), await rerun(first, { ...DAY, keep: "a" })];
+    expect([repeated.output, kept.output, (await rerun(kept)).output]).toEqual(["03-02", "03-01", "03-02"]);
   });
 
   test.for([

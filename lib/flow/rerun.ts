@@ -1,4 +1,3 @@
-import { loopOf } from "../definition/children.ts";
 import { VERDICTS_OF } from "../definition/outcomes.ts";
 import type { StepStatus, Verdict } from "../definition/outcomes.ts";
 import type { Pipeline, Step } from "../definition/pipeline.ts";
@@ -55,11 +54,15 @@ export function hasFailed(step: Step, earlier: Earlier): boolean {
   return status === "ERROR" || status === "CANCELLED";
 }
 
-/** Whether the job has a result that `keep` can name, or may have items or turns that have one. */
+/** Whether some of it may succeed though it fails: items, turns, or the steps of a child. */
+export function hasParts({ forEach, job }: Step): boolean {
+  return forEach !== undefined || job?.runsChild === true;
+}
+
+/** Whether the job, or a part of it, may have a result that `keep` can name. */
 export function canKeep(step: Step, earlier: Earlier): boolean {
   const before = earlier.pipeline.byId.get(step.id);
   if (!step.job || !before?.job || !before.enabled) return false;
-  const hasParts = (each: Step): boolean => (each.forEach ?? loopOf(each)) !== undefined;
   return hasSucceeded(step, earlier) || (hasFailed(step, earlier) && hasParts(step) && hasParts(before));
 }
 

@@ -13,9 +13,9 @@ import { conclude, recordResult } from "./conclude.ts";
 import type { Attempt } from "./dispatch.ts";
 import { Documents, runOutputOf } from "./documents.ts";
 import { ignoredKoOf, noteIgnoredKo } from "./ignored-ko.ts";
-import { resumedChild } from "./kept.ts";
+import { isForced, resumedChild } from "./kept.ts";
 import type { Prepared } from "./prepare.ts";
-import { planOf, standingOf } from "./rerun-plan.ts";
+import { planOfChild } from "./rerun-plan.ts";
 import { findRun, isOpen, latestEnd, statesOf } from "./run-item.ts";
 import type { Run } from "./run-item.ts";
 import { createRun, launch, outlineOf } from "./start.ts";
@@ -52,12 +52,10 @@ export async function startChild(
   const { timezone } = run.item;
   const create = async (): Promise<Started> => {
     const earlier = await resumedChild(services, claimed, input);
-    const planned =
-      earlier?.item.pipeline === version.pipeline.name
-        ? await planOf(services, await standingOf(services, earlier), outlineOf(version, id, request, timezone))
-        : undefined;
+    const now = outlineOf(version, id, request, timezone);
+    const isSame = earlier?.item.pipeline === version.pipeline.name;
     return createRun(services, version, id, request, {
-      rerun: planned?.plan,
+      rerun: isSame ? await planOfChild(services, earlier, now, isForced(run, unit.step)) : undefined,
       label,
       timezone,
       parent: { run: run.item.id, ...nameOf(unit), attempt },

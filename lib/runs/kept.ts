@@ -30,7 +30,7 @@ function isWholeStep({ item, turn }: Unit): boolean {
   return item === undefined && turn === undefined;
 }
 
-function isForced({ item }: Run, { id }: Step): boolean {
+export function isForced({ item }: Run, { id }: Step): boolean {
   return item.rerun?.forced?.includes(id) === true;
 }
 
@@ -63,6 +63,14 @@ export async function resumedList(services: Services, run: Run, step: Step): Pro
   const earlier = isForced(run, step) ? undefined : await resumedRun(services, run, { step });
   if (!earlier || (await getUnit(services, earlier, { step }))?.total === undefined) return undefined;
   return (await changeOf(services, run, earlier, step)) ? undefined : loadItems(services, earlier, step);
+}
+
+/** The id of the first run that tried this very work, if this run takes it up. What that committed is not to be done twice. */
+export async function firstTryOf(services: Services, run: Run, unit: Unit): Promise<string | undefined> {
+  const earlier = isForced(run, unit.step) ? undefined : await resumedRun(services, run, unit);
+  if (!earlier || (await hasOtherWork(services, run, earlier, unit.step))) return undefined;
+  const before = { ...unit, step: stepOf(earlier.pipeline, unit.step.id) };
+  return (await firstTryOf(services, earlier, before)) ?? earlier.item.id;
 }
 
 async function holdingRun(services: Services, run: Run, unit: Unit): Promise<Run | undefined> {
@@ -136,9 +144,9 @@ export async function resumedChild(
   { run, unit, item }: Attempt,
   input: string,
 ): Promise<Run | undefined> {
-  const earlier = item.attempts === 1 && !isForced(run, unit.step) ? await resumedRun(services, run, unit) : undefined;
+  const earlier = item.attempts === 1 ? await resumedRun(services, run, unit) : undefined;
   // A turn follows those before it, which a change repeats.
-  if (!earlier || ((unit.turn ?? 1) > 1 && (await hasOtherWork(services, run, earlier, unit.step)))) return undefined;
+  if (!earlier || ((unit.turn ?? 1) > 1 && !(await holdingRun(services, run, unit)))) return undefined;
   const before = await getUnit(services, earlier, unit);
   const last = before && childrenOf(before).at(-1);
   const child = last && (await findRun(services, last.id));

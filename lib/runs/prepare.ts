@@ -11,7 +11,7 @@ import { JobFailure } from "../jobs/job.ts";
 import { jobTypeNamed } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
 import { evaluateItems, itemAt } from "./item-list.ts";
-import { resumedList } from "./kept.ts";
+import { firstTryOf, resumedList } from "./kept.ts";
 import type { Run } from "./run-item.ts";
 import { StepView } from "./step-view.ts";
 import { unitKey } from "./unit-item.ts";
@@ -27,6 +27,8 @@ export interface Prepared {
   label?: string;
   /** For a job: the variables of its expressions. */
   variables?: string;
+  /** For record work that a rerun takes up: the id of the run that first tried it. */
+  firstTry?: string;
   /** For a forEach step. */
   items?: unknown[];
 }
@@ -66,13 +68,14 @@ export async function prepare(services: Services, run: Run, unit: Unit, earlier?
       earlier?.label ?? (child.label && (await evaluateText(view, "the label", child.label, input, params)));
     return { input, own, label: label && oneLine(label, LIMITS.labelLength) };
   }
-  const { inputKey = "", expressions = [] } = jobTypeNamed(step.job?.type);
+  const { inputKey = "", expressions = [], runsIn } = jobTypeNamed(step.job?.type);
   const settings = step.with as Record<string, string | undefined>;
   const inputFrom = settings[inputKey];
   if (inputFrom) return { input: await view.evaluate(inputKey, inputFrom, input, params), own };
   return {
     input,
     own,
+    firstTry: runsIn === "data" ? await firstTryOf(services, run, unit) : undefined,
     variables: await view.variables(
       expressions.flatMap((key) => settings[key] ?? []),
       params,

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { planRerun } from "../flow/rerun.ts";
+import { stepOf } from "../definition/pipeline.ts";
+import { hasParts, planRerun } from "../flow/rerun.ts";
 import type { Earlier, PlannedRerun, RerunChoices } from "../flow/rerun.ts";
 import type { Services } from "../services.ts";
 import { changesOf } from "./changes.ts";
@@ -25,11 +26,8 @@ async function staleIn(services: Services, run: Run): Promise<string[]> {
   if (!rerun || rerun.forced) return rerun?.forced ?? [];
   // A rerun of format 1 kept results without a look at their values, so only the runs before it can vouch for them.
   const before = await findRun(services, rerun.of);
-  const hasParts = (id: string): boolean => {
-    const { forEach, job } = run.pipeline.byId.get(id) ?? {};
-    return forEach !== undefined || job?.runsChild === true;
-  };
-  const taken = [...rerun.keep, ...rerun.resume.filter(hasParts)];
+  const resumed = rerun.resume.filter((id) => hasParts(stepOf(run.pipeline, id)));
+  const taken = [...rerun.keep, ...resumed];
   if (!before || !haveSameStart(before, run)) return taken;
   return (await staleIn(services, before)).filter((id) => taken.includes(id));
 }
@@ -65,4 +63,17 @@ export async function planOf(
   const choices = { from, keep, markOk: [...new Set([...markOk, ...stillMarked])], changes };
   const { plan, reasons } = planRerun(now.pipeline, standing, choices);
   return { plan: { of: run.item.id, older, ...plan }, reasons };
+}
+
+/** With `isForced`, the request has named the parent's step in `keep`, so all stands that would if nothing had changed. */
+export async function planOfChild(
+  services: Services,
+  earlier: Run,
+  now: RunOutline,
+  isForced: boolean,
+): Promise<RunItem["rerun"]> {
+  const standing = await standingOf(services, earlier);
+  const unchanged = isForced ? planRerun(now.pipeline, { ...standing, stale: [] }).plan : undefined;
+  const keep = unchanged && [...unchanged.keep, ...unchanged.resume];
+  return (await planOf(services, standing, now, { keep })).plan;
 }

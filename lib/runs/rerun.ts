@@ -7,7 +7,7 @@ import type { Pipeline, Step } from "../definition/pipeline.ts";
 import { quote, refuse } from "../definition/problems.ts";
 import type { Finding } from "../definition/problems.ts";
 import { Conflict } from "../errors.ts";
-import { canKeep, hasFailed } from "../flow/rerun.ts";
+import { canKeep, hasFailed, hasParts } from "../flow/rerun.ts";
 import type { Services } from "../services.ts";
 import { Documents } from "./documents.ts";
 import { haveSameStart, planOf, standingOf } from "./rerun-plan.ts";
@@ -109,8 +109,11 @@ export async function previewRerun(services: Services, earlier: Run, request: Re
   const { version, values, plan, reasons } = await prepareRerun(services, earlier, request);
   const { name, steps } = version.pipeline;
   const isKept = ({ id, enabled }: Step): boolean => enabled && plan.keep.includes(id);
-  const reasonOf = ({ id }: Step, reason: string): string =>
-    plan.forced?.includes(id) ? `It failed. What succeeded in it is kept on request, despite this: ${reason}` : reason;
+  const reasonOf = (step: Step, reason: string): string => {
+    if (!hasParts(step) || !plan.resume.includes(step.id)) return reason;
+    const unless = plan.forced?.includes(step.id) ? "on request" : "unless that has changed";
+    return `${reason}; what succeeded inside it is kept ${unless}`;
+  };
   return {
     pipeline: name,
     version: version.item.version,
@@ -143,7 +146,7 @@ function faultInKeep(step: Step, standing: Standing, { from = [], markOk = [] }:
   return {
     code: "nothing-to-keep",
     message: `${quote(step.id)} has no result to keep.`,
-    remedy: "Keep only steps that ran to a verdict which they can still give, or a failed forEach or loop.",
+    remedy: "Keep only steps that ran to a verdict which they can still give, or a failed forEach, loop or child.",
   };
 }
 

@@ -38,7 +38,7 @@ export function RerunDialog({
       action={{ label: "Start the rerun", disabled: rerun.isPending, run: () => rerun.mutate() }}
     >
       <p>
-        A new run keeps the results of the steps that succeeded, and repeats{" "}
+        A new run keeps the results of the steps that succeeded and have not changed, and repeats{" "}
         {from ? `${from}, the steps after it, and any that failed` : "the rest"}.
       </p>
       {latestVersion > report.version && (
