@@ -53,6 +53,7 @@ export interface RunItem extends Key {
   causes?: string[];
   /** The kinds of alert that have been sent. */
   alerted?: string[];
+  /** The backfill that started it, or that started the run which it follows. */
   backfill?: string;
   /** Absent if it may overlap other runs. */
   overlap?: Exclude<Overlap, "allow">;

@@ -89,7 +89,7 @@ export async function startVersion(
   const overlap = facts?.overlap ?? (mayOverlap ? "allow" : await overlapOf(services, version.pipeline));
   const policy = overlap === "allow" ? undefined : overlap;
   // A key must not find a run of a deleted pipeline that had this name. A backfill works out the ids of its own runs.
-  const scope = facts?.backfill ? version.pipeline.name : version.item.pipelineId;
+  const scope = facts?.trigger === "backfill" ? version.pipeline.name : version.item.pipelineId;
   const id = key === undefined ? randomUUID() : runIdOf(scope, key);
   const earlier = key === undefined ? undefined : await findRun(services, id);
   const restHash = rest === undefined ? undefined : digest(JSON.stringify(rest), 32);
