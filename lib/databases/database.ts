@@ -11,7 +11,19 @@ export interface Slot {
   name: string;
   /** The database's name for its type. */
   type: string;
-  kind: "exact" | "float" | "double" | "date" | "timestamp" | "time" | "text" | "binary" | "boolean" | "other";
+  kind:
+    | "exact"
+    | "float"
+    | "double"
+    | "date"
+    | "timestamp"
+    | "time"
+    | "text"
+    | "binary"
+    | "bits"
+    | "boolean"
+    | "json"
+    | "other";
   /** Of a number, or of a second. Absent if there is no limit. */
   places?: number;
   length?: number;
@@ -21,12 +33,38 @@ export interface Slot {
   pattern?: string;
   /** NULL would be replaced by another value. */
   refusesNull?: boolean;
+  /** Its text cannot hold the character U+0000. */
+  refusesZeroByte?: boolean;
+  /** `length` counts bytes, and not characters. */
+  countsBytes?: boolean;
+  /** A time keeps its offset, or is an instant. */
+  hasZone?: boolean;
+  /** It also takes a text with a currency's sign, in the form of the server's locale. */
+  isMoney?: boolean;
+  hasDecimalComma?: boolean;
+  container?: Container;
+  /** The database computes its values. */
+  isGenerated?: boolean;
+  /** It takes a value in a new row, but none in an update. */
+  isIdentity?: boolean;
+  /** A change of its type would fail, or would lose a part of its definition. */
+  isPinned?: boolean;
+}
+
+/** One of PostgreSQL's types whose values hold other values. */
+export interface Container {
+  shape: "array" | "range" | "multirange" | "record" | "numbers";
+  /** A record has one for each field, and the other shapes have one for all their values. */
+  parts: Slot[];
 }
 
 /** A column of some records, and the slot that it goes into. */
 export interface Filling {
   column: Column;
   slot: Slot;
+  isKey?: boolean;
+  /** It is a key that may be a code, so that 1.1 is not 1.10. */
+  isAsWritten?: boolean;
 }
 
 export interface Outcome {
@@ -54,8 +92,11 @@ export interface Database extends Transaction {
   /** Undefined if there is no such table. */
   slotsOf(table: TableName): Promise<Slot[] | undefined>;
   typeFor(column: Column, isKey: boolean): string;
-  /** If `isLasting`, the table may stay though the job fails. */
+  /** If `isLasting`, the table may stay though the job fails. Any other gets the comment `OWN_TABLE`. */
   create(table: TableName, definitions: string, isLasting?: boolean): Promise<void>;
+  commentOn?(table: TableName): Promise<string | undefined>;
+  /** Gives columns new types, which hold all their values. On MySQL that stays though the job fails. */
+  retype?(table: TableName, columns: readonly Pick<Slot, "name" | "type">[]): Promise<void>;
   /** Deletes all rows, and no other table's. */
   clear(table: TableName): Promise<void>;
   /** `rows` is DuckDB's query for the records. */

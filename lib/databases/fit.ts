@@ -1,14 +1,30 @@
 import { quote } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
 import { QueryFailure } from "../records/engine.ts";
-import { EMPTY_TYPE, isNumeric, isTemporal, literal, storedType, textOf, valueOf } from "../records/records.ts";
-import type { Column } from "../records/records.ts";
-import type { Filling, Slot } from "./database.ts";
+import {
+  carry,
+  define,
+  EMPTY_TYPE,
+  isNumeric,
+  isTemporal,
+  literal,
+  MARK,
+  storedType,
+  textOf,
+  valueOf,
+} from "../records/records.ts";
+import type { Column, Records } from "../records/records.ts";
+import type { Container, Filling, Slot } from "./database.ts";
+import { arrayFromJson, isJsonList, partsOf } from "./postgres-literals.ts";
 
 // Every database rounds or cuts some values without a word. So each value is held against its column before it is sent.
 
 const MISFIT = "cannot hold the value";
 const NUMBER = "[+-]?(\\d+\\.?\\d*|\\.\\d+)([eE][+-]?\\d{1,4})?";
+/** A server's own texts for dates that DuckDB has no value for, or would write in another way. */
+const FOREIGN_DATE = "^0000|^\\d{4}-(00|\\d\\d-00)|^\\d{6,}-| BC$";
+/** DuckDB gives each step of an expression its own buffer, so the checks of 1,000 columns at once would fill its memory. */
+const COLUMNS_AT_ONCE = 100;
 
 const matches = (text: string, pattern: string): string => `regexp_full_match(${text}, ${literal(pattern)})`;
 const significant = (text: string): string => `trim(regexp_replace(${text}, '[eE].*|\\D', '', 'g'), '0')`;
@@ -23,15 +39,20 @@ function placesOf(text: string): string {
 /** SQL for the text to send, and for the tests that a value must pass. */
 type Form = [text: string, ...tests: string[]];
 
-function asNumber(column: Column, { kind, places, type }: Slot): Form {
+function asMoney(column: Column, { places = 2, hasDecimalComma }: Slot, [number, ...tests]: Form): Form {
+  const [mark, group] = hasDecimalComma ? [",", "\\."] : ["\\.", ","];
+  if (isNumeric(column)) return [hasDecimalComma ? `replace(${number}, '.', ',')` : number, ...tests];
+  const amount = `\\d+([${group}\\pZ]\\d{3})*(${mark}\\d{0,${places}}0*)?`;
+  return [number, matches(number, `[^\\d.,]*${amount}([^\\d.,]\\D*)?`)];
+}
+
+function asNumber(column: Column, { kind, places }: Slot): Form {
   if (column.type === "BOOLEAN") return [`${valueOf(column)}::INTEGER::VARCHAR`];
   const text = isNumeric(column) ? textOf(column) : `trim(${textOf(column)})`;
-  // PostgreSQL gives money as a text like $1,234.50.
-  if (type === "money" && !isNumeric(column)) return [text, `NOT regexp_matches(${text}, '\\.\\d{3,}\\D*$')`];
   const tests: string[] = [];
   // The code 007 is not the number 7.
   if (!isNumeric(column))
-    tests.push(`${matches(text, `${NUMBER}|NaN|-?Infinity`)} AND NOT regexp_matches(${text}, '^(\\+|-?0\\d)')`);
+    tests.push(`${matches(text, `${NUMBER}|(?i:nan|-?inf(inity)?)`)} AND NOT regexp_matches(${text}, '^(\\+|-?0\\d)')`);
   const own = /INT/.test(column.type) ? 0 : Number(/^DECIMAL\(\d+,(\d+)/.exec(column.type)?.[1] ?? Infinity);
   if (places !== undefined && own > places) tests.push(`${significant(text)} = '' OR ${placesOf(text)} <= ${places}`);
   const float = kind.toUpperCase();
@@ -42,60 +63,153 @@ function asNumber(column: Column, { kind, places, type }: Slot): Form {
 }
 
 /** A time with an offset is sent in UTC, which is the zone of every connection. A server would drop the offset. */
-function asTime(column: Column, { kind, places = 6 }: Slot): Form {
+function asTime(column: Column, { kind, places = 6, hasZone }: Slot): Form {
   const written = isTemporal(column) ? `${valueOf(column)}::VARCHAR` : `trim(${textOf(column)})`;
   const isPrecise = `NOT regexp_matches(${written}, ':\\d\\d\\.\\d{${places}}\\d*[1-9]')`;
-  if (kind === "time") return [written, matches(written, "-?\\d+:\\d\\d(:\\d\\d(\\.\\d+)?)?"), isPrecise];
+  const clock = `-?\\d+:[0-5]\\d(:[0-5]\\d(\\.\\d+)?)?${hasZone ? "(Z| ?[+-][\\d:]+)?" : ""}`;
+  if (kind === "time") return [written, matches(written, clock), isPrecise];
   if (column.type === "DATE") return [written];
   if (column.type === "TIMESTAMP_NS" && kind === "timestamp") return [written, isPrecise];
-  // These are a server's own texts for what DuckDB has no value for.
-  const isForeign = `regexp_matches(${written}, '^\\d{4}-(00|\\d\\d-00)| BC$')`;
+  const isForeign = `regexp_matches(${written}, ${literal(FOREIGN_DATE)})`;
   const instant = isTemporal(column)
     ? `${valueOf(column)}::TIMESTAMP`
     : `if(regexp_matches(${written}, '^(\\d{4}|-?infinity)'), try_cast(${written} AS TIMESTAMPTZ)::TIMESTAMP, NULL)`;
   const text = `${instant}::${kind === "date" ? "DATE::" : ""}VARCHAR`;
   const isWhole = kind === "date" ? `${instant}::DATE = ${instant}` : `${instant} IS NOT NULL`;
-  return isTemporal(column)
-    ? [text, isWhole, isPrecise]
-    : [`if(${isForeign}, ${written}, ${text})`, `${isForeign} OR ${isWhole}`, isPrecise];
+  if (isTemporal(column)) return [text, isWhole, isPrecise];
+  // It goes as it is, so it must have nothing for the server to drop.
+  const dropped = kind === "date" ? " [\\d:.+-]*[1-9]" : hasZone ? "$^" : ":.*[+-][\\d:]*[1-9]";
+  const isKept = `NOT regexp_matches(${written}, ${literal(dropped)})`;
+  return [`if(${isForeign}, ${written}, ${text})`, `if(${isForeign}, ${isKept}, ${isWhole})`, isPrecise];
 }
 
-const isNested = ({ type }: Column): boolean => /\]$|^(STRUCT|MAP)\(/.test(type);
+/**
+ * Text files hold bytes as \x00ff5c41. DuckDB and older exports write \x00\xFF\x5CA, where \x00AB is three bytes. So
+ * capital letters after the first byte could mean either, and are refused.
+ */
+function asBytes(column: Column, { isPadded, length }: Slot): Form {
+  const text = textOf(column);
+  const isEscaped = `NOT ${matches(text, "\\\\x[0-9a-fA-F]{2}([0-9a-fA-F]{2})+")} AND try_cast(${text} AS BLOB)::VARCHAR = ${text}`;
+  const hex =
+    column.type === "BLOB"
+      ? `hex(${valueOf(column)})`
+      : `CASE WHEN NOT contains(${text}, '\\x') THEN hex(encode(${text})) WHEN ${matches(text, "\\\\x([0-9a-f]{2})*")} THEN substr(${text}, 3)
+          WHEN ${isEscaped} THEN hex(try_cast(${text} AS BLOB)) END`;
+  const isKnown = column.type === "BLOB" ? [] : [`${hex} IS NOT NULL`];
+  return [hex, ...isKnown, ...(isPadded ? [`strlen(${hex}) = ${2 * (length ?? 1)}`] : [])];
+}
+
+/** A number that was not read from text, such as MySQL's BIT, is the value of the bits and not their spelling. */
+function asBits(column: Column, { length, isPadded }: Slot): Form {
+  if (column.type === "BOOLEAN") return [`${valueOf(column)}::INTEGER::VARCHAR`];
+  if (!/INT(EGER)?$/.test(column.type) || column.hasText) return [textOf(column)];
+  const bits = `bin(${valueOf(column)})`;
+  return [
+    isPadded ? `lpad(${bits}, greatest(${length}, strlen(${bits}))::INTEGER, '0')` : bits,
+    `${valueOf(column)} >= 0`,
+  ];
+}
+
+/** SQL for whether the server would keep each of the values inside a text. It reads them itself, so none is converted. */
+function holdsParts(text: string, { shape, parts }: Container, depth: number): string {
+  const column = { name: `${MARK}part${depth}`, type: "VARCHAR" };
+  const part = valueOf(column);
+  const checks = parts.flatMap((slot, i) => {
+    const tests = slot.container ? [holdsParts(part, slot.container, depth + 1)] : testsOfPart(column, slot);
+    if (tests.length === 0) return [];
+    const list = shape === "record" ? `[${partsOf(text, shape)}[${i + 1}]]` : partsOf(text, shape);
+    return [
+      `len(list_filter(${list}, lambda ${part}: ${part} IS NOT NULL AND NOT coalesce(${all(tests)}, false))) = 0`,
+    ];
+  });
+  return all(checks);
+}
+
+function testsOfPart(column: Column, slot: Slot): string[] {
+  const part = valueOf(column);
+  if (slot.kind === "binary") return [matches(part, "\\\\x([0-9a-f]{2})*|[^\\\\]*")];
+  const hasOffset = `regexp_matches(${part}, ':.*([+-][\\d:]*[1-9]| [A-Za-z/_]{3,})')`;
+  const dropsOffset = (slot.kind === "timestamp" || slot.kind === "date") && !slot.hasZone;
+  const [, ...tests] = checkedForm(column, { ...slot, refusesZeroByte: false });
+  return dropsOffset ? [...tests, `NOT ${hasOffset}`] : tests;
+}
+
+function asContainer(column: Column, container: Container): Form {
+  const given = sentText(column);
+  // An item of a JSON list that is a text could be a JSON value of its own, or the spelling of one.
+  const takesList = container.shape === "array" && container.parts[0]?.kind !== "json";
+  const text = takesList ? `if(${isJsonList(given)}, ${arrayFromJson(given)}, ${given})` : given;
+  const holds = `list_transform([${text}], lambda whole: whole IS NOT NULL AND ${holdsParts("whole", container, 0)})[1]`;
+  return [text, holds];
+}
+
+export const isNested = ({ type }: Pick<Column, "type">): boolean => /\]$|^(STRUCT|MAP)\(/.test(type);
+
+const all = (tests: readonly string[]): string => ["true", ...tests].map((test) => `(${test})`).join(" AND ");
+
+/** As JSON, a FLOAT in a list would gain digits, and bytes would be in DuckDB's own form. */
+export function sentText(column: Column): string {
+  const value = valueOf(column);
+  if (/^FLOAT\[\d*\]$/.test(column.type)) return `to_json(${value}::VARCHAR[]::DOUBLE[])::VARCHAR`;
+  if (column.type === "BLOB[]") return `to_json(list_transform(${value}, lambda x: '\\x' || lower(hex(x))))::VARCHAR`;
+  return isNested(column) ? `to_json(${value})::VARCHAR` : textOf(column);
+}
 
 function formOf(column: Column, slot: Slot): Form {
   const { kind, length, isPadded } = slot;
-  const value = valueOf(column);
   if (column.type === EMPTY_TYPE) return ["NULL::VARCHAR"];
+  if (slot.container) return asContainer(column, slot.container);
+  if (slot.isMoney) return asMoney(column, slot, asNumber(column, slot));
   if (kind === "exact" || kind === "float" || kind === "double") return asNumber(column, slot);
   if (kind === "date" || kind === "timestamp" || kind === "time") return asTime(column, slot);
-  if (kind === "binary") {
-    const bytes = column.type === "BLOB" ? value : `encode(${textOf(column)})`;
-    return [`hex(${bytes})`, ...(isPadded ? [`octet_length(${bytes}) = ${length}`] : [])];
-  }
-  const text = isNested(column) ? `to_json(${value})::VARCHAR` : textOf(column);
+  if (kind === "binary") return asBytes(column, slot);
+  if (kind === "bits") return asBits(column, slot);
+  const text = sentText(column);
   if (kind === "boolean")
     return [`try_cast(${text} AS BOOLEAN)::INTEGER::VARCHAR`, `try_cast(${text} AS BOOLEAN) IS NOT NULL`];
   return [
     text,
-    ...(length === undefined ? [] : [`length(${text}) <= ${length}`]),
+    ...(length === undefined ? [] : [`${slot.countsBytes ? "strlen" : "length"}(${text}) <= ${length}`]),
     ...(isPadded ? [`${text} NOT LIKE '% '`] : []),
   ];
 }
 
+function checkedForm(column: Column, slot: Slot): Form {
+  const [text, ...tests] = formOf(column, slot);
+  if (slot.pattern !== undefined) tests.push(matches(text, slot.pattern));
+  if (slot.refusesZeroByte) tests.push(`NOT contains(${text}, chr(0))`);
+  // PostgreSQL's bits come as a text such as 10, which MySQL would take for ten.
+  if (/^bit\(/.test(slot.type) && slot.kind === "exact" && column.type === "VARCHAR")
+    tests.push(`NOT ${matches(text, "[01]{2,}")}`);
+  return [text, ...tests];
+}
+
 function misfit({ column, slot }: Filling): string {
   const start = `The column ${quote(slot.name)}, of the type ${slot.type}, ${MISFIT} `;
-  const shown = `coalesce('"' || left(${textOf(column)}, 60) || '"', 'NULL')`;
-  return `error(${literal(start)} || ${shown} || ' unchanged. Widen the column, or convert the value first.')`;
+  const shown = `coalesce('"' || replace(left(${textOf(column)}, 60), chr(0), '\\0') || '"', 'NULL')`;
+  return `error(${literal(start)} || ${shown} || ${literal(` unchanged. ${remedyFor(column, slot)}`)})`;
+}
+
+function remedyFor(column: Column, slot: Slot): string {
+  if (column.steadyType && (column.doubt || column.isScaleOpen) && !column.isInferred)
+    return "Cast, round or replace it in the source's query, or declare the field as a string.";
+  if (slot.kind === "binary" && column.type !== "BLOB")
+    return "Write bytes as \\x and pairs of hex digits in lower case.";
+  return "Widen the column, or convert the value first.";
 }
 
 /** SQL for the value as text, or in hex if the slot is binary. It fails the query if the slot would change the value. */
 export function fittedText(filling: Filling): string {
   const { column, slot } = filling;
-  const [text, ...tests] = formOf(column, slot);
-  if (slot.pattern !== undefined) tests.push(matches(text, slot.pattern));
+  const [text, ...tests] = checkedForm(column, slot);
   const ifNull = slot.refusesNull ? misfit(filling) : "NULL";
-  const passes = ["true", ...tests].map((test) => `(${test})`).join(" AND ");
-  return `CASE WHEN ${valueOf(column)} IS NULL THEN ${ifNull} WHEN ${passes} THEN ${text} ELSE ${misfit(filling)} END`;
+  return `CASE WHEN ${valueOf(column)} IS NULL THEN ${ifNull} WHEN ${all(tests)} THEN ${text} ELSE ${misfit(filling)} END`;
+}
+
+export function inGroups<T>(columns: readonly T[]): T[][] {
+  return Array.from({ length: Math.ceil(columns.length / COLUMNS_AT_ONCE) }, (_, i) =>
+    columns.slice(i * COLUMNS_AT_ONCE, (i + 1) * COLUMNS_AT_ONCE),
+  );
 }
 
 /** The same, for a slot of one of DuckDB's own types. */
@@ -104,10 +218,37 @@ export function fittedValue(filling: Filling): string {
   const [value, cast] = [valueOf(column), (sql: string): string => `try_cast(${sql} AS ${slot.type})`];
   if (column.type === slot.type) return value;
   if (slot.kind === "binary") return `unhex(${fittedText(filling)})`;
-  const isAlike = isNested(column) && isNested({ name: slot.name, type: slot.type });
+  const isAlike = isNested(column) && isNested(slot);
   const fitted = cast(isAlike ? value : fittedText(filling));
-  const isWhole = isAlike ? `try_cast(${fitted} AS ${column.type}) = ${value}` : `${fitted} IS NOT NULL`;
-  return `CASE WHEN ${value} IS NULL OR ${isWhole} THEN ${fitted} ELSE ${misfit(filling)} END`;
+  const tests = [isAlike ? `try_cast(${fitted} AS ${column.type}) = ${value}` : `${fitted} IS NOT NULL`];
+  // A cast from text rounds the numbers and cuts the times inside a list or a struct.
+  if (isNested(slot) && !isAlike) tests.push(`${digitsIn(`${fitted}::VARCHAR`)} = ${digitsIn(textOf(column))}`);
+  if (isTemporal(slot) && column.type === "VARCHAR") tests.push(`NOT starts_with(${value}, '0000')`);
+  return `CASE WHEN ${value} IS NULL OR ${all(tests)} THEN ${fitted} ELSE ${misfit(filling)} END`;
+}
+
+const digitsIn = (text: string): string =>
+  `list_sort(regexp_extract_all(regexp_replace(${text}, '\\\\u\\w{4}|(\\d)[eE][+-]?\\d+', '\\1', 'g'), '[1-9]'))`;
+
+/** The records with their declared types. A value that the type lacks, such as NaN, fails a query that uses its column. */
+export function steady(records: Records): Records {
+  const isStray = ({ type, steadyType }: Column): boolean => type === "VARCHAR" && steadyType !== undefined;
+  if (!records.columns.some(isStray)) return records;
+  const typed = (column: Column): Column => ({ name: column.name, type: storedType(column) });
+  const list = records.columns.map((column) =>
+    isStray(column) ? define(typed(column), fittedValue({ column, slot: slotOf(column) })) : carry(column),
+  );
+  return {
+    sql: `SELECT ${list.join(", ")} FROM (${records.sql})`,
+    columns: records.columns.map((column) => (isStray(column) ? typed(column) : column)),
+  };
+}
+
+/** SQL for a column's value in its declared type, or NULL for one that the type lacks. */
+export function strayless(column: Column): string {
+  const value = valueOf(column);
+  if (column.type !== "VARCHAR" || !column.steadyType) return value;
+  return `try_cast(if(starts_with(${value}, '0000'), NULL, ${value}) AS ${column.steadyType})`;
 }
 
 const SECOND_PLACES: Record<string, number> = { TIMESTAMP_S: 0, TIMESTAMP_MS: 3, TIMESTAMP_NS: 9 };

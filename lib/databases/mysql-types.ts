@@ -1,7 +1,9 @@
-import type { FieldPacket } from "mysql2";
+import type { FieldPacket, TypeCast } from "mysql2";
 import { storedType } from "../records/records.ts";
 import type { Column } from "../records/records.ts";
 import type { Slot } from "./database.ts";
+import type { Row } from "./server.ts";
+import { UNDECLARED_DECIMAL } from "./spool.ts";
 import type { Heading } from "./spool.ts";
 
 const [LONGLONG, BIT] = [8, 16];
@@ -22,28 +24,46 @@ const TYPES: Record<number, string> = {
   12: "TIMESTAMP",
   13: "SMALLINT",
   [BIT]: "UBIGINT",
+  242: "BLOB", // VECTOR
   245: "JSON",
   246: "DECIMAL",
+  255: "BLOB", // GEOMETRY
 };
 const UNSIGNED = 32;
 const BINARY_CHARSET = 63;
 
 export function headingOf(field: FieldPacket): Heading {
-  const { name, columnType = 0, characterSet, decimals, flags } = field;
+  const { name, columnType = 0, characterSet, decimals, flags, columnLength = 0 } = field;
   if (columnType === LONGLONG && Number(flags) & UNSIGNED) return { name, type: "UBIGINT" };
   // To MariaDB, JSON is a text with a note.
   if ((field as { extendedFormat?: string }).extendedFormat === "json") return { name, type: "JSON" };
-  return { name, type: TYPES[columnType] ?? (characterSet === BINARY_CHARSET ? "BLOB" : "VARCHAR"), places: decimals };
+  const type = TYPES[columnType] ?? (characterSet === BINARY_CHARSET ? "BLOB" : "VARCHAR");
+  // The length counts the point and the sign.
+  const digits = columnLength - decimals - (decimals > 0 ? 1 : 0) - (Number(flags) & UNSIGNED ? 0 : 1);
+  return { name, type, size: { digits, places: decimals } };
 }
+
+/** The driver would make objects of these. Their bytes are what a column of the same type takes. */
+export const keepBytes: TypeCast = (field, next) =>
+  field.type === "GEOMETRY" || field.type === "VECTOR" ? field.buffer() : next();
 
 export function cellOf(value: string | number | Buffer | null, field?: FieldPacket): string | null {
   if (value === null || typeof value === "string") return value;
-  if (typeof value === "number") return String(value);
+  if (typeof value === "number") return Object.is(value, -0) ? "-0" : String(value);
   return field?.columnType === BIT ? BigInt(`0x0${value.toString("hex")}`).toString() : value.toString("hex");
 }
 
-/** From a row of SHOW COLUMNS. */
-export function slotFor(name: string, type: string, isNullable: boolean): Slot {
+/** From a row of SHOW FULL COLUMNS. */
+export function slotFor([name, type, , nullable, key, byDefault, extra, , comment]: Row): Slot {
+  const isNullable = nullable === "YES";
+  return {
+    ...slotOfType(name as string, type as string, isNullable),
+    isGenerated: /(STORED|VIRTUAL|PERSISTENT) GENERATED/.test(extra ?? ""),
+    isPinned: Boolean(byDefault !== null || extra || comment || (!isNullable && key !== "PRI")),
+  };
+}
+
+function slotOfType(name: string, type: string, isNullable: boolean): Slot {
   const [, base = "", first, second] = /^(\w+)(?:\((\d+)(?:,(\d+))?\))?/.exec(type) ?? [];
   const slot = { name, type };
 
@@ -64,8 +84,12 @@ export function slotFor(name: string, type: string, isNullable: boolean): Slot {
   if (base === "time") return { ...slot, kind: "time", places: Number(first ?? 0) };
   if (base === "datetime" || base === "timestamp")
     return { ...slot, kind: "timestamp", places: Number(first ?? 0), refusesNull: !isNullable };
+  // A shape begins with its reference system, its byte order and its kind.
+  if (/^geom|(point|polygon|linestring)$/.test(base))
+    return { ...slot, kind: "binary", pattern: "(?i)[0-9a-f]{8}(010[1-7]000000|000000000[1-7]).+" };
+  if (base === "vector") return { ...slot, kind: "binary" };
   const size = { length: first ? Number(first) : undefined, isPadded: base === "char" || base === "binary" };
-  return { ...slot, ...size, kind: /binary|blob|geometry|point|polygon|linestring/.test(base) ? "binary" : "text" };
+  return { ...slot, ...size, kind: /binary|blob/.test(base) ? "binary" : "text" };
 }
 
 const CREATED: [RegExp, string][] = [
@@ -86,7 +110,26 @@ const CREATED: [RegExp, string][] = [
 export function createdType(column: Column, isKey: boolean): string {
   const type = storedType(column);
   const scale = /^DECIMAL\(\d+,(\d+)\)$/.exec(type)?.[1];
+  if (type === UNDECLARED_DECIMAL) return "DECIMAL(65,30)";
   if (scale) return `DECIMAL(65,${Math.min(Number(scale), 30)})`;
   if (type === "BLOB") return isKey ? "VARBINARY(255)" : "LONGBLOB";
   return CREATED.find(([pattern]) => pattern.test(type))?.[1] ?? (isKey ? "VARCHAR(255)" : "LONGTEXT");
 }
+
+export type Parameter = string | Buffer | null;
+
+/** As texts, a BIT would take the bytes of its digits, and the year 0 would become 2000. */
+const takesNumber = ({ type }: Slot): boolean => type.startsWith("bit") || type.startsWith("year");
+
+/** `cell` is in hex if the slot is binary. */
+export function literalOf(slot: Slot, cell: string | null): string {
+  if (cell === null) return "NULL";
+  if (slot.kind === "binary") return `x'${cell}'`;
+  const quoted = `'${/['\\]/.test(cell) ? cell.replace(/['\\]/g, "$&$&") : cell}'`;
+  return takesNumber(slot) ? `CAST(${quoted} AS DECIMAL(65))` : quoted;
+}
+
+export const placeholderOf = (slot: Slot): string => (takesNumber(slot) ? "CAST(? AS DECIMAL(65))" : "?");
+
+export const parameterOf = (slot: Slot, cell: string | null): Parameter =>
+  slot.kind === "binary" && cell !== null ? Buffer.from(cell, "hex") : cell;

@@ -1,35 +1,49 @@
 import { createHash, randomBytes } from "node:crypto";
-import { createReadStream } from "node:fs";
 import { connect } from "node:net";
 import type { Socket } from "node:net";
 import mysql from "mysql2";
 import type { Connection, FieldPacket, ResultSetHeader } from "mysql2";
+import { quote } from "../definition/problems.ts";
 import { quoteString } from "../definition/sql-template.ts";
 import { JobFailure } from "../jobs/job.ts";
 import type { Column } from "../records/records.ts";
 import type { Database, Filling, Outcome, Slot, TableName, Wanted } from "./database.ts";
-import { fittedText } from "./fit.ts";
-import { cellOf, createdType, headingOf, slotFor } from "./mysql-types.ts";
+import { loadedRows, writeLoadFiles } from "./load-file.ts";
+import {
+  cellOf,
+  createdType,
+  headingOf,
+  keepBytes,
+  literalOf,
+  parameterOf,
+  placeholderOf,
+  slotFor,
+} from "./mysql-types.ts";
+import type { Parameter } from "./mysql-types.ts";
 import { CONNECT_MS, Server } from "./server.ts";
-import type { ServerPlace } from "./server.ts";
+import type { Row, ServerPlace } from "./server.ts";
 import { Spool } from "./spool.ts";
 import { isQuery } from "./statements.ts";
+import { OWN_TABLE } from "./widening.ts";
 
 /** Under these modes, quotes or values would be read in another way than they are written. */
 const UNSAFE_MODES = /^(NO_BACKSLASH_ESCAPES|ANSI(_QUOTES)?|EMPTY_STRING_IS_NULL|ORACLE|MSSQL|DB2|MAXDB|POSTGRESQL|)$/;
 /** Well under the least max_allowed_packet that servers come with. */
-const BATCH_BYTES = 512 * 1024;
+const BATCH_CHARACTERS = 128 * 1024;
+/** How long a change of a table waits for the transactions that use it. Meanwhile it holds up all new ones. */
+const ALTER_WAIT_SECONDS = 60;
 const DAY_SECONDS = 86_400;
 const NO_SUCH_TABLE = "ER_NO_SUCH_TABLE";
+/** The most that the protocol adds to a value. */
+const PARAMETER_BYTES = 16;
 const STAGE = "stepyard_stage";
-
-type Row = (string | null)[];
 
 export class MySql extends Server implements Database {
   private readonly sockets: Socket[] = [];
   private readonly connection = this.newConnection();
   /** CREATE TABLE cannot be undone. So a new table has another name until the commit, and is dropped without one. */
   private readonly drafts = new Map<string, string>();
+  private readonly written = new Set<string>();
 
   static async open(place: ServerPlace): Promise<MySql> {
     const database = new MySql(place);
@@ -49,7 +63,7 @@ export class MySql extends Server implements Database {
     const spool = new Spool(this.session, wanted);
     // As text, the server gives only six digits of a FLOAT.
     const isBinary = wanted !== "none" && isQuery(sql, "mysql");
-    const { fields, header } = await this.stream(sql, (row) => spool.add(row), isBinary);
+    const { fields, header } = await this.stream(sql, (row) => spool.add(row), isBinary ? [] : undefined);
     const records = wanted !== "none" && fields ? await spool.records(fields.map(headingOf)) : undefined;
     return { changed: Number(header?.affectedRows ?? 0), records };
   }
@@ -88,8 +102,7 @@ export class MySql extends Server implements Database {
 
   async slotsOf(table: TableName): Promise<Slot[] | undefined> {
     try {
-      const rows = await this.texts(`SHOW COLUMNS FROM ${this.nameOf(table)}`);
-      return rows.map(([name, type, nullable]) => slotFor(name as string, type as string, nullable === "YES"));
+      return (await this.texts(`SHOW FULL COLUMNS FROM ${this.nameOf(table)}`)).map(slotFor);
     } catch (error) {
       if ((error as { code?: string }).code === NO_SUCH_TABLE) return undefined;
       throw error;
@@ -106,8 +119,29 @@ export class MySql extends Server implements Database {
       throw new JobFailure("InvalidTable", "A table's name may have 64 characters.");
     const draft = [...table.slice(0, -1), `stepyard_new_${randomBytes(8).toString("hex")}`];
     if (!isLasting) this.drafts.set(this.nameOf(table), this.nameOf(draft));
-    const options = "ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin";
+    // utf8mb4_bin ignores trailing spaces. MariaDB and MySQL each have their own name for the one that does not.
+    const [[collation = "utf8mb4_bin"] = []] = await this.texts(
+      "SHOW COLLATION WHERE `Collation` IN ('utf8mb4_nopad_bin', 'utf8mb4_0900_bin')",
+    );
+    const options = `ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE ${collation} COMMENT ${text(isLasting ? "" : OWN_TABLE)}`;
     await this.call(() => this.aside(`CREATE TABLE IF NOT EXISTS ${this.nameOf(table)} (${definitions}) ${options}`));
+  }
+
+  /** A table that this job has written cannot be changed before the commit, so it counts as a stranger's. */
+  async commentOn(table: TableName): Promise<string | undefined> {
+    if (this.written.has(this.nameOf(table))) return undefined;
+    const sql = `SELECT table_comment FROM information_schema.tables WHERE ${isNamed(table, "table_schema", "table_name")}`;
+    return (await this.texts(sql))[0]?.[0] ?? undefined;
+  }
+
+  async retype(table: TableName, columns: readonly Pick<Slot, "name" | "type">[]): Promise<void> {
+    const changes = columns.map((each) => `MODIFY ${this.listOf([each])} ${each.type}`);
+    await this.call(() =>
+      this.aside(
+        `SET sql_mode = 'STRICT_ALL_TABLES', lock_wait_timeout = ${ALTER_WAIT_SECONDS}`,
+        `ALTER TABLE ${this.nameOf(table)} ${changes.join(", ")}`,
+      ),
+    );
   }
 
   async clear(table: TableName): Promise<void> {
@@ -120,32 +154,49 @@ export class MySql extends Server implements Database {
   }
 
   async append(table: TableName, rows: string, fillings: readonly Filling[]): Promise<void> {
-    const path = await this.linesOf(rows, `'(' || concat_ws(',', ${fillings.map(literalOf).join(", ")}) || ')'`);
-    const start = `INSERT INTO ${this.nameOf(table)} (${this.listOf(fillings.map(({ slot }) => slot))}) VALUES `;
-    let rest = "";
-    for await (const chunk of createReadStream(path, { encoding: "utf8", highWaterMark: BATCH_BYTES })) {
-      rest += chunk as string;
-      const end = rest.lastIndexOf("\n");
-      if (end < 0) continue;
-      await this.exactly(start + rest.slice(0, end).replaceAll("\n", ","));
-      rest = rest.slice(end + 1);
-    }
+    this.written.add(this.nameOf(table));
+    const slots = fillings.map(({ slot }) => slot);
+    const start = `INSERT INTO ${this.nameOf(table)} (${this.listOf(slots)}) VALUES `;
+    let values = "";
+    const send = async (): Promise<void> => {
+      if (values) await this.exactly(start + values.slice(1));
+      values = "";
+    };
+    for await (const batch of loadedRows(await writeLoadFiles(this.session, rows, fillings)))
+      for (const row of batch) {
+        if (row.reduce((sum, cell) => sum + (cell?.length ?? 0), 0) > BATCH_CHARACTERS) {
+          await send();
+          await this.insertLong(start, slots, row);
+          continue;
+        }
+        values += `,(${slots.map((slot, i) => literalOf(slot, row[i] ?? null)).join(",")})`;
+        if (values.length > BATCH_CHARACTERS) await send();
+      }
+    await send();
   }
 
   /** ON DUPLICATE KEY would match by any unique index, and not by the key. The joins need only the stage's index. */
   async upsert(table: TableName, rows: string, fillings: readonly Filling[], key: readonly Slot[]): Promise<void> {
     const slots = fillings.map(({ slot }) => slot);
-    const [name, list] = [this.nameOf(table), this.listOf(slots)];
+    const written = slots.filter((slot) => !slot.isGenerated);
+    const [name, list] = [this.nameOf(table), this.listOf(written)];
+    this.written.add(name);
     const isLong = ({ type, length = 0 }: Slot): boolean => /^\w*(text|blob)/.test(type) || length > 100;
     const index = key.map((slot) => this.listOf([slot]) + (isLong(slot) ? "(100)" : "")).join(", ");
-    await this.execute(`CREATE TEMPORARY TABLE ${STAGE} (INDEX (${index})) SELECT ${list} FROM ${name} LIMIT 0`);
+    await this.execute(
+      `CREATE TEMPORARY TABLE ${STAGE} (INDEX (${index})) SELECT ${this.listOf(slots)} FROM ${name} LIMIT 0`,
+    );
     await this.append([STAGE], rows, fillings);
-    await this.checkStagedKeys(STAGE, key);
+    await this.checkStagedKeys(name, STAGE, fillings, key);
     const same = this.equalities(key, "t.", " AND ");
-    await this.execute(`UPDATE ${name} t JOIN ${STAGE} s ON ${same} SET ${this.equalities(slots, "t.", ", ")}`);
+    await this.execute(`UPDATE ${name} t JOIN ${STAGE} s ON ${same} SET ${this.equalities(written, "t.", ", ")}`);
     await this.execute(`DELETE s FROM ${STAGE} s JOIN ${name} t ON ${same}`);
     await this.execute(`INSERT INTO ${name} (${list}) SELECT ${list} FROM ${STAGE}`);
     await this.execute(`DROP TEMPORARY TABLE ${STAGE}`);
+  }
+
+  protected spellingOf(value: string): string {
+    return `CAST(${value} AS BINARY)`;
   }
 
   /** A transaction that has begun cannot be made read-only. But only a query can stand in FROM, and none with INTO. */
@@ -175,24 +226,38 @@ export class MySql extends Server implements Database {
     for (const socket of this.sockets) socket.destroy();
   }
 
+  /** As literals, bytes and quotes take twice their room, and the server drops a connection that sends it too much. */
+  private async insertLong(start: string, slots: readonly Slot[], row: Row): Promise<void> {
+    const values = slots.map((slot, i) => parameterOf(slot, row[i] ?? null));
+    const sizes = values.map((value) => Buffer.byteLength(value ?? "") + PARAMETER_BYTES);
+    const most = Number((await this.texts("SELECT @@max_allowed_packet"))[0]?.[0]);
+    if (sizes.reduce((sum, size) => sum + size, PARAMETER_BYTES) > most)
+      throw new JobFailure(
+        "ValueDoesNotFit",
+        `The column ${quote(slots[sizes.indexOf(Math.max(...sizes))]?.name ?? "")} makes a row longer than the server's max_allowed_packet of ${most} bytes. Raise that.`,
+      );
+    await this.exactly(`${start}(${slots.map(placeholderOf).join(",")})`, values);
+  }
+
   /** Even in strict mode, some changes to a value are only a note. */
-  private async exactly(sql: string): Promise<void> {
-    if (!(await this.stream(sql)).header?.warningStatus) return;
+  private async exactly(sql: string, parameters?: Parameter[]): Promise<void> {
+    const { header } = await this.stream(sql, undefined, parameters).catch((error) => this.refusedValue(error));
+    if (!header?.warningStatus) return;
     const change = (await this.texts("SHOW WARNINGS")).find(([, code]) => /^(126[45]|1292|1366)$/.test(code ?? ""));
     if (change) throw new JobFailure("ValueDoesNotFit", `The table would change a value: ${change[2]}.`);
   }
 
-  /** A procedure may give several results. The first counts. */
+  /** A procedure may give several results. The first counts. With `parameters` the protocol is binary. */
   private stream(
     sql: string,
     onRow: (row: Row) => unknown = () => undefined,
-    isBinary = false,
+    parameters?: Parameter[],
   ): Promise<{ fields?: FieldPacket[]; header?: ResultSetHeader }> {
     return this.call(
       () =>
         new Promise((resolve, reject) => {
           let [fields, header]: [FieldPacket[]?, ResultSetHeader?] = [];
-          const query = isBinary ? this.connection.execute(sql) : this.connection.query(sql);
+          const query = parameters ? this.connection.execute(sql, parameters) : this.connection.query(sql);
           this.connection.once("error", reject);
           query.on("fields", (given: unknown) => {
             if (fields) onRow = () => undefined;
@@ -215,10 +280,10 @@ export class MySql extends Server implements Database {
     );
   }
 
-  private async aside(sql: string): Promise<void> {
+  private async aside(...statements: string[]): Promise<void> {
     const other = this.newConnection().promise();
     try {
-      await other.query(sql);
+      for (const sql of statements) await other.query(sql);
     } finally {
       await other.end().catch(() => undefined);
     }
@@ -233,6 +298,7 @@ export class MySql extends Server implements Database {
       ...{ host, port, user, password, database, stream, charset: "utf8mb4", connectTimeout: CONNECT_MS },
       ...{ rowsAsArray: true, dateStrings: true, jsonStrings: true, supportBigNumbers: true, bigNumberStrings: true },
       ssl: tls && { ...tls, verifyIdentity: tls.rejectUnauthorized },
+      typeCast: keepBytes,
       flags: ["-LOCAL_FILES", "-IGNORE_SPACE"],
     });
     // A lost connection also fails the statement that is running, or the next one.
@@ -244,14 +310,4 @@ const text = (value: string): string => quoteString(value, "mysql");
 
 function isNamed(table: TableName, schema: string, name: string): string {
   return `${schema} = ${table.length > 1 ? text(table[0] as string) : "database()"} AND ${name} = ${text(table.at(-1) ?? "")}`;
-}
-
-/** SQL for a value as one of MySQL's literals, on one line. */
-function literalOf(filling: Filling): string {
-  const { kind, type } = filling.slot;
-  const value = fittedText(filling);
-  const escaped = `replace(replace(replace(replace(${value}, '\\', '\\\\'), '''', ''''''), chr(10), '\\n'), chr(13), '\\r')`;
-  const quoted = `'${kind === "binary" ? "x" : ""}''' || ${escaped} || ''''`;
-  // A BIT would take a string's bytes.
-  return `coalesce(${type.startsWith("bit") ? `'CAST(' || ${quoted} || ' AS UNSIGNED)'` : quoted}, 'NULL')`;
 }

@@ -2,54 +2,74 @@ import type { FieldDef } from "pg";
 import type { Column } from "../records/records.ts";
 import { storedType } from "../records/records.ts";
 import type { Slot } from "./database.ts";
+import { intervalPattern } from "./postgres-literals.ts";
 import type { Heading } from "./spool.ts";
 
-/** By a type's id: its name, DuckDB's type for it, and its kind. All others travel as text. */
-const TYPES: Record<number, [string, string, Slot["kind"]]> = {
-  16: ["boolean", "BOOLEAN", "boolean"],
-  17: ["bytea", "BLOB", "binary"],
-  19: ["name", "VARCHAR", "text"],
-  20: ["bigint", "BIGINT", "exact"],
-  21: ["smallint", "SMALLINT", "exact"],
-  23: ["integer", "INTEGER", "exact"],
-  114: ["json", "JSON", "other"],
-  700: ["real", "FLOAT", "float"],
-  701: ["double precision", "DOUBLE", "double"],
-  790: ["money", "VARCHAR", "exact"],
-  1042: ["char", "VARCHAR", "text"],
-  1043: ["varchar", "VARCHAR", "text"],
-  1082: ["date", "DATE", "date"],
-  1083: ["time", "TIME", "time"],
-  1114: ["timestamp", "TIMESTAMP", "timestamp"],
-  1184: ["timestamptz", "TIMESTAMP WITH TIME ZONE", "timestamp"],
-  1700: ["numeric", "DECIMAL", "exact"],
-  2950: ["uuid", "UUID", "other"],
-  3802: ["jsonb", "JSON", "other"],
-};
-/** The modifiers of numeric, char and varchar begin at this. */
-const OFFSET = 4;
+/** An id would wrap around, and `xid` takes any other text as 0. */
+const ID = { kind: "other", pattern: "\\d{1,9}|[1-3]\\d{9}|4[01]\\d{8}|42[0-8]\\d{7}|429[0-3]\\d{6}" } as const;
 export const NAME_BYTES = 63;
 
-/** The scale is the last 11 bits, and has a sign. */
-const scaleOf = (modifier: number): number | undefined =>
-  modifier < OFFSET ? undefined : (((modifier - OFFSET) & 0x7ff) ^ 0x400) - 0x400;
+/** By a type's id: DuckDB's type for it, and what it holds. All others travel as text. */
+const TYPES: Record<number, [string, Omit<Slot, "name" | "type">]> = {
+  16: ["BOOLEAN", { kind: "boolean" }],
+  17: ["BLOB", { kind: "binary" }],
+  18: ["VARCHAR", { kind: "text", pattern: "[\\x01-\\x7f]?|\\\\[0-3][0-7]{2}" }], // "char"
+  19: ["VARCHAR", { kind: "text", length: NAME_BYTES, countsBytes: true }], // name
+  20: ["BIGINT", { kind: "exact", places: 0 }],
+  21: ["SMALLINT", { kind: "exact", places: 0 }],
+  23: ["INTEGER", { kind: "exact", places: 0 }],
+  25: ["VARCHAR", { kind: "text" }],
+  26: ["VARCHAR", { kind: "other", pattern: "\\d+" }], // oid
+  28: ["VARCHAR", ID], // xid
+  29: ["VARCHAR", ID], // cid
+  114: ["JSON", { kind: "json" }],
+  700: ["FLOAT", { kind: "float" }],
+  701: ["DOUBLE", { kind: "double" }],
+  790: ["VARCHAR", { kind: "exact", isMoney: true }],
+  1042: ["VARCHAR", { kind: "text" }], // char
+  1043: ["VARCHAR", { kind: "text" }],
+  1082: ["DATE", { kind: "date" }],
+  1083: ["TIME", { kind: "time" }],
+  1114: ["TIMESTAMP", { kind: "timestamp" }],
+  1184: ["TIMESTAMP WITH TIME ZONE", { kind: "timestamp", hasZone: true }],
+  1186: ["VARCHAR", { kind: "other" }], // interval
+  1266: ["VARCHAR", { kind: "time", hasZone: true }],
+  1560: ["VARCHAR", { kind: "bits", isPadded: true }],
+  1562: ["VARCHAR", { kind: "bits" }],
+  1700: ["DECIMAL", { kind: "exact" }],
+  2950: ["UUID", { kind: "other" }],
+  3802: ["JSON", { kind: "json" }],
+  5069: ["VARCHAR", { kind: "other", pattern: "\\d{1,19}" }], // xid8
+};
+const [INTERVAL, NUMERIC] = [1186, 1700];
+/** The modifiers of numeric, char and varchar begin at this. */
+const OFFSET = 4;
+/** The bits of an interval's modifier, from its smallest unit. */
+const INTERVAL_UNITS = { second: 28, minute: 27, hour: 26, day: 19, month: 17, year: 18 };
 
-export function headingOf({ name, dataTypeID, dataTypeModifier }: FieldDef): Heading {
-  const places = scaleOf(dataTypeModifier);
-  return { name, type: TYPES[dataTypeID]?.[1] ?? "VARCHAR", places: places && Math.max(places, 0) };
+/** The scale is the last 11 bits, and has a sign. */
+const scaleOf = (modifier: number): number => (((modifier - OFFSET) & 0x7ff) ^ 0x400) - 0x400;
+
+export const isBuiltIn = (id: number): boolean => id in TYPES;
+
+export function headingOf({ name, dataTypeID: id, dataTypeModifier: modifier }: FieldDef): Heading {
+  const type = TYPES[id]?.[0] ?? "VARCHAR";
+  if (id !== NUMERIC || modifier < OFFSET) return { name, type };
+  const scale = scaleOf(modifier);
+  return { name, type, size: { digits: Math.max(((modifier - OFFSET) >> 16) - scale, 0), places: Math.max(scale, 0) } };
 }
 
-/** A result describes a domain by its base type. */
-export function slotFor({ name, dataTypeID, dataTypeModifier: modifier }: FieldDef): Slot {
-  const [type, , kind] = TYPES[dataTypeID] ?? ["text", "VARCHAR", "other"];
-  const slot = { name, type, kind };
-  if (type === "name") return { ...slot, length: NAME_BYTES };
-  if (kind === "exact" && type !== "numeric") return { ...slot, places: type === "money" ? 2 : 0 };
-  if (modifier < 0) return slot;
-  if (type === "numeric")
-    return { ...slot, type: `numeric(${(modifier - OFFSET) >> 16},${scaleOf(modifier)})`, places: scaleOf(modifier) };
-  if (kind === "text") return { ...slot, type: `${type}(${modifier - OFFSET})`, length: modifier - OFFSET };
-  return kind === "other" ? slot : { ...slot, type: `${type}(${modifier})`, places: modifier };
+export function slotFor(name: string, id: number, modifier: number, type: string): Slot {
+  const slot: Slot = { name, type, kind: "other", ...TYPES[id]?.[1] };
+  slot.refusesZeroByte = ["text", "json", "bits", "other"].includes(slot.kind);
+  if (id === INTERVAL) {
+    const [unit = "second"] = Object.entries(INTERVAL_UNITS).find(([, bit]) => modifier & (1 << bit)) ?? [];
+    return { ...slot, pattern: intervalPattern(unit, Math.min(modifier & 0xffff, 6)) };
+  }
+  if (modifier < 0 || !isBuiltIn(id)) return slot;
+  if (id === NUMERIC) return { ...slot, places: scaleOf(modifier) };
+  if (slot.kind === "text") return { ...slot, length: modifier - OFFSET };
+  return slot.kind === "bits" ? { ...slot, length: modifier } : { ...slot, places: modifier };
 }
 
 const CREATED: [RegExp, string][] = [
@@ -63,6 +83,7 @@ const CREATED: [RegExp, string][] = [
   [/^DOUBLE$/, "double precision"],
   [/^TIMESTAMP WITH/, "timestamptz"],
   [/^TIMESTAMP/, "timestamp"],
+  [/^TIME WITH/, "timetz"],
   [/^BLOB$/, "bytea"],
 ];
 

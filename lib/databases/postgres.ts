@@ -6,22 +6,23 @@ import copyStreams from "pg-copy-streams";
 import { quote } from "../definition/problems.ts";
 import { quoteString } from "../definition/sql-template.ts";
 import { JobFailure } from "../jobs/job.ts";
+import { textOf } from "../records/records.ts";
 import type { Column } from "../records/records.ts";
 import type { Database, Filling, Outcome, Slot, TableName, Wanted } from "./database.ts";
-import { fittedText } from "./fit.ts";
-import { createdType, headingOf, NAME_BYTES, slotFor } from "./postgres-types.ts";
+import { csvLine, loadedRows, writeLoadFiles } from "./load-file.ts";
+import { Catalog } from "./postgres-catalog.ts";
+import { createdType, headingOf, NAME_BYTES } from "./postgres-types.ts";
 import { CONNECT_MS, Server } from "./server.ts";
-import type { ServerPlace } from "./server.ts";
+import type { Row, ServerPlace } from "./server.ts";
 import { Spool } from "./spool.ts";
 import { wordsOf } from "./statements.ts";
+import { OWN_TABLE } from "./widening.ts";
 
 /** Quoting and parsing rest on these, whatever the server's defaults are. */
 const SETTINGS = `
   SET client_encoding = 'UTF8'; SET standard_conforming_strings = on; SET TimeZone = 'UTC';
-  SET DateStyle = 'ISO'; SET extra_float_digits = 3; SET bytea_output = 'hex'`;
+  SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3; SET bytea_output = 'hex'`;
 const AS_TEXT = { getTypeParser: () => (text: string) => text };
-
-type Row = (string | null)[];
 
 export class Postgres extends Server implements Database {
   private readonly client = this.newClient();
@@ -76,50 +77,78 @@ export class Postgres extends Server implements Database {
   }
 
   async slotsOf(table: TableName): Promise<Slot[] | undefined> {
-    const [found] = await this.texts(`SELECT 1 FROM pg_class WHERE oid = to_regclass(${text(this.nameOf(table))})`);
-    return found && (await this.stream(`SELECT * FROM ${this.nameOf(table)} LIMIT 0`)).fields.map(slotFor);
+    const [[id] = []] = await this.texts(`SELECT ${this.idOf(table)}::oid`);
+    return id ? this.catalog().slotsOf(id) : undefined;
   }
 
   typeFor(column: Column): string {
     return createdType(column);
   }
 
-  async create(table: TableName, definitions: string): Promise<void> {
+  async create(table: TableName, definitions: string, isLasting = false): Promise<void> {
     await this.claim(table);
-    await this.execute(`CREATE TABLE IF NOT EXISTS ${this.nameOf(table)} (${definitions})`);
+    await this.execute(`CREATE TABLE ${isLasting ? "IF NOT EXISTS" : ""} ${this.nameOf(table)} (${definitions})`);
+    if (!isLasting) await this.execute(`COMMENT ON TABLE ${this.nameOf(table)} IS ${text(OWN_TABLE)}`);
+  }
+
+  async commentOn(table: TableName): Promise<string | undefined> {
+    return (await this.texts(`SELECT obj_description(${this.idOf(table)}, 'pg_class')`))[0]?.[0] ?? undefined;
+  }
+
+  async retype(table: TableName, columns: readonly Pick<Slot, "name" | "type">[]): Promise<void> {
+    const changes = columns.map(
+      (each) => `ALTER ${this.listOf([each])} TYPE ${each.type} USING ${this.listOf([each])}::${each.type}`,
+    );
+    await this.execute(`ALTER TABLE ${this.nameOf(table)} ${changes.join(", ")}`);
   }
 
   /** TRUNCATE would lock readers out, and show an empty table to those with an older snapshot. */
   async clear(table: TableName): Promise<void> {
     const [child] = await this.texts(`
       SELECT conrelid::regclass FROM pg_constraint
-      WHERE confrelid = to_regclass(${text(this.nameOf(table))}) AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')`);
+      WHERE confrelid = ${this.idOf(table)} AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')`);
     this.refuseCascade(table, child?.[0]);
     await this.execute(`DELETE FROM ${this.nameOf(table)}`);
   }
 
   async append(table: TableName, rows: string, fillings: readonly Filling[]): Promise<void> {
-    const path = await this.linesOf(rows, `concat_ws(chr(9), ${fillings.map(copyText).join(", ")})`);
-    const sql = `COPY ${this.nameOf(table)} (${this.listOf(fillings.map(({ slot }) => slot))}) FROM STDIN`;
-    const { signal } = this.session.tools;
-    await this.call(() => pipeline(createReadStream(path), this.client.query(copyStreams.from(sql)), { signal }));
+    await this.copy(this.nameOf(table), rows, fillings);
+    await this.advanceSequences(table, rows, fillings);
   }
 
   /** ON CONFLICT would need a unique index on the key, and a value for each column that may not be NULL. */
   async upsert(table: TableName, rows: string, fillings: readonly Filling[], key: readonly Slot[]): Promise<void> {
     const slots = fillings.map(({ slot }) => slot);
-    const [name, list, stage] = [this.nameOf(table), this.listOf(slots), "pg_temp.stepyard_stage"];
-    await this.execute(`CREATE TEMP TABLE stepyard_stage AS SELECT ${list} FROM ${name} LIMIT 0`);
-    await this.append(stage.split("."), rows, fillings);
+    const written = slots.filter((slot) => !slot.isGenerated);
+    const [name, list, stage] = [this.nameOf(table), this.listOf(written), "pg_temp.stepyard_stage"];
+    await this.execute(`CREATE TEMP TABLE stepyard_stage AS SELECT ${this.listOf(slots)} FROM ${name} LIMIT 0`);
+    await this.copy(stage, rows, fillings);
     await this.execute(`ANALYZE ${stage}`);
-    await this.checkStagedKeys(stage, key);
-    const [others, same] = [slots.filter((slot) => !key.includes(slot)), this.equalities(key, "t.", " AND ")];
-    if (others.length > 0)
-      await this.execute(`UPDATE ${name} t SET ${this.equalities(others, "", ", ")} FROM ${stage} s WHERE ${same}`);
+    await this.checkStagedKeys(name, stage, fillings, key);
+    const [others, same] = [written.filter((slot) => !key.includes(slot)), this.equalities(key, "t.", " AND ")];
+    for (const slot of others.filter(({ isIdentity }) => isIdentity)) {
+      const id = this.listOf([slot]);
+      const [change] = await this.texts(
+        `SELECT t.${id}, s.${id} FROM ${name} t JOIN ${stage} s ON ${same} WHERE t.${id} IS DISTINCT FROM s.${id} ORDER BY t.${id} - s.${id} LIMIT 1`,
+      );
+      if (change)
+        throw new JobFailure(
+          "ValueDoesNotFit",
+          `The identity column ${quote(slot.name)} cannot change from ${change[0]} to ${change[1] ?? "NULL"}. Leave it out of the source, or make it GENERATED BY DEFAULT.`,
+        );
+    }
+    const updated = others.filter(({ isIdentity }) => !isIdentity);
+    if (updated.length > 0)
+      await this.execute(`UPDATE ${name} t SET ${this.equalities(updated, "", ", ")} FROM ${stage} s WHERE ${same}`);
     await this.execute(`
       INSERT INTO ${name} (${list}) OVERRIDING SYSTEM VALUE
       SELECT ${list} FROM ${stage} s WHERE NOT EXISTS (SELECT FROM ${name} t WHERE ${same})`);
     await this.execute(`DROP TABLE ${stage}`);
+    await this.advanceSequences(table, rows, fillings);
+  }
+
+  protected spellingOf(value: string): string {
+    return `${value}::text COLLATE "C"`;
   }
 
   protected async readOnly(): Promise<void> {
@@ -149,6 +178,54 @@ export class Postgres extends Server implements Database {
 
   protected destroy(): void {
     this.client.connection.stream.destroy();
+  }
+
+  private idOf(table: TableName): string {
+    return `to_regclass(${text(this.nameOf(table))})`;
+  }
+
+  private catalog(): Catalog {
+    return new Catalog((sql) => this.texts(sql));
+  }
+
+  private async copy(name: string, rows: string, fillings: readonly Filling[]): Promise<void> {
+    const paths = await writeLoadFiles(this.session, rows, fillings);
+    const isBinary = fillings.map(({ slot }) => slot.kind === "binary");
+    async function* lines(): AsyncGenerator<string> {
+      for await (const batch of loadedRows(paths))
+        yield batch
+          .map((row) => csvLine(row.map((cell, i) => (isBinary[i] && cell !== null ? `\\x${cell}` : cell))))
+          .join("");
+    }
+    const isReady = paths.length === 1 && !isBinary.includes(true);
+    const sql = `COPY ${name} (${this.listOf(fillings.map(({ slot }) => slot))}) FROM STDIN (FORMAT csv)`;
+    const { signal } = this.session.tools;
+    await this.call(() =>
+      pipeline(isReady ? createReadStream(paths[0] as string) : lines(), this.client.query(copyStreams.from(sql)), {
+        signal,
+      }),
+    ).catch((error) => this.refusedValue(error));
+  }
+
+  /** A sequence does not notice the ids that are loaded, and would give them out again. It only ever moves on. */
+  private async advanceSequences(table: TableName, rows: string, fillings: readonly Filling[]): Promise<void> {
+    for (const [name, sequence, step, mayMove] of await this.catalog().sequencesOf(this.idOf(table))) {
+      const filling = fillings.find(({ slot }) => slot.name === name && slot.kind === "exact");
+      if (!filling) continue;
+      const [furthest, beyond] = Number(step) > 0 ? ["max", ">="] : ["min", "<="];
+      const [found] = await this.session.engine.rows<{ id: string | null }>(
+        `SELECT ${furthest}(try_cast(${textOf(filling.column)} AS BIGINT)) AS id FROM (${rows})`,
+      );
+      if (!found?.id) continue;
+      if (mayMove === "t")
+        await this.execute(`
+          SELECT setval(seqrelid, greatest(seqmin, least(seqmax, ${found.id}))) FROM ${sequence}, pg_sequence
+          WHERE seqrelid = ${text(sequence as string)}::regclass AND ${found.id} ${beyond} last_value`);
+      else
+        this.session.tools.log(
+          `The login may not move the sequence ${sequence} past the loaded id ${found.id}. Grant it SELECT and UPDATE.\n`,
+        );
+    }
   }
 
   /** The extended protocol takes one statement only. */
@@ -187,11 +264,3 @@ export class Postgres extends Server implements Database {
 }
 
 const text = (value: string): string => quoteString(value, "postgres");
-
-/** SQL for a value in the text format of COPY. */
-function copyText(filling: Filling): string {
-  const value = fittedText(filling);
-  if (filling.slot.kind === "binary") return `coalesce('\\\\x' || ${value}, '\\N')`;
-  const escaped = `replace(replace(replace(replace(${value}, '\\', '\\\\'), chr(9), '\\t'), chr(10), '\\n'), chr(13), '\\r')`;
-  return `coalesce(${escaped}, '\\N')`;
-}

@@ -1,10 +1,12 @@
 import { quoteName } from "../definition/sql-template.ts";
 import { JobFailure } from "../jobs/job.ts";
-import { literal } from "../records/records.ts";
 import type { Records } from "../records/records.ts";
 import type { Session } from "../records/session.ts";
-import type { Outcome, Slot, TableName, Wanted } from "./database.ts";
+import type { Filling, Outcome, Slot, TableName, Wanted } from "./database.ts";
 import type { Login } from "./login.ts";
+import { mergedKeys, spelledKeys } from "./target-keys.ts";
+
+export type Row = (string | null)[];
 
 export interface ServerPlace {
   session: Session;
@@ -109,16 +111,7 @@ export abstract class Server {
     }
   }
 
-  /** Writes one line for each row to a scratch file. `line` is DuckDB's SQL for it. */
-  protected async linesOf(rows: string, line: string): Promise<string> {
-    const path = this.session.files.scratch();
-    await this.session.engine.run(
-      `COPY (SELECT ${line} FROM (${rows})) TO ${literal(path)} (FORMAT csv, COMPRESSION 'none', QUOTE '', ESCAPE '', HEADER false)`,
-    );
-    return path;
-  }
-
-  protected listOf(slots: readonly Slot[]): string {
+  protected listOf(slots: readonly Pick<Slot, "name">[]): string {
     return slots.map(({ name }) => quoteName(name, this.vendor)).join(", ");
   }
 
@@ -127,15 +120,43 @@ export abstract class Server {
   }
 
   /** Keys that differ in the source may be one to the table, by its types or its collation. */
-  protected async checkStagedKeys(stage: string, key: readonly Slot[]): Promise<void> {
+  protected async checkStagedKeys(
+    name: string,
+    stage: string,
+    fillings: readonly Filling[],
+    key: readonly Slot[],
+  ): Promise<void> {
     const list = this.listOf(key);
     const [row] = await this.texts(`SELECT ${list} FROM ${stage} GROUP BY ${list} HAVING count(*) > 1 LIMIT 1`);
     if (row)
-      throw new JobFailure("RepeatedKey", `The table takes two of the source's keys as the same: ${row.join(", ")}.`);
+      throw new JobFailure(
+        "RepeatedKey",
+        `The table takes two of the source's keys (${list}) as the same: ${row.join(", ")}.`,
+      );
+    for (const filling of spelledKeys(fillings)) {
+      const [old, fresh] = ["t", "s"].map((side) => `${side}.${this.listOf([filling.slot])}`) as [string, string];
+      // With a LIMIT alone, the planner would expect an early find and choose a nested loop.
+      const [merged] = await this.texts(`
+        SELECT ${old}, ${fresh} FROM ${name} t JOIN ${stage} s ON ${this.equalities(key, "t.", " AND ")}
+        WHERE ${this.spellingOf(old)} <> ${this.spellingOf(fresh)} ORDER BY concat(${old}, ${fresh}) LIMIT 1`);
+      if (merged) throw mergedKeys(filling, merged[0] as string, merged[1] as string);
+    }
   }
 
+  /** SQL for a value in a form that is compared byte by byte. */
+  protected abstract spellingOf(value: string): string;
+
   /** For small results. */
-  protected abstract texts(sql: string): Promise<(string | null)[][]>;
+  protected abstract texts(sql: string): Promise<Row[]>;
+
+  /** For `catch` on a load. The server's message names the column. */
+  protected refusedValue(error: unknown): never {
+    const { message, sqlState = "" } = error as Error & { sqlState?: string };
+    if (!/^(22|01000)/.test(sqlState)) throw error;
+    // A job's DateStyle is fixed, and its staging tables are none that users know.
+    const cause = message.replace(/^Perhaps .*datestyle.*\n/m, "").replace(/`[^`]*`\.`stepyard_\w+`\./, "");
+    throw new JobFailure("ValueDoesNotFit", `${cause}\nWiden the column, or convert the value first.`);
+  }
 
   protected refuseCascade(table: TableName, child: string | null | undefined): void {
     if (child)
@@ -146,14 +167,18 @@ export abstract class Server {
   }
 
   /** The driver's error is not kept as a cause, since it may hold the login. */
-  private failure({
-    message,
-    code,
-    detail,
-    hint,
-    where,
-  }: Error & Partial<Record<"code" | "detail" | "hint" | "where", string>>): Error {
-    const text = [message || code, detail, hint, where].filter(Boolean).join("\n");
-    return Object.assign(new JobFailure("SqlError", this.place.redact(text)), { code });
+  private failure(error: Error & Partial<Record<"code" | "sqlState" | "detail" | "hint" | "where", string>>): Error {
+    const { message, code, sqlState = code, detail, hint, where } = error;
+    // A run's record is no place for whole rows.
+    const parts = [
+      message || code,
+      detail?.replace(/^Failing row contains [^]*/, ""),
+      hint,
+      where?.replace(/(COPY .*?, line \d+): "[^]*/, "$1"),
+    ];
+    return Object.assign(new JobFailure("SqlError", this.place.redact(parts.filter(Boolean).join("\n"))), {
+      code,
+      sqlState,
+    });
   }
 }

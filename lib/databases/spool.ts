@@ -2,18 +2,24 @@ import { appendFileSync } from "node:fs";
 import { LIMITS } from "../definition/limits.ts";
 import { quote } from "../definition/problems.ts";
 import { documentTooLarge } from "../jobs/output.ts";
+import { Gauge } from "../records/bulk.ts";
 import { checkNames, define, literal } from "../records/records.ts";
 import type { Column, Records } from "../records/records.ts";
 import type { Session } from "../records/session.ts";
 import type { Wanted } from "./database.ts";
+import { inGroups } from "./fit.ts";
 
-/** A column of a server's result. `type` is DuckDB's. A DECIMAL gets its size from its values, and a BLOB comes in hex. */
+/** A column of a server's result. `type` is DuckDB's, but a DECIMAL has its size apart. A BLOB comes in hex. */
 export interface Heading {
   name: string;
   type: string;
-  /** The scale that the server declares. */
-  places?: number;
+  /** Of a DECIMAL, if the server declares it. */
+  size?: { digits: number; places: number };
 }
+
+/** What is stored for a server's number of no declared scale. PostgreSQL's division gives 20 places. */
+export const UNDECLARED_DECIMAL = "DECIMAL(38,20)";
+const MOST_PLACES = 20;
 
 /** The subject of the error for rows that do not fit into an output. */
 export const RESULT = "The result, which `to` could take,";
@@ -25,6 +31,7 @@ const SHORT_DIGITS = 18;
 /** Takes a server's rows as text to a file, and gives them to DuckDB. */
 export class Spool {
   private readonly path: string;
+  private readonly gauge = new Gauge();
   private batch = "";
   private total = 0;
   private longest = 0;
@@ -41,7 +48,8 @@ export class Spool {
     const line = JSON.stringify(row);
     this.batch += `${line}\n`;
     this.total += line.length;
-    this.longest = Math.max(this.longest, line.length);
+    this.gauge.add(line.length);
+    if (line.length > BATCH_CHARACTERS) this.longest = Math.max(this.longest, Buffer.byteLength(line));
     // This is only to stop early. The exact size is checked when the document is made.
     if (this.wanted === "document" && this.total > 3 * LIMITS.documentBytes) throw documentTooLarge(RESULT);
     if (this.batch.length > BATCH_CHARACTERS) this.flush();
@@ -53,20 +61,15 @@ export class Spool {
       headings.map(({ name }) => name),
       "The result",
     );
-    const size = Math.max(3 * this.longest + 1, 1 << 24);
+    await this.session.engine.expect(this.gauge.bulk(headings.length));
+    const size = Math.max(this.longest + 2, 1 << 24);
     const from = `read_json(${literal(this.path)}, format = 'newline_delimited', records = false, compression = 'uncompressed', hive_partitioning = false, columns = {cells: 'VARCHAR[]'}, maximum_object_size = ${size})`;
-    const measures = headings.flatMap((heading, i) => measuresOf(heading, i));
-    const [found = {}] =
-      measures.length > 0 ? await this.session.engine.rows<Findings>(`SELECT ${measures.join(", ")} FROM ${from}`) : [];
+    const found: Findings = {};
+    for (const group of inGroups(headings.map((heading, i) => measuresOf(heading, i)).filter((each) => each.length)))
+      Object.assign(found, ...(await this.session.engine.rows(`SELECT ${group.flat().join(", ")} FROM ${from}`)));
     const columns = headings.map((heading, i) => columnOf(heading, i, found));
     this.session.doubts.push(...columns.filter(({ doubt }) => doubt));
-    const list = columns.map((column, i) =>
-      define(
-        column,
-        column.type === "BLOB" ? `unhex(replace(${cell(i)}, '\\x', ''))` : `${cell(i)}::${column.type}`,
-        cell(i),
-      ),
-    );
+    const list = columns.map((column, i) => define(column, valueIn(column, cell(i)), cell(i)));
     return { sql: `SELECT ${list.join(", ")} FROM ${from}`, columns };
   }
 
@@ -82,29 +85,56 @@ type Findings = Record<string, string | number | null>;
 const cell = (i: number): string => `cells[${i + 1}]`;
 
 /** Servers have values that DuckDB's types lack: NaN as a numeric, the date 0000-00-00, the time 838:59:59. */
-function measuresOf({ type }: Heading, i: number): string[] {
-  const stray = (test: string): string => `min(${cell(i)}) FILTER (${test}) AS stray${i}`;
-  if (/^(DATE|TIME)/.test(type)) return [stray(`try_cast(${cell(i)} AS ${type}) IS NULL OR ${cell(i)} LIKE '%BC'`)];
-  if (type !== "DECIMAL") return [];
+const isStrayTime = (text: string, type: string): string =>
+  `(try_cast(${text} AS ${type}) IS NULL OR starts_with(${text}, '0000') OR ends_with(${text}, 'BC'))`;
+
+const isOpen = ({ size }: Heading): boolean =>
+  !size || (size.digits + size.places > MOST_DIGITS && size.places > MOST_PLACES);
+
+function measuresOf(heading: Heading, i: number): string[] {
+  const stray = (test: string): string => `min(if(${test}, ${cell(i)}, NULL)) AS stray${i}`;
+  if (/^(DATE|TIME)/.test(heading.type)) return [stray(isStrayTime(cell(i), heading.type))];
+  if (heading.type !== "DECIMAL") return [];
+  const fraction = `split_part(${cell(i)}, '.', 2)`;
   return [
-    stray(`${cell(i)} SIMILAR TO '.*[a-z]'  OR ${cell(i)} = 'NaN'`),
-    `max(strlen(split_part(ltrim(${cell(i)}, '-'), '.', 1)))::INTEGER AS digits${i}`,
-    `max(strlen(split_part(${cell(i)}, '.', 2)))::INTEGER AS places${i}`,
+    stray(`${cell(i)} IN ('NaN', 'Infinity', '-Infinity')`),
+    `max(strlen(split_part(ltrim(${cell(i)}, '-0'), '.', 1)))::INTEGER AS digits${i}`,
+    // With a declared scale, the zeros at the end are the column's and not the value's.
+    ...(isOpen(heading)
+      ? [`max(strlen(${heading.size ? `rtrim(${fraction}, '0')` : fraction}))::INTEGER AS places${i}`]
+      : []),
   ];
 }
 
-function columnOf({ name, type, places: declared }: Heading, i: number, found: Findings): Column {
+const decimal = (digits: number, places: number): string =>
+  `DECIMAL(${digits + places > SHORT_DIGITS ? MOST_DIGITS : SHORT_DIGITS},${places})`;
+
+/**
+ * A column is stored with the type that the server declares. The values choose only how DuckDB holds this batch: with
+ * the places that an open scale needs, or as text if one of them is a stray.
+ */
+function columnOf(heading: Heading, i: number, found: Findings): Column {
+  const { name, type, size } = heading;
+  const isDecimal = type === "DECIMAL";
+  const fixed = isDecimal && size && !isOpen(heading) ? size : undefined;
+  const steadyType = !isDecimal ? type : fixed ? decimal(fixed.digits, fixed.places) : UNDECLARED_DECIMAL;
   const asText = (reason: string): Column => ({
-    name,
-    type: "VARCHAR",
+    ...{ name, type: "VARCHAR", steadyType },
     doubt: `The column ${quote(name)} is read as text, since it holds ${reason}.`,
   });
   const stray = found[`stray${i}`];
   if (typeof stray === "string") return asText(quote(stray));
-  if (type !== "DECIMAL") return { name, type };
-  const places = Number(found[`places${i}`] ?? Math.min(declared ?? 0, MOST_DIGITS - 1));
-  const digits = Number(found[`digits${i}`] ?? 1) + places;
-  if (digits > MOST_DIGITS) return asText(`numbers of more than ${MOST_DIGITS} digits`);
-  const precision = digits > SHORT_DIGITS ? MOST_DIGITS : SHORT_DIGITS;
-  return { name, type: `DECIMAL(${precision},${places})`, hasText: declared === undefined };
+  if (!isDecimal) return { name, type };
+  const [digits, places] = [Number(found[`digits${i}`] ?? 0), fixed?.places ?? Number(found[`places${i}`] ?? 0)];
+  if (digits + places > MOST_DIGITS) return asText(`numbers of more than ${MOST_DIGITS} digits`);
+  if (fixed) return { name, type: steadyType };
+  return { name, type: decimal(Math.max(digits, 1), places), hasText: true, isScaleOpen: true, steadyType };
+}
+
+function valueIn({ type, steadyType }: Column, text: string): string {
+  if (type === "BLOB") return `unhex(ltrim(${text}, '\\x'))`;
+  // The other values of a stray's column are written as in any batch.
+  if (type === "VARCHAR" && steadyType && !steadyType.startsWith("DECIMAL"))
+    return `if(${isStrayTime(text, steadyType)}, ${text}, try_cast(${text} AS ${steadyType})::VARCHAR)`;
+  return `${text}::${type}`;
 }

@@ -1,13 +1,18 @@
+import { quote } from "../definition/problems.ts";
 import { fillSql, quoteName } from "../definition/sql-template.ts";
+import { JobFailure } from "../jobs/job.ts";
 import { columnNamed } from "../records/records.ts";
-import type { Records } from "../records/records.ts";
+import type { Column, Records } from "../records/records.ts";
 import type { DatabaseSource, TableTarget, WriteMode } from "../records/schema.ts";
 import type { Session } from "../records/session.ts";
-import type { Database, Slot } from "./database.ts";
+import type { Database, Filling, Slot, TableName } from "./database.ts";
 import { namedMisfit } from "./fit.ts";
-import { checkedKey } from "./keys.ts";
+import { checkedKey, withKeyAsWritten } from "./keys.ts";
 import { openDatabase, tableNameOf } from "./open.ts";
+import { NAME_BYTES } from "./postgres-types.ts";
 import { onlyQuery } from "./statements.ts";
+import { checkKeySpelling, mayHoldCodes } from "./target-keys.ts";
+import { createdAs, widen } from "./widening.ts";
 
 /** The rows of a table or a query, in DuckDB. With `isRehearsal` it gives the columns and no rows. */
 export async function readDatabase(session: Session, source: DatabaseSource, isRehearsal = false): Promise<Records> {
@@ -28,32 +33,69 @@ export async function writeTable(session: Session, target: TableTarget & WriteMo
   const mode = target.mode ?? (target.key ? "upsert" : "append");
   const database = await openDatabase(session, target.connection, "write");
   const table = tableNameOf(session, target.table, database.vendor);
-  const kept = await engine.keep(records);
+  if (database.vendor === "postgres") refuseLongNames(records);
+  let kept = await engine.keep(records);
   const key = mode === "upsert" ? await checkedKey(engine, kept, target.key) : [];
+  const keyNames = key.map(({ name }) => name);
 
   await database.claim(table);
-  let slots = await database.slotsOf(table);
-  const isNew = !slots;
-  if (!slots) {
-    const quoted = (name: string): string => quoteName(name, database.vendor);
-    const columns = kept.columns.map((each) => `${quoted(each.name)} ${database.typeFor(each, key.includes(each))}`);
-    // DuckDB would hold the whole index in memory, and its joins need none.
-    const isIndexed = key.length > 0 && database.vendor !== "duckdb";
-    const primary = isIndexed ? [`PRIMARY KEY (${key.map(({ name }) => quoted(name)).join(", ")})`] : [];
-    await database.create(table, [...columns, ...primary].join(", "));
-    slots = (await database.slotsOf(table)) ?? [];
+  const found = await database.slotsOf(table);
+  if (!found) {
+    kept = withKeyAsWritten(kept, key);
+    await createTable(database, table, kept.columns, keyNames);
   }
-  const slotNamed = (name: string): Slot =>
-    slots.find((slot) => slot.name === name) ??
-    (columnNamed({ columns: slots }, name, `The table ${table.join(".")}`) as Slot);
-  const fillings = kept.columns.map((column) => ({ column, slot: slotNamed(column.name) }));
+  let fillings = fillingsOf(table, found ?? (await database.slotsOf(table)), kept, keyNames);
+  if (found && (await widen(session, database, table, fillings)))
+    fillings = fillingsOf(table, await database.slotsOf(table), kept, keyNames);
+  for (const filling of fillings) if (filling.isAsWritten) await checkKeySpelling(engine, kept.sql, filling);
 
-  if (mode === "replace" && !isNew) await database.clear(table);
-  const keySlots = key.map(({ name }) => slotNamed(name));
+  if (mode === "replace" && found) await database.clear(table);
+  const keySlots = keyNames.flatMap((name) => fillings.find(({ column }) => column.name === name)?.slot ?? []);
   await (
-    mode === "upsert" && !isNew
+    mode === "upsert" && found
       ? database.upsert(table, kept.sql, fillings, keySlots)
       : database.append(table, kept.sql, fillings)
   ).catch(namedMisfit);
   return engine.count(kept);
+}
+
+function refuseLongNames({ columns }: Records): void {
+  const long = columns.find(({ name }) => Buffer.byteLength(name) > NAME_BYTES);
+  if (long)
+    throw new JobFailure(
+      "InvalidTable",
+      `PostgreSQL would cut the name of the column ${quote(long.name)} to ${NAME_BYTES} bytes. Give it a shorter one.`,
+    );
+}
+
+function createTable(
+  database: Database,
+  table: TableName,
+  columns: readonly Column[],
+  key: readonly string[],
+): Promise<void> {
+  const quoted = (name: string): string => quoteName(name, database.vendor);
+  const definitions = columns.map(
+    (each) => `${quoted(each.name)} ${database.typeFor(createdAs(each), key.includes(each.name))}`,
+  );
+  // DuckDB would hold the whole index in memory, and its joins need none.
+  if (key.length > 0 && database.vendor !== "duckdb") definitions.push(`PRIMARY KEY (${key.map(quoted).join(", ")})`);
+  return database.create(table, definitions.join(", "));
+}
+
+/** A generated column is left for the database to compute, and is sent only to be matched as a key. */
+function fillingsOf(table: TableName, slots: Slot[] = [], { columns }: Records, key: readonly string[]): Filling[] {
+  const where = `The table ${table.join(".")}`;
+  const fillings = columns.flatMap((column) => {
+    const slot =
+      slots.find(({ name }) => name === column.name) ?? (columnNamed({ columns: slots }, column.name, where) as Slot);
+    const isKey = key.includes(column.name);
+    return slot.isGenerated && !isKey ? [] : [{ column, slot, isKey, isAsWritten: isKey && mayHoldCodes(column) }];
+  });
+  if (fillings.every(({ slot }) => slot.isGenerated))
+    throw new JobFailure(
+      "InvalidTable",
+      `${where} computes all of the records' columns itself, so there is nothing to write.`,
+    );
+  return fillings;
 }

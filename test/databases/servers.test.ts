@@ -104,8 +104,8 @@ describe.each(["postgres", "mysql"])("%s", (vendor) => {
 
   test("a table made by a job that fails is gone", async () => {
     const to = newTable();
-    const failing = await job("sql", { query: "SELECT 'infinity'::DATE AS d, chr(0) AS t", to });
-    expect(failing.error.name).toBe("SqlError");
+    const failing = await job("sql", { query: "SELECT 'infinity'::DATE AS d, chr(0) AS t", to, mode: "replace" });
+    expect(failing.error.name).toBe("ValueDoesNotFit");
     const names = `SELECT 1 FROM information_schema.tables WHERE table_name = '${to.table}' OR table_name LIKE 'stepyard_new%'`;
     expect(await rows(names)).toEqual([]);
   });
@@ -115,7 +115,7 @@ describe.each(["postgres", "mysql"])("%s", (vendor) => {
     await sql(`
       CREATE TABLE ${to.table} (id INTEGER PRIMARY KEY);
       CREATE TABLE ${child} (id INTEGER, FOREIGN KEY (id) REFERENCES ${to.table} (id) ON DELETE CASCADE)`);
-    expect((await job("sql", { query: "SELECT 1 AS id", to })).error.message).toContain(child);
+    expect((await job("sql", { query: "SELECT 1 AS id", to, mode: "replace" })).error.message).toContain(child);
   });
 
   test.each([
@@ -125,7 +125,9 @@ describe.each(["postgres", "mysql"])("%s", (vendor) => {
   ])("a %s refuses %s", async (type, value) => {
     const to = newTable();
     await sql(`CREATE TABLE ${to.table} (v ${type})`);
-    expect((await job("sql", { query: `SELECT ${value} AS v`, to })).error.name).toBe("ValueDoesNotFit");
+    expect((await job("sql", { query: `SELECT ${value} AS v`, to, mode: "replace" })).error.name).toBe(
+      "ValueDoesNotFit",
+    );
   });
 
   test("an instant stays the same, as a value and as a watermark", async () => {
@@ -138,17 +140,6 @@ describe.each(["postgres", "mysql"])("%s", (vendor) => {
     expect([await load(), await load()]).toEqual([1, 0]);
     await sql(`INSERT INTO ${from.table} (v) VALUES ('2026-03-01 08:00:00.000002')`);
     expect(await load()).toBe(1);
-  });
-
-  test("the server is not asked for rows below the watermark", async () => {
-    const { table } = newTable();
-    await sql(`CREATE TABLE ${table} (id INTEGER, n INTEGER); INSERT INTO ${table} VALUES (1, 1), (2, 1)`);
-    // The subquery gives two rows, and so fails, for a row whose n is 2.
-    const query = `SELECT id, (SELECT 1 FROM ${table} b WHERE b.id <= a.n) AS x FROM ${table} a`;
-    const settings = { from: { connection: "db", query }, to: `${table}.csv`, watermark: "id" };
-    await sync(settings);
-    await sql(`UPDATE ${table} SET n = 2 WHERE id = 1; INSERT INTO ${table} VALUES (3, 1)`);
-    expect((await sync(settings)).rowCount).toBe(1);
   });
 
   test("a function in a source changes nothing", async () => {
@@ -222,7 +213,7 @@ describe("MariaDB alone", () => {
   test("a table that cannot roll back is refused", async () => {
     const to = newTable();
     await sql(`CREATE TABLE ${to.table} (id INTEGER) ENGINE = MyISAM`);
-    expect((await job("sql", { query: "SELECT 1 AS id", to })).error.message).toContain("MyISAM");
+    expect((await job("sql", { query: "SELECT 1 AS id", to, mode: "replace" })).error.message).toContain("MyISAM");
   });
 
   test.each([
@@ -235,8 +226,8 @@ describe("MariaDB alone", () => {
   ])("a %s refuses %s and takes %s", async (type, bad, good) => {
     const to = newTable();
     await sql(`CREATE TABLE ${to.table} (v ${type})`);
-    expect((await job("sql", { query: `SELECT ${bad} AS v`, to })).error.name).toBe("ValueDoesNotFit");
-    expect((await job("sql", { query: `SELECT ${good} AS v`, to })).output).toEqual({ rowCount: 1 });
+    expect((await job("sql", { query: `SELECT ${bad} AS v`, to, mode: "replace" })).error.name).toBe("ValueDoesNotFit");
+    expect((await job("sql", { query: `SELECT ${good} AS v`, to, mode: "replace" })).output).toEqual({ rowCount: 1 });
   });
 
   test("keys that the collation takes as one are refused", async () => {

@@ -52,7 +52,7 @@ export function testTables(grants) {
   test("NULL is not an empty text, and bytes and JSON survive", async () => {
     const { job, to } = setUp();
     const query = `FROM (VALUES (1, '', '\\x00\\xFF\\x5C'::BLOB), (2, NULL, NULL), (3, 'NULL', ''::BLOB)) v(id, t, b)`;
-    expect((await job("sql", { query, to })).output).toEqual({ rowCount: 3 });
+    expect((await job("sql", { query, to, mode: "replace" })).output).toEqual({ rowCount: 3 });
     const { output } = await job("sql", { tables: { back: to }, query: "SELECT t, hex(b) AS b FROM back ORDER BY id" });
     expect(output.rows.map(Object.values)).toEqual([
       ["", "00FF5C"],
@@ -206,6 +206,7 @@ export function testTables(grants) {
       job("sql", {
         query: `SELECT 'k' || i AS k, i + ${from} AS n, 'é' || chr(10) || i AS t FROM range(${from}, ${from} + 60000) r(i)`,
         to: file,
+        mode: "replace",
       });
     await make(0, to);
     await make(30000, "more.parquet");

@@ -1,0 +1,69 @@
+import { quoteName } from "../definition/sql-template.ts";
+import { EMPTY_TYPE, isNumeric, isTemporal, storedType } from "../records/records.ts";
+import type { Column } from "../records/records.ts";
+import type { Session } from "../records/session.ts";
+import type { Database, Filling, Slot, TableName } from "./database.ts";
+import { UNDECLARED_DECIMAL } from "./spool.ts";
+
+// A file shows only the types that its own values need, and so does a query over one. A table that was created from
+// such a batch must take the next, so its columns grow to what they would be if all had come at once.
+
+/** Marks a table as one whose types nobody has chosen. Users' databases hold this text, so it must not change. */
+export const OWN_TABLE = "Created by Stepyard, which widens its columns as new records need.";
+
+const INTEGER_SIZES = ["tinyint", "smallint", "integer", "bigint"];
+const integerSize = (type: string): number => INTEGER_SIZES.indexOf(type.toLowerCase().replace(/\(\d+\)$/, ""));
+const placesOf = (type: string): number => Number(/,(\d+)\)$/.exec(type)?.[1] ?? 0);
+
+/** The column for which a new table gets its type. */
+export function createdAs(column: Column): Column {
+  const { name, type, steadyType, isScaleOpen } = column;
+  if (steadyType === UNDECLARED_DECIMAL) return column;
+  // DuckDB cannot multiply two decimals that each have many places, so a table gets only those that are in use.
+  if (isScaleOpen && type.startsWith("DECIMAL")) return { name, type: `DECIMAL(38,${placesOf(type)})` };
+  return { name, type: storedType(column) };
+}
+
+/** What a column of numbers or dates must become to hold the values too. Undefined if it need not change, or cannot. */
+function wider({ column, slot, isAsWritten }: Filling): Column | undefined {
+  const { name } = column;
+  const needed = createdAs(column);
+  const type = storedType(needed);
+  if (slot.kind === "date") return type !== "DATE" && isTemporal({ name, type }) ? needed : undefined;
+  if (slot.kind !== "exact" || slot.places === undefined || !isNumeric({ name, type })) return undefined;
+  const size = integerSize(slot.type);
+  if (/INT/.test(type)) return size >= 0 && integerSize(type) > size ? needed : undefined;
+  if (isAsWritten && size >= 0) return placesOf(type) > 0 ? { name, type: "VARCHAR" } : needed;
+  if (!type.startsWith("DECIMAL")) return size >= 0 ? { name, type, steadyType: UNDECLARED_DECIMAL } : undefined;
+  if (placesOf(type) > slot.places || size >= 0) return needed;
+  const isShort = slot.type.startsWith("DECIMAL(18,") && type.startsWith("DECIMAL(38,");
+  return isShort ? { name, type: `DECIMAL(38,${slot.places})` } : undefined;
+}
+
+/** Widens the columns of a table that Stepyard created. Gives whether it changed any. */
+export async function widen(
+  session: Session,
+  database: Database,
+  table: TableName,
+  fillings: readonly Filling[],
+): Promise<boolean> {
+  const isText = ({ slot }: Filling): boolean => /^(text|longtext|VARCHAR)$/.test(slot.type);
+  // Text is what a column with no values was created as.
+  const mayBeUntyped = (filling: Filling): boolean =>
+    isText(filling) && !filling.isKey && ![EMPTY_TYPE, "VARCHAR"].includes(filling.column.type);
+  const candidates = fillings.filter((each) => !each.slot.isPinned && (wider(each) ?? mayBeUntyped(each)));
+  if (candidates.length === 0 || (await database.commentOn?.(table)) !== OWN_TABLE) return false;
+
+  const changes: Pick<Slot, "name" | "type">[] = [];
+  for (const filling of candidates) {
+    const { name, type: old } = filling.slot;
+    const type = database.typeFor(wider(filling) ?? createdAs(filling.column), filling.isKey === true);
+    if (type.toLowerCase() === old.toLowerCase()) continue;
+    const value = `SELECT 1 AS one FROM ${database.nameOf(table)} WHERE ${quoteName(name, database.vendor)} IS NOT NULL LIMIT 1`;
+    if (isText(filling) && (await session.engine.count(await database.read(value))) > 0) continue;
+    session.tools.log(`The column ${name} of ${table.join(".")} is changed from ${old} to ${type}.\n`);
+    changes.push({ name, type });
+  }
+  if (changes.length > 0) await database.retype?.(table, changes);
+  return changes.length > 0;
+}
