@@ -8,6 +8,8 @@ import type { Database, Filling, Outcome, Slot, TableName, Wanted } from "./data
 import { runInDuckDb } from "./duckdb-statement.ts";
 import { FileClaim } from "./file-claim.ts";
 import { fittedValue, slotOf } from "./fit.ts";
+import { mergedKeys, spelledKeys } from "./target-keys.ts";
+import { OWN_TABLE } from "./widening.ts";
 
 /** A DuckDB database in a file. The job works on a copy, and that is its transaction. */
 export class DuckDbFile implements Database {
@@ -83,19 +85,34 @@ export class DuckDbFile implements Database {
 
   async slotsOf(table: TableName): Promise<Slot[] | undefined> {
     const { engine } = this.session;
-    const found = await engine.count({
-      sql: `FROM information_schema.tables WHERE table_catalog = ${literal(this.catalog)}
-        AND lower(table_schema) = lower(${literal(table.at(-2) ?? "main")}) AND lower(table_name) = lower(${literal(table.at(-1) ?? "")})`,
-    });
-    return found > 0 ? (await engine.describe(`FROM ${this.nameOf(table)}`)).map(slotOf) : undefined;
+    const columns = await engine.rows<{ generated: boolean }>(
+      `SELECT is_generated AS generated FROM duckdb_columns() WHERE ${this.isNamed(table)} ORDER BY column_index`,
+    );
+    if (columns.length === 0) return undefined;
+    const described = await engine.describe(`FROM ${this.nameOf(table)}`);
+    return described.map((column, i) => ({ ...slotOf(column), isGenerated: columns[i]?.generated }));
   }
 
   typeFor(column: Column): string {
     return storedType(column);
   }
 
-  create(table: TableName, definitions: string): Promise<void> {
-    return this.change(`CREATE TABLE ${this.nameOf(table)} (${definitions})`);
+  create(table: TableName, definitions: string, isLasting = false): Promise<void> {
+    const name = this.nameOf(table);
+    const comment = isLasting ? "" : `COMMENT ON TABLE ${name} IS ${literal(OWN_TABLE)}`;
+    return this.change(`CREATE TABLE ${name} (${definitions}); ${comment}`);
+  }
+
+  async commentOn(table: TableName): Promise<string | undefined> {
+    const sql = `SELECT comment FROM duckdb_tables() WHERE ${this.isNamed(table)}`;
+    return (await this.session.engine.rows<{ comment: string | null }>(sql))[0]?.comment ?? undefined;
+  }
+
+  retype(table: TableName, columns: readonly Pick<Slot, "name" | "type">[]): Promise<void> {
+    const changes = columns.map(
+      ({ name, type }) => `ALTER TABLE ${this.nameOf(table)} ALTER ${ident(name)} TYPE ${type}`,
+    );
+    return this.change(changes.join("; "));
   }
 
   clear(table: TableName): Promise<void> {
@@ -108,15 +125,29 @@ export class DuckDbFile implements Database {
 
   async upsert(table: TableName, rows: string, fillings: readonly Filling[], key: readonly Slot[]): Promise<void> {
     const { engine } = this.session;
-    const stage = await engine.table(fitted(rows, fillings));
+    const stage = `(${await engine.hold(fitted(rows, fillings))})`;
     const names = key.map(({ name }) => ident(name));
     if (await engine.count({ sql: `SELECT 1 FROM ${stage} GROUP BY ${names.join(", ")} HAVING count(*) > 1` }))
       throw new JobFailure("RepeatedKey", "The table takes two of the source's keys as the same.");
-    const others = fillings.flatMap(({ slot }) => (key.includes(slot) ? [] : [ident(slot.name)]));
+    const same = names.map((name) => `t.${name} = s.${name}`).join(" AND ");
+    for (const filling of spelledKeys(fillings)) {
+      const name = ident(filling.slot.name);
+      const [merged] = await engine.rows<{ old: string; fresh: string }>(`
+        SELECT t.${name} AS old, s.${name} AS fresh FROM ${this.nameOf(table)} t JOIN ${stage} s ON ${same}
+        WHERE encode(t.${name}) <> encode(s.${name}) LIMIT 1`);
+      if (merged) throw mergedKeys(filling, merged.old, merged.fresh);
+    }
+    const written = fillings.flatMap(({ slot }) => (slot.isGenerated ? [] : [ident(slot.name)]));
+    const others = written.filter((name) => !names.includes(name));
     const update = `WHEN MATCHED THEN UPDATE SET ${others.map((name) => `${name} = s.${name}`).join(", ")}`;
     await this.change(`
-      MERGE INTO ${this.nameOf(table)} t USING ${stage} s ON ${names.map((name) => `t.${name} = s.${name}`).join(" AND ")}
-      ${others.length > 0 ? update : ""} WHEN NOT MATCHED THEN INSERT BY NAME`);
+      MERGE INTO ${this.nameOf(table)} t USING ${stage} s ON ${same} ${others.length > 0 ? update : ""}
+      WHEN NOT MATCHED THEN INSERT (${written.join(", ")}) VALUES (${written.map((name) => `s.${name}`).join(", ")})`);
+  }
+
+  private isNamed(table: TableName): string {
+    return `database_name = ${literal(this.catalog)} AND lower(schema_name) = lower(${literal(table.at(-2) ?? "main")})
+      AND lower(table_name) = lower(${literal(table.at(-1) ?? "")})`;
   }
 
   /** Runs `work` with this as DuckDB's current database. */
