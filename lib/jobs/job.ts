@@ -49,6 +49,8 @@ export const jobRequest = z.object({
   deadline: z.number(),
   /** An object that appears in the bucket if the job must stop. */
   stopKey: z.string().optional(),
+  /** An object in which the attempts at one piece of record work note what they have committed. */
+  journal: z.object({ key: z.string(), isRetry: z.boolean() }).optional(),
 });
 export type JobRequest<With = unknown> = z.output<typeof jobRequest> & { with: With };
 
