@@ -25,6 +25,27 @@ describe("ticks", () => {
       "2026-03-29T00:00Z",
       ["03-29T01:10", "03-29T01:50", "03-30T00:10"],
     ],
+    [
+      "an hourly schedule runs in both hours",
+      "0 * * * *",
+      "2026-10-24T23:30Z",
+      ["10-25T00:00", "10-25T01:00", "10-25T02:00"],
+    ],
+    [
+      "also when asked between them",
+      "cron(0/30 * * * ? *)",
+      "2026-10-25T00:45Z",
+      ["10-25T01:00", "10-25T01:30", "10-25T02:00"],
+    ],
+    ["so does a range of hours", "0 1-3 * * *", "2026-10-24T23:30Z", ["10-25T00:00", "10-25T01:00", "10-25T02:00"]],
+    [
+      "and a step of minutes",
+      "*/30 2 * * *",
+      "2026-10-25T00:15Z",
+      ["10-25T00:30", "10-25T01:00", "10-25T01:30", "10-26T01:00"],
+    ],
+    ["a list of times does not", "0,30 2,3 * * *", "2026-10-25T00:15Z", ["10-25T00:30", "10-25T02:00"]],
+    ["nor does every second hour", "0 */2 * * *", "2026-10-24T23:30Z", ["10-25T00:00", "10-25T03:00"]],
     ["either day field may match", "0 12 13 * 5", "2026-01-10T00:00Z", ["01-13T11:00", "01-16T11:00"]],
     ["Sunday is 0 or 7", "0 12 * * 7", "2026-01-01T00:00Z", ["01-04T11:00"]],
     ["days have names", "0 12 * * THU", "2026-01-01T11:00Z", ["01-08T11:00"]],
@@ -36,6 +57,35 @@ describe("ticks", () => {
     expect(nextTicks(cron, "Europe/Rome", Date.parse(from), ticks.length)).toEqual(
       ticks.map((tick) => Date.parse(`2026-${tick}Z`)),
     );
+  });
+
+  test.for([
+    ["America/Los_Angeles", "2026-11-01T09:00Z"],
+    ["America/Havana", "2026-11-01T05:00Z"],
+    ["America/Santiago", "2026-04-05T03:00Z"],
+    ["America/St_Johns", "2026-11-01T04:30Z"],
+    ["Antarctica/Troll", "2026-10-25T01:00Z"],
+    ["Australia/Lord_Howe", "2026-04-04T15:00Z"],
+    ["Europe/Dublin", "2026-10-25T01:00Z"],
+    ["Pacific/Chatham", "2026-04-04T14:00Z"],
+  ])("in %s, as the clocks go back, are each instant that fits, or for a time of day the first", ([zone, change]) => {
+    const STEP = 15 * 60_000;
+    const instants = Array.from({ length: 33 }, (_, i) => Date.parse(change) + (i - 16) * STEP);
+    const format = new Intl.DateTimeFormat("en-GB", { timeZone: zone, timeStyle: "short" });
+    const walls = instants.map((at) => format.format(at));
+    expect(new Set(walls).size).toBeLessThan(walls.length);
+    const [hour, minute] = walls[16].split(":").map(Number);
+    for (const [cron, fits] of [
+      ["*/15 * * * *", () => true],
+      ["0 * * * *", (wall) => wall.endsWith(":00")],
+      ["45 0-23 * * *", (wall) => wall.endsWith(":45")],
+      ["cron(15,30 0/1 ? * * *)", (wall) => /:(15|30)/.test(wall)],
+      [`${minute} ${hour} * * *`, (wall, i) => wall === walls[16] && walls.indexOf(wall) === i],
+    ]) {
+      const wanted = instants.filter((_, i) => fits(walls[i], i));
+      for (const after of [instants[0] - 1, ...instants.slice(11, 21)])
+        expect(nextTicks(cron, zone, after, 99, instants.at(-1)), cron).toEqual(wanted.filter((at) => at > after));
+    }
   });
 
   test("end with AWS's years", () => {
@@ -77,6 +127,17 @@ describe("a schedule", () => {
       ).toEqual({ ticks });
     },
   );
+
+  test("that is hourly runs in both hours in autumn, live and in a backfill", async () => {
+    const from = "2026-10-24T23:30:00Z";
+    const { publish, post, get, pass, runs } = await simulatedService({ mocks: taking(1), at: Date.parse(from) });
+    await publish(scheduled("0 * * * *", { timezone: "Europe/Rome" }));
+    await pass(3 * HOUR);
+    const { id } = await post("/v1/pipelines/case/backfills", { from, to: "2026-10-25T02:30:00Z" });
+    await pass(60);
+    expect((await runs()).map(({ logicalTime }) => logicalTime.slice(11, 13)).join()).toBe("00,00,01,01,02,02");
+    expect(await get(`/v1/backfills/${id}`)).toMatchObject({ status: "DONE", total: 3 });
+  });
 
   test("runs each tick once, though alarms come twice or not at all", async () => {
     let count = 0;

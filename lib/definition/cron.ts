@@ -56,23 +56,46 @@ function* wallTimes({ fields, inYear }: Cron, after: number): Generator<DateTime
   }
 }
 
-/** In order. A time that the clocks skip moves forward by the gap, and one that they repeat counts the first time. */
+/**
+ * The hours in which a schedule keeps an interval, as opposed to naming times of day: all its hours if it has all 24 or
+ * steps through the minutes, and otherwise those that it gives as a range.
+ */
+function intervalHours({ fields }: Cron): readonly number[] {
+  const [minute = "", hour = ""] = fields.split(/\s+/);
+  const parsed = CronExpressionParser.parse(fields).fields;
+  const hours = parsed.hour.values;
+  if (hours.length === 24 || (parsed.minute.values.length > 1 && /[*/-]/.test(minute))) return hours;
+  const ranges = hour.split(",").flatMap((part) => {
+    const [, first, last] = /^(\d+)-(\d+)(?:\/1)?$/.exec(part) ?? [];
+    return first === last ? [] : [{ first: Number(first), last: Number(last) }];
+  });
+  return hours.filter((each) => ranges.some(({ first, last }) => first <= each && each <= last));
+}
+
+/**
+ * In order. A time that the clocks skip moves forward by the gap. One that they repeat counts both times in a schedule
+ * that keeps an interval, and otherwise the first time.
+ */
 export function* ticksAfter(schedule: string, zone: string, after: number): Generator<number> {
+  const cron = parseCron(schedule);
+  const twice = intervalHours(cron);
   const start = DateTime.fromMillis(after - MOST_GAP_MS, { zone }).setZone("utc", { keepLocalTime: true });
   let last = after;
-  let moved: number[] = [];
-  for (const wall of wallTimes(parseCron(schedule), start.toMillis())) {
+  // A moved or repeated tick may belong after ticks that are later on the wall, so it waits for its turn.
+  let waiting: number[] = [];
+  for (const wall of wallTimes(cron, start.toMillis())) {
     const local = wall.setZone(zone, { keepLocalTime: true });
-    const tick = Math.min(...local.getPossibleOffsets().map((each) => each.toMillis()));
-    // A moved tick may belong after ticks that are later on the wall, so it waits for its turn.
+    const instants = local.getPossibleOffsets().map((each) => each.toMillis());
+    const [tick, again] = [Math.min(...instants), Math.max(...instants)];
     if (local.hour !== wall.hour || local.minute !== wall.minute || local.day !== wall.day) {
-      moved.push(tick);
+      waiting.push(tick);
       continue;
     }
-    for (const each of [...moved.filter((other) => other < tick), tick]) if (each > last) yield (last = each);
-    moved = moved.filter((other) => other > tick);
+    for (const each of [...waiting.filter((other) => other < tick), tick]) if (each > last) yield (last = each);
+    waiting = waiting.filter((other) => other > tick);
+    if (again > tick && twice.includes(wall.hour)) waiting.push(again);
   }
-  yield* moved.filter((each) => each > last);
+  yield* waiting.filter((each) => each > last);
 }
 
 /** At most `count`, and none later than `until`. */
