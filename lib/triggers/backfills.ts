@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { digest } from "../aws/names.ts";
 import type { Key } from "../aws/table.ts";
 import { FORMAT } from "../catalog/stored-text.ts";
-import { loadVersion } from "../catalog/versions.ts";
+import { loadLatest, loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
 import { nextTicks } from "../definition/cron.ts";
 import { LIMITS } from "../definition/limits.ts";
@@ -16,9 +17,9 @@ import { Conflict, NotFound } from "../errors.ts";
 import { cancelRun } from "../runs/close.ts";
 import { noteOpen, strikeOff } from "../runs/open-runs.ts";
 import { findRun } from "../runs/run-item.ts";
-import type { RunStatus } from "../runs/run-item.ts";
+import type { Run, RunStatus } from "../runs/run-item.ts";
 import { startRequest } from "../runs/start-request.ts";
-import { runIdOf, startVersion } from "../runs/start.ts";
+import { overlapOf, runIdOf, startVersion } from "../runs/start.ts";
 import type { Services } from "../services.ts";
 import type { Timetable } from "./due.ts";
 import { getSchedule } from "./schedules.ts";
@@ -26,7 +27,12 @@ import { getSchedule } from "./schedules.ts";
 export const backfillRequest = z.strictObject({
   from: timeSchema.describe("The earliest tick, inclusive"),
   to: timeSchema.describe("The latest tick, inclusive"),
-  concurrency: z.int().min(1).max(LIMITS.concurrency).default(1),
+  concurrency: z
+    .int()
+    .min(1)
+    .max(LIMITS.concurrency)
+    .default(1)
+    .describe("Above 1, its runs are exempt from the overlap policy"),
   version: startRequest.shape.version,
   params: startRequest.shape.params,
   dryRun: z.boolean().optional().describe("Only list the ticks"),
@@ -43,6 +49,8 @@ export interface BackfillItem extends Key, Cadence {
   pipeline: string;
   island: string;
   version: number;
+  /** Whether the request named the version. Format 1 did not say. */
+  versionGiven?: boolean;
   params: Params;
   from: number;
   to: number;
@@ -60,8 +68,12 @@ function keyOf(id: string): Key {
   return { pk: `BACKFILL#${id}`, sk: "BACKFILL" };
 }
 
+function countOf(ended: BackfillItem["ended"]): number {
+  return Object.values(ended).reduce((a, b) => a + b, 0);
+}
+
 export function hasFinished({ running, ended, total, cancelled }: BackfillItem): boolean {
-  return running.length === 0 && (cancelled === true || Object.values(ended).reduce((a, b) => a + b, 0) === total);
+  return running.length === 0 && (cancelled === true || countOf(ended) === total);
 }
 
 export function runOfTick({ id, pipeline }: BackfillItem, tick: number): string {
@@ -90,15 +102,44 @@ export async function planBackfill(
   return { cron, timezone, ticks };
 }
 
+/** The fields in which a request is not the one that started the backfill. */
+function differences(item: BackfillItem, { version, params = {}, ...request }: BackfillRequest): string[] {
+  const isSame = {
+    from: request.from === item.from,
+    to: request.to === item.to,
+    concurrency: request.concurrency === item.concurrency,
+    version: version === undefined ? !item.versionGiven : version === item.version && item.versionGiven !== false,
+    params: isDeepStrictEqual({ ...params }, { ...item.params }),
+  };
+  return Object.entries(isSame).flatMap(([field, same]) => (same ? [] : [`\`${field}\``]));
+}
+
 export async function startBackfill(
   services: Services,
   version: Version,
   request: BackfillRequest,
   idempotencyKey?: string,
 ): Promise<BackfillItem> {
+  const id = idempotencyKey === undefined ? randomUUID() : digest(`${version.item.pipelineId} ${idempotencyKey}`, 32);
+  // A repeat is not planned again, since the schedule or the latest version may have changed.
+  if (!(await services.aws.table.get(keyOf(id)))) await storeBackfill(services, id, version, request);
+  const fields = differences(await getBackfill(services, id), request);
+  if (fields.length > 0)
+    throw new Conflict(
+      `This Idempotency-Key was used for a backfill that differs in ${fields.join(", ")}. Use a new key.`,
+    );
+  await advanceBackfill(services, id);
+  return getBackfill(services, id);
+}
+
+async function storeBackfill(
+  services: Services,
+  id: string,
+  version: Version,
+  request: BackfillRequest,
+): Promise<void> {
   const { from, to, concurrency, params = {} } = request;
   const { name: pipeline, island } = version.pipeline;
-  const id = idempotencyKey === undefined ? randomUUID() : digest(`${version.item.pipelineId} ${idempotencyKey}`, 32);
   const { ticks, ...cadence } = await planBackfill(services, version, request);
   const progress = { cursor: from - 1, running: [], ended: {}, revision: 0 };
   const item: BackfillItem = {
@@ -108,6 +149,7 @@ export async function startBackfill(
     pipeline,
     island,
     version: version.item.version,
+    versionGiven: request.version !== undefined,
     params,
     from,
     to,
@@ -118,11 +160,6 @@ export async function startBackfill(
   };
   await noteOpen(services, id, "BACKFILL");
   await services.aws.table.put(item, { when: "attribute_not_exists(pk)" });
-  const stored = await getBackfill(services, id);
-  if (stored.from !== from || stored.to !== to)
-    throw new Conflict("This Idempotency-Key was used for a different range.");
-  await advanceBackfill(services, id);
-  return getBackfill(services, id);
 }
 
 export async function getBackfill({ aws }: Services, id: string): Promise<BackfillItem> {
@@ -158,7 +195,11 @@ export async function advanceBackfill(services: Services, id: string): Promise<v
     const more = room > 0 ? nextTicks(item.cron, item.timezone, item.cursor, room, item.to) : [];
 
     if (more.length > 0 || open.length < item.running.length) {
-      const fields = { ended, running: [...open, ...more], cursor: more.at(-1), revision: item.revision + 1 };
+      const running = [...open, ...more];
+      // An upgrade, or a change in a zone's rules, can change the ticks of a range after they were counted.
+      const taken = countOf(ended) + running.length;
+      const total = more.length < room ? taken : Math.max(item.total, taken);
+      const fields = { ended, running, total, cursor: more.at(-1), revision: item.revision + 1 };
       await services.aws.table.set<BackfillItem>(keyOf(id), fields, {
         when: "#revision = :read",
         values: { read: item.revision },
@@ -166,11 +207,22 @@ export async function advanceBackfill(services: Services, id: string): Promise<v
       continue;
     }
     for (const [i, logicalTime] of item.running.entries()) {
-      const start = { key: `backfill ${id} ${logicalTime}`, facts: { trigger: "backfill", backfill: id } } as const;
-      const run = runs[i] ?? (await startVersion(services, version, { logicalTime, params: item.params }, start)).run;
+      const run = runs[i] ?? (await startTick(services, item, version, logicalTime));
       // Its end brings us here again, for the next.
       if (item.cancelled) return cancelRun(services, run);
     }
     return;
   }
+}
+
+/** Whatever the policy that forbids overlap, the run waits: it is never skipped, and replaces nothing. */
+async function startTick(services: Services, item: BackfillItem, version: Version, logicalTime: number): Promise<Run> {
+  const { id, params, concurrency } = item;
+  // Live runs follow the latest version's policy, which an older one may not share.
+  const versions = concurrency > 1 ? [] : [version, await loadLatest(services, item.pipeline)];
+  const policies = await Promise.all(versions.map(({ pipeline }) => overlapOf(services, pipeline)));
+  const waits = policies.some((policy) => policy !== "allow");
+  const facts = { trigger: "backfill", backfill: id, overlap: waits ? "queue" : undefined } as const;
+  const options = { key: `backfill ${id} ${logicalTime}`, facts, mayOverlap: !waits };
+  return (await startVersion(services, version, { logicalTime, params }, options)).run;
 }
