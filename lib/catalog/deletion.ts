@@ -2,15 +2,19 @@ import { randomUUID } from "node:crypto";
 import type { Key } from "../aws/table.ts";
 import { quote } from "../definition/problems.ts";
 import { Conflict } from "../errors.ts";
+import { noteDeleted } from "../runs/retention.ts";
 import { runKey, runListName } from "../runs/run-item.ts";
 import type { RunItem } from "../runs/run-item.ts";
 import type { Services } from "../services.ts";
+import { discardDefinitions, noteDiscard } from "./discards.ts";
 import { putInFolder } from "./folders.ts";
 import { syncTriggers } from "./live.ts";
 import { knownMachines, retireMachine } from "./machine-use.ts";
 import { noSuchPipeline, partitionOf, pipelineKey, STILL_THERE } from "./pipelines.ts";
 import type { PipelineItem } from "./pipelines.ts";
+import type { StoredDefinition } from "./stored-definition.ts";
 import { useOf } from "./uses.ts";
+import type { VersionItem } from "./versions.ts";
 
 // One conditional write deletes a pipeline. What it had is removed afterwards, by the same call or else by the sweep,
 // and its own item goes last, so that its name is not free before then.
@@ -75,7 +79,7 @@ export async function finishDeletion(services: Services, { pk, sk, id, name, sin
 /** Each spares what belongs to a new pipeline of the name, in case a racing call has finished first. */
 async function* removals(
   services: Services,
-  { id, name, island }: PipelineItem,
+  { id, name, island, draft }: PipelineItem,
 ): AsyncGenerator<() => Promise<unknown>> {
   const { table } = services.aws;
   const own = { when: "#pipelineId = :id", values: { id } };
@@ -83,8 +87,19 @@ async function* removals(
   yield () => putInFolder(services, island, id, undefined);
   for (const machine of await knownMachines(services, id)) yield () => retireMachine(services, machine);
 
-  const hide = (run: RunItem): Promise<unknown> =>
-    table.set<RunItem>(runKey(run.id), { hidden: true }, { ...own, remove: ["listName", "listOrder"] });
+  yield () => noteDiscard(services, { kind: "pipeline", island, name, owner: id });
+  yield () => noteDiscard(services, { kind: "shared", island });
+  const discard = (...stored: StoredDefinition[]): Promise<void> =>
+    discardDefinitions(services, { kind: "pipeline", island, name }, ...stored);
+  yield () => discard(draft.definition);
+
+  const hide = async (run: RunItem): Promise<void> => {
+    const copy = run.trial && (await table.get<VersionItem>(runKey(run.id, run.trial)));
+    if (copy) await discard(copy.definition, copy.jobs);
+    // Noted first, since a hidden run is in no list. The sweep spares a run that is not hidden.
+    await noteDeleted(services, run);
+    await table.set<RunItem>(runKey(run.id), { hidden: true }, { ...own, remove: ["listName", "listOrder"] });
+  };
   let after: string | undefined;
   do {
     const { items, next } = await table.list<RunItem>(runListName(name), { after, limit: BATCH });
@@ -93,7 +108,11 @@ async function* removals(
   } while (after);
 
   // Its versions and notes of parents, and its queue.
-  const ownOrEmpty = { when: `${own.when} OR size(#runs) = :none`, values: { id, none: 0 } };
-  for await (const { pk, sk } of table.each<Key>(partitionOf(name), ""))
+  const isEmpty =
+    "size(#runs) = :none AND attribute_not_exists(#turn) AND (attribute_not_exists(#backfills) OR size(#backfills) = :none)";
+  const ownOrEmpty = { when: `${own.when} OR (${isEmpty})`, values: { id, none: 0 } };
+  for await (const { pk, sk, definition, jobs } of table.each<Key & Partial<VersionItem>>(partitionOf(name), "")) {
+    if (definition && jobs) yield () => discard(definition, jobs);
     yield () => table.delete({ pk, sk }, ownOrEmpty);
+  }
 }

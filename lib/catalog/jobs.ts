@@ -1,5 +1,7 @@
+import { randomUUID } from "node:crypto";
 import { may } from "../access.ts";
 import type { Caller } from "../access.ts";
+import { digest } from "../aws/names.ts";
 import type { Key, Page, PageRequest } from "../aws/table.ts";
 import type { CatalogJob, JobDefinition } from "../definition/catalog-job.ts";
 import type { Reference } from "../definition/children.ts";
@@ -8,6 +10,7 @@ import { quote } from "../definition/problems.ts";
 import { Conflict, NotFound } from "../errors.ts";
 import { JOB_SPECS } from "../jobs/registry.ts";
 import type { Services } from "../services.ts";
+import { discardDefinitions } from "./discards.ts";
 import { loadDefinition, storeDefinition } from "./stored-definition.ts";
 import type { StoredDefinition } from "./stored-definition.ts";
 import { FORMAT } from "./stored-text.ts";
@@ -59,6 +62,10 @@ export function jobVersions({ aws }: Services, name: string, page: PageRequest):
   return aws.table.page<JobItem>(jobPartition(name), VERSION_PREFIX, { ...page, descending: true });
 }
 
+export function eachJobVersion({ aws }: Services, name: string): AsyncGenerator<JobItem> {
+  return aws.table.each<JobItem>(jobPartition(name), VERSION_PREFIX);
+}
+
 async function findItem(services: Services, name: string, version?: number): Promise<JobItem | undefined> {
   if (!NAME.test(name)) return undefined;
   if (version !== undefined) return services.aws.table.get<JobItem>(keyOf(name, version));
@@ -85,6 +92,14 @@ export async function findJob(
   return item && mayUse(caller, item) ? loadJob(services, item) : undefined;
 }
 
+/** Each version is an owner, so a job that takes a deleted one's name shares nothing with it. */
+async function storeJob(services: Services, { name, island }: JobDefinition, json: string): Promise<StoredDefinition> {
+  const definition = await storeDefinition(services, { id: digest(randomUUID(), 16), island }, json);
+  // A racing call may take the version's number.
+  await discardDefinitions(services, { kind: "job", island, name }, definition);
+  return definition;
+}
+
 /** A job that equals its latest version gives that version. Safe to repeat after a crash at any point. */
 export async function publishJob(services: Services, job: JobDefinition): Promise<{ item: JobItem; created: boolean }> {
   const { name, island, module, type, description } = job;
@@ -92,7 +107,6 @@ export async function publishJob(services: Services, job: JobDefinition): Promis
   const json = JSON.stringify(job);
   const kind =
     typeof job.kind === "string" ? job.kind : (JOB_SPECS.find(({ type }) => type === job.type)?.kind ?? "processing");
-  const definition = await storeDefinition(services, island, json);
   for (;;) {
     const latest = await findItem(services, name);
     if (latest && (latest.name !== name || latest.island !== island || latest.module !== module))
@@ -101,6 +115,7 @@ export async function publishJob(services: Services, job: JobDefinition): Promis
     const version = (latest?.version ?? 0) + Number(created);
     const publishedAt = latest && !created ? latest.publishedAt : services.clock.now();
     const summary = { format: FORMAT, name, island, module, type, kind, description, version, publishedAt };
+    const definition = latest && !created ? latest.definition : await storeJob(services, job, json);
     const item: JobItem = { ...keyOf(name, version), ...summary, definition };
     if (created && !(await table.put(item, { when: "attribute_not_exists(pk)" }))) continue;
     await table.put(
@@ -143,7 +158,10 @@ export function usersOf({ aws }: Services, job: string): AsyncGenerator<UserItem
 }
 
 /** The latest version goes last, so that a repeat after a crash still finds the job. */
-export async function removeJob({ aws: { table } }: Services, name: string): Promise<void> {
+export async function removeJob(services: Services, name: string): Promise<void> {
+  const { table } = services.aws;
+  for await (const { island, definition } of eachJobVersion(services, name))
+    await discardDefinitions(services, { kind: "job", island, name }, definition);
   await table.delete(listKey(name));
   for await (const { pk, sk } of table.each<Key>(jobPartition(name), "")) await table.delete({ pk, sk });
 }

@@ -9,6 +9,7 @@ import type { PipelineFields } from "../definition/schema.ts";
 import type { Source } from "../definition/source.ts";
 import { Conflict, NotFound, Stale } from "../errors.ts";
 import type { Services } from "../services.ts";
+import { discardDefinitions } from "./discards.ts";
 import { examine, findReferences } from "./examine.ts";
 import type { Finder } from "./examine.ts";
 import { checkRoom, putInFolder } from "./folders.ts";
@@ -66,13 +67,14 @@ export function pipelineKey(name: string): Key {
 
 export async function draftOf(
   services: Services,
+  id: string,
   {
     pipeline,
     warnings,
   }: { pipeline: Pick<Pipeline, "island" | "description" | "folder" | "json">; warnings: Warning[] },
 ): Promise<Draft> {
   const { island, description, folder } = pipeline;
-  const definition = await storeDefinition(services, island, pipeline.json);
+  const definition = await storeDefinition(services, { id, island }, pipeline.json);
   return {
     description,
     folder,
@@ -86,14 +88,17 @@ export async function draftOf(
 export async function createPipeline(services: Services, source: Source, find: Finder): Promise<PipelineItem> {
   const examined = examine(services, source, await findReferences(source, find));
   const { name, island } = examined.pipeline;
-  const draft = await draftOf(services, examined);
+  const id = digest(randomUUID(), 16);
+  const draft = await draftOf(services, id, examined);
+  // The pipeline may be refused yet.
+  await discardDefinitions(services, { kind: "pipeline", island, name }, draft.definition);
   await checkRoom(services, island, draft.folder);
   const listed = { listName: PIPELINE_LIST, listOrder: name.toLowerCase() };
   const item: PipelineItem = {
     ...pipelineKey(name),
     ...listed,
     format: FORMAT,
-    id: digest(randomUUID(), 16),
+    id,
     name,
     island,
     createdAt: draft.updatedAt,
@@ -162,7 +167,7 @@ export async function saveDraft(
   const stale = new Stale("The draft has been saved since you read it. Read it again, and apply your edit to that.");
   if (!revisions.includes(saved.draft.revision)) throw stale;
   const examined = examine(services, source, await findReferences(source, find), saved);
-  const draft = await draftOf(services, examined);
+  const draft = await draftOf(services, saved.id, examined);
   const isMoved = draft.folder !== saved.draft.folder;
   if (isMoved) await checkRoom(services, saved.island, draft.folder);
   const values = { seen: saved.draft.revision, own: draft.revision };

@@ -58,7 +58,7 @@ export async function changeSettings(
     if (live && settings.schedule)
       await withSettings(services, (await loadVersion(services, name, live.version)).item.definition, settings);
 
-    const draft = await draftOf(services, { pipeline, warnings: saved.draft.warnings });
+    const draft = await draftOf(services, id, { pipeline, warnings: saved.draft.warnings });
     const sameVersion = live ? "#live.#version = :version" : "attribute_not_exists(#live)";
     const when = `${STILL_THERE} AND #draft.#revision IN (:seen, :own) AND ${sameVersion}`;
     const values = { id, seen: saved.draft.revision, own: draft.revision, version: live?.version };

@@ -1,3 +1,4 @@
+import { dataPrefix } from "../aws/names.ts";
 import type { CatalogJob, CatalogJobs } from "../definition/catalog-job.ts";
 import { FORMAT, migrated } from "../definition/migrations.ts";
 import type { PipelineFields } from "../definition/schema.ts";
@@ -11,8 +12,45 @@ import type { StoredText } from "./stored-text.ts";
  */
 export type StoredDefinition = StoredText & { format?: number };
 
-export async function storeDefinition(services: Services, island: string, json: string): Promise<StoredDefinition> {
-  return { ...(await storeText(services, island, "definitions", json)), format: FORMAT };
+/** The id of a pipeline, or of one version of a job, and its island. A large definition is removed with its owner. */
+export interface Owner {
+  id: string;
+  island: string;
+}
+
+const FOLDER = "definitions";
+
+export async function storeDefinition(
+  services: Services,
+  { id, island }: Owner,
+  json: string,
+): Promise<StoredDefinition> {
+  return { ...(await storeText(services, island, `${FOLDER}/${id}`, json)), format: FORMAT };
+}
+
+export function definitionsPrefix(island: string, owner?: string): string {
+  return `${dataPrefix(island)}${FOLDER}/${owner === undefined ? "" : `${owner}/`}`;
+}
+
+/** Undefined for an object of format 1, which had none. */
+export function ownerOf(key: string): string | undefined {
+  return new RegExp(`^[^/]+/[^/]+/${FOLDER}/([^/]+)/`).exec(key)?.[1];
+}
+
+/** Of those that lie in the bucket. */
+export function keysOf(...stored: StoredDefinition[]): string[] {
+  return stored.flatMap((each) => ("key" in each ? [each.key] : []));
+}
+
+/** A new item must not refer to an object that has no owner, since the sweep may be removing that. */
+export async function owned(
+  services: Services,
+  { id, island }: Owner,
+  stored: StoredDefinition,
+): Promise<StoredDefinition> {
+  if ("text" in stored || ownerOf(stored.key) !== undefined) return stored;
+  const copy = await storeText(services, island, `${FOLDER}/${id}`, await loadText(services, stored));
+  return { ...copy, format: stored.format };
 }
 
 /** As it was written, in the present format. */

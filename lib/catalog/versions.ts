@@ -22,7 +22,7 @@ import { createMachine, machineOf } from "./machine.ts";
 import { noteParent } from "./parents.ts";
 import { findPipeline, holdPipeline, noSuchPipeline, partitionOf } from "./pipelines.ts";
 import type { PipelineItem } from "./pipelines.ts";
-import { loadDefinition, loadJobs, storeDefinition } from "./stored-definition.ts";
+import { loadDefinition, loadJobs, owned, storeDefinition } from "./stored-definition.ts";
 import type { StoredDefinition } from "./stored-definition.ts";
 import { FORMAT } from "./stored-text.ts";
 import { warningsToStore } from "./stored-warnings.ts";
@@ -88,22 +88,29 @@ export function eachVersion({ aws }: Services, name: string): AsyncGenerator<Ver
 /** Checks the draft again, and pins its children and jobs as they are now. */
 export async function candidateOf(
   services: Services,
-  { id, name, draft: { definition } }: PipelineItem,
+  { id, name, island, draft }: PipelineItem,
   find: Finder,
 ): Promise<Candidate> {
+  const definition = await owned(services, { id, island }, draft.definition);
   const source = { value: await loadDefinition(services, definition) };
   const found = await findReferences(source, find);
   const { pipeline, warnings: all, children, descendants, depth, jobs } = examine(services, source, found);
   const warnings = warningsToStore(all.filter((warning) => !isAdvice(warning)));
   const advice = warningsToStore(all.filter(isAdvice));
   const content = { format: FORMAT, name, pipelineId: id, definition, warnings, children, descendants, depth };
-  const copies = await storeDefinition(services, pipeline.island, JSON.stringify([...jobs]));
+  const copies = await storeDefinition(services, { id, island }, JSON.stringify([...jobs]));
   return { content: { ...content, advice, jobVersions: Object.entries(versionsOf(jobs)), jobs: copies }, pipeline };
 }
 
+/** What it runs. A job in a file is always version 1, so the jobs' numbers do not tell. */
+export function contentOf({ content: { children }, pipeline }: Candidate): unknown[] {
+  const jobs = new Set(pipeline.steps.flatMap(({ fromCatalog }) => fromCatalog?.definition ?? []));
+  return [digest(pipeline.json, 32), children, digest(JSON.stringify([...jobs]), 32)];
+}
+
 /** All that tells one version from another. */
-export function identityOf({ content: { children, jobVersions }, pipeline }: Candidate): unknown[] {
-  return [digest(pipeline.json, 32), children, jobVersions];
+export function identityOf(candidate: Candidate): unknown[] {
+  return [...contentOf(candidate), candidate.content.jobVersions];
 }
 
 /** Keeps its children from being deleted from now on, or throws if one has been since it was checked. */

@@ -1,5 +1,6 @@
 import { dueDeletions, finishDeletion } from "../catalog/deletion.ts";
 import { idleMachines, retireIfUnused } from "../catalog/idle-machines.ts";
+import { removeUnusedDefinitions } from "../catalog/unused-definitions.ts";
 import { NotFound } from "../errors.ts";
 import { dueOpen, strikeOff } from "../runs/open-runs.ts";
 import { reconcileRun } from "../runs/reconcile.ts";
@@ -35,6 +36,7 @@ export async function sweep(services: Services, { afterRestart = false } = {}): 
   await each(dueOpen(services, "BACKFILL", leastAge), (id) => advanceOrDrop(services, id));
   await each(schedulesToCheck(services, afterRestart), (pipeline) => ring(services, pipeline));
   await removeExpired(services).catch((error) => failures.push(error));
+  await removeUnusedDefinitions(services, leastAge).catch((error) => failures.push(error));
   await each(idleMachines(services), (machine) => retireIfUnused(services, machine));
   if (failures.length > 0)
     throw new AggregateError(failures, `The sweep failed ${failures.length} times: ${String(failures[0])}`);
