@@ -8,7 +8,7 @@ import { partCutShort } from "../lib/runs/parts.ts";
 import { findRun } from "../lib/runs/run-item.ts";
 import { unitOf } from "../lib/runs/unit.ts";
 import type { Services } from "../lib/services.ts";
-import { eventArrived } from "../lib/triggers/events.ts";
+import { eventArrived, eventPosted } from "../lib/triggers/events.ts";
 import { ALARM, ring } from "../lib/triggers/schedules.ts";
 import { sweep } from "../lib/triggers/sweep.ts";
 import { onAws } from "./on-aws.ts";
@@ -28,13 +28,15 @@ export const BUILD_ENDED = {
   statuses: ["SUCCEEDED", "FAILED", "FAULT", "STOPPED", "TIMED_OUT"],
 } as const;
 
+const envelope = z.looseObject({ id: z.string(), source: z.string(), resources: z.array(z.string()).optional() });
+
 /**
  * Any event on Stepyard's own bus that is not Stepyard's. One that was forwarded from AWS's default bus may have the same
  * source as those below, so the stack's rule for this bus wraps each as `{outside: event}`.
  */
-const outsideEvent = z
-  .object({ outside: z.looseObject({ id: z.string(), resources: z.array(z.string()).optional() }) })
-  .transform(({ outside }) => outside);
+const outsideEvent = z.object({ outside: envelope }).transform(({ outside }) => outside);
+/** From the API, which calls this function itself. Nothing on the bus can have this form. */
+const postedEvent = z.object({ island: z.string(), posted: envelope });
 
 const event = z.discriminatedUnion("source", [
   z.object({ source: z.literal("aws.events") }),
@@ -66,6 +68,8 @@ export function eventsHandler(services: Services): Handler {
   return async (raw) => {
     const outside = outsideEvent.safeParse(raw).data;
     if (outside) return eventArrived(services, outside);
+    const { island, posted } = postedEvent.safeParse(raw).data ?? {};
+    if (island && posted) return eventPosted(services, island, posted);
     const heard = event.parse(raw);
     if (heard.source === "aws.events") return sweep(services);
     if (heard.source === ALARM) return ring(services, heard.pipeline);

@@ -3,9 +3,10 @@ import { HttpApi, LogGroupLogDestination } from "aws-cdk-lib/aws-apigatewayv2";
 import type { HttpApiProps } from "aws-cdk-lib/aws-apigatewayv2";
 import { HttpIamAuthorizer, HttpJwtAuthorizer } from "aws-cdk-lib/aws-apigatewayv2-authorizers";
 import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations";
+import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
-import { sitePrefix } from "../lib/aws/names.ts";
+import { arnOf, eventsFunctionName, sitePrefix } from "../lib/aws/names.ts";
 import { DEFAULT_GROUPS_CLAIM } from "../lib/config.ts";
 import { functionRole, logGroup, stepyardFunction } from "./function.ts";
 import type { StepyardProps } from "./props.ts";
@@ -40,13 +41,18 @@ export class Api extends Construct {
   constructor(scope: Construct, id: string, props: ApiProps) {
     super(scope, id);
     const { site, islands, access = [], jwt } = props;
+    const postEvents = new PolicyStatement({
+      actions: ["lambda:InvokeFunction"],
+      resources: [arnOf(site, "lambda", `function:${eventsFunctionName(site)}`)],
+    });
     this.handler = stepyardFunction(this, "Function", {
       ...props,
       entry: "api",
-      role: functionRole(this, "Role", serviceRights(props)),
+      role: functionRole(this, "Role", [...serviceRights(props), postEvents]),
       seconds: 29,
       memoryMiB: 1024,
       variables: {
+        ...props.variables,
         STEPYARD_ISLANDS: JSON.stringify(islands.map(({ island }) => island)),
         STEPYARD_ACCESS: JSON.stringify(access),
         STEPYARD_GROUPS_CLAIM: jwt?.groupsClaim ?? DEFAULT_GROUPS_CLAIM,

@@ -22,6 +22,8 @@ export class Island extends Construct {
   readonly jobRole: Role;
   /** The island's state machines have this role. It can call two functions and nothing else. */
   readonly machineRole: Role;
+  /** Stepyard's `control` and `job` functions have this role. */
+  readonly controlRole: Role;
   readonly runner: Project;
   /** Only if the island is granted something on another service. */
   readonly serviceJobs?: ServiceJobs;
@@ -69,6 +71,7 @@ export class Island extends Construct {
       invoke([worker, data.functionArn, ...Object.values(functions)]),
       new PolicyStatement({ actions: ["codebuild:StartBuild"], resources: [this.runner.projectArn] }),
     ]);
+    this.controlRole = role;
     const forControl = { STEPYARD_POOLS: JSON.stringify(pools) };
     const control = part("control", { role, seconds: 300, memoryMiB: 512, variables: forControl });
     const job = part("job", {

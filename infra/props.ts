@@ -7,6 +7,7 @@ import { CONNECTION_KINDS } from "../lib/connections.ts";
 import { COGNITO_ISSUER } from "../lib/console-hosting.ts";
 import { nameSchema } from "../lib/definition/name-schema.ts";
 import { serviceGrantsSchema } from "../lib/service-grants.ts";
+import { eventSourcesSchema } from "../lib/triggers/sources.ts";
 
 export type AccessGrant = z.input<typeof grantSchema>;
 
@@ -105,6 +106,7 @@ function islandProblems(island: string, config: Partial<IslandConfig>): string[]
   return [
     ...schemaProblems(`islands.${island}`, nameSchema, island),
     ...notArns,
+    ...resolvedProblems(`islands.${island}.eventSources`, eventSourcesSchema, config.eventSources ?? []),
     ...resolvedProblems(`islands.${island}`, serviceGrantsSchema, config),
     ...resolvedProblems(`islands.${island}.buckets`, bucketsSchema, config.buckets ?? {}),
     ...connectionProblems(`islands.${island}.connections`, config),

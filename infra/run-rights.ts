@@ -1,6 +1,7 @@
 import type { IProject } from "aws-cdk-lib/aws-codebuild";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IRole } from "aws-cdk-lib/aws-iam";
+import type { Variables } from "../functions/on-aws.ts";
 import { arnOf, dataPrefix, islandPrefix, sitePrefix, stopPrefix } from "../lib/aws/names.ts";
 import type { Shared } from "./function.ts";
 import type { ScheduleAlarms } from "./schedule-alarms.ts";
@@ -16,6 +17,7 @@ export interface IslandParts {
 export interface ServiceParts extends Shared {
   islands: readonly IslandParts[];
   schedules: ScheduleAlarms;
+  variables: Variables;
 }
 
 /** What it takes to start, advance and stop the runs of these islands. Closing one run may start the next in a queue. */

@@ -2,6 +2,7 @@ import { CfnOutput, Stack } from "aws-cdk-lib";
 import { Topic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
 import type { Site } from "../lib/aws/names.ts";
+import { eventSourcesOf } from "../lib/triggers/sources.ts";
 import { Api } from "./api.ts";
 import { HostedConsole } from "./console.ts";
 import { acknowledgeExceptions } from "./exceptions.ts";
@@ -36,9 +37,14 @@ export class Stepyard extends Construct {
       ([island, config]) => new Island(this, `Island-${island}`, { ...shared, ...config, island }),
     );
     this.islands = new Map(islands.map((each) => [each.island, each]));
-    const parts = { ...shared, islands, schedules: new ScheduleAlarms(this, "ScheduleAlarms", site) };
+    const sources = eventSourcesOf(props.islands);
+    // Left out if it is empty, since the API's grants may have taken all the room.
+    const variables = Object.keys(sources).length > 0 ? { STEPYARD_EVENT_SOURCES: JSON.stringify(sources) } : {};
+    const parts = { ...shared, islands, variables, schedules: new ScheduleAlarms(this, "ScheduleAlarms", site) };
     this.api = new Api(this, "Api", { ...parts, access, jwt });
     const watcher = new Watcher(this, "Watcher", { ...parts, retentionDays });
+    const serviceRoles = [this.api.handler, watcher.handler].flatMap(({ role }) => role ?? []);
+    this.storage.reserveSource([...serviceRoles, ...islands.map(({ controlRole }) => controlRole)]);
     if (monitoring) new Monitoring(this, "Monitoring", { ...shared, api: this.api, watcher });
     const { jwtApi } = this.api;
     if (props.console && jwt && jwtApi)

@@ -2,13 +2,14 @@ import { Duration, RemovalPolicy } from "aws-cdk-lib";
 import { AttributeType, BillingMode, ProjectionType, Table } from "aws-cdk-lib/aws-dynamodb";
 import type { Attribute } from "aws-cdk-lib/aws-dynamodb";
 import { EventBus } from "aws-cdk-lib/aws-events";
-import { Effect, PolicyStatement } from "aws-cdk-lib/aws-iam";
+import { AnyPrincipal, Effect, PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IRole } from "aws-cdk-lib/aws-iam";
 import { BlockPublicAccess, Bucket, BucketEncryption } from "aws-cdk-lib/aws-s3";
 import { Construct } from "constructs";
 import { EXCHANGE, sitePrefix } from "../lib/aws/names.ts";
 import type { Site } from "../lib/aws/names.ts";
 import { TABLE_LAYOUT } from "../lib/aws/table-layout.ts";
+import { OWN_SOURCE } from "../lib/triggers/sources.ts";
 
 function keysOf(keys: { partitionKey: string; sortKey: string }): Record<keyof typeof keys, Attribute> {
   const type = AttributeType.STRING;
@@ -57,6 +58,23 @@ export class Storage extends Construct {
       new PolicyStatement({ actions, resources: [tableArn, `${tableArn}/index/${TABLE_LAYOUT.listIndex.name}`] }),
       new PolicyStatement({ actions: ["events:PutEvents"], resources: [this.bus.eventBusArn] }),
     ];
+  }
+
+  /** Lets no one else put an event that a user's rule would take for Stepyard's own. */
+  reserveSource(senders: readonly IRole[]): void {
+    this.bus.addToResourcePolicy(
+      new PolicyStatement({
+        sid: "OwnSource",
+        effect: Effect.DENY,
+        principals: [new AnyPrincipal()],
+        actions: ["events:PutEvents"],
+        resources: [this.bus.eventBusArn],
+        conditions: {
+          "ForAnyValue:StringEquals": { "events:source": [OWN_SOURCE] },
+          ArnNotEquals: { "aws:PrincipalArn": senders.map(({ roleArn }) => roleArn) },
+        },
+      }),
+    );
   }
 
   /** Keeps a role out of the rest of the bucket, whatever else it is granted. */

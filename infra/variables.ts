@@ -29,7 +29,10 @@ export function checkSize(functionPath: string, variables: Variables): void {
   const bytes = bytesOf(variables);
   if (bytes <= MOST_BYTES) return;
   const [[largest] = []] = Object.entries(variables).sort(([, a], [, b]) => bytesOf(b) - bytesOf(a));
-  const key = largest?.replace("STEPYARD_", "").toLowerCase();
+  const key = largest
+    ?.replace("STEPYARD_", "")
+    .toLowerCase()
+    .replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
   const remedy =
     key === "access" ? "Use fewer grants, each for a shared role or a group" : "Shorten it, or split it up";
   throw new Error(

@@ -44,7 +44,7 @@ export class Watcher extends Construct {
       role,
       seconds: 280,
       memoryMiB: 512,
-      variables: { STEPYARD_RETENTION_DAYS: String(retentionDays) },
+      variables: { ...props.variables, STEPYARD_RETENTION_DAYS: String(retentionDays) },
     });
     this.deadLetters = new Queue(this, "DeadLetters", {
       encryption: QueueEncryption.SQS_MANAGED,

@@ -9,6 +9,7 @@ import { parse } from "./definition/shape.ts";
 import { readSource } from "./definition/source.ts";
 import { networkSchema } from "./network.ts";
 import { serviceGrantFields } from "./service-grants.ts";
+import { eventSourcesSchema } from "./triggers/sources.ts";
 
 export const CONFIG_FILE = "stepyard.config.yaml";
 
@@ -32,6 +33,8 @@ const island = z.strictObject({
       }),
     )
     .optional(),
+  /** The sources whose events on the bus it hears. @example ["aws.s3", "shop"] */
+  eventSources: eventSourcesSchema.default([]),
   /** By the name in a job's `s3://` URLs: a bucket and prefix, or for `local` a folder. @example { lake: "s3://acme-lake/finance" } */
   buckets: z.record(bucketAlias, z.string().min(1)).default({}),
   /** By alias: a database. @example { warehouse: { secret: "warehouse-login" } } */

@@ -7,6 +7,7 @@ import type { Evaluator } from "./jobs/evaluator.ts";
 import type { JobResult } from "./jobs/job.ts";
 import type { ServiceGrants } from "./service-grants.ts";
 import type { Clock } from "./time/clock.ts";
+import type { EventSources } from "./triggers/sources.ts";
 
 /** Stands in for the body of a job for one attempt, and gives up at the deadline. */
 export type Mock = (call: {
@@ -39,6 +40,8 @@ export interface Services {
   evaluator: Evaluator;
   /** Absent: any island is accepted. */
   islands?: readonly string[];
+  /** The sources on the bus that each island hears. Absent on a laptop with no configuration. */
+  eventSources?: EventSources;
   grantsOf: (island: string) => IslandGrants;
   access: AccessRules;
   /** How long a run is kept after its end. */
@@ -53,6 +56,8 @@ export interface Services {
   dataMemoryMiB?: number;
   /** Fires when the embedded runtime shuts down, and stops every job. */
   halting?: AbortSignal;
+  /** Set by `stepyard run`, which stops when its run ends, and so would kill the pipelines that follow. */
+  startsNoFollowers?: boolean;
   /** Set by pipeline tests alone. */
   mockFor?: (pipeline: Pipeline, step: Step) => Mock | undefined;
 }

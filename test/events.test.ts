@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
+import { CONFIG_FILE } from "../lib/config.ts";
 import { compilePattern } from "../lib/definition/event-pattern.ts";
 import { ALERTS } from "../lib/local/outside.ts";
-import { job, pipelineOf, problemsOf, transform } from "./support/pipelines.ts";
+import { listenerKey } from "../lib/triggers/events.ts";
+import { folderWith, job, pipelineOf, problemsOf, transform } from "./support/pipelines.ts";
 import { simulatedService } from "./support/service.ts";
 
 const echo = (name, on, more = {}) => pipelineOf([transform("a", "$")], { name, on, ...more });
@@ -91,6 +93,113 @@ describe("a run starts", () => {
     await start();
     await pass(5);
     expect([(await runs()).length, (await runs("back")).length]).toEqual([1, 1]);
+  });
+});
+
+describe("after a run whose verdict was KO", () => {
+  const followers = {
+    plain: {},
+    asking: { verdict: "KO" },
+    lenient: { verdict: ["OK", "WARNING"] },
+    mending: { status: "ERROR" },
+    either: { status: ["OK", "ERROR"] },
+    choosy: { status: "ERROR", verdict: "OK" },
+  };
+  const checked = pipelineOf([job("check", [], { kind: "quality" }), job("a")]);
+
+  test.for([
+    ["KO", "OK", ["asking"]],
+    ["WARNING", "OK", ["plain", "lenient", "either"]],
+    ["KO", "ERROR", ["mending", "either"]],
+    ["OK", "ERROR", ["mending", "either", "choosy"]],
+  ])("or not: %s with the status %s starts %j", async ([verdict, outcome, wanted]) => {
+    const mocks = { "case/check": { outcome: verdict }, "case/a": { outcome } };
+    const { publish, start, pass, runs } = await simulatedService({ mocks });
+    await publish(checked);
+    for (const [name, more] of Object.entries(followers)) await publish(echo(name, [{ pipeline: "case", ...more }]));
+    await start();
+    await pass(5);
+    const started = [];
+    for (const name of Object.keys(followers)) if ((await runs(name)).length > 0) started.push(name);
+    expect(started).toEqual(wanted);
+  });
+
+  test("a listener of format 1 starts, as it did", async () => {
+    const mocks = { "case/check": { outcome: "KO" }, "case/a": {} };
+    const { publish, start, pass, runs, runtime } = await simulatedService({ mocks });
+    await publish(checked);
+    await publish(echo("old", [{ pipeline: "case" }]));
+    await runtime.services.aws.table.set(listenerKey("old"), { format: 1 });
+    await start();
+    await pass(5);
+    expect(await runs("old")).toHaveLength(1);
+  });
+});
+
+describe("with a list of sources", () => {
+  const islands = { test: { eventSources: ["shop"] }, all: { eventSources: ["*"] }, deaf: {} };
+  const configured = () =>
+    simulatedService({
+      folder: folderWith({ [CONFIG_FILE]: JSON.stringify({ environments: { local: { islands } } }) }),
+    });
+
+  test("an island hears on the bus only what it lists, whatever the marks, and from the API anything", async () => {
+    const { publish, post, pass, runs, runtime } = await configured();
+    const on = [{ event: { "detail-type": ["New"] } }];
+    for (const island of Object.keys(islands)) await publish(echo(island, on, { island }));
+    const counts = () => Promise.all(Object.keys(islands).map(async (name) => (await runs(name)).length));
+    const heardOf = async (send) => {
+      const before = await counts();
+      await send();
+      await pass(5);
+      const after = await counts();
+      return Object.keys(islands).flatMap((name, i) => Array(after[i] - before[i]).fill(name));
+    };
+    const put = (Source, Resources?) =>
+      heardOf(() => runtime.services.aws.bus.publish("New", [{}], { Source, Resources }));
+
+    expect(await put("shop")).toEqual(["test", "all"]);
+    expect(await put("crm")).toEqual(["all"]);
+    expect(await put("shop", ["stepyard:island:test"])).toEqual(["test"]);
+    expect(await put("shop", ["stepyard:island:deaf"])).toEqual([]);
+    expect(await put("stepyard")).toEqual([]);
+
+    const copies = [];
+    runtime.bus.listen((event) => event["detail-type"] === "New" && copies.push(event));
+    const posting = { island: "deaf", source: "crm", "detail-type": "New" };
+    expect(await heardOf(() => post("/v1/events", posting))).toEqual(["deaf"]);
+    expect(copies).toHaveLength(1);
+    expect(await put(copies[0].source, copies[0].resources)).toEqual([]);
+  });
+
+  test("publishing tells of the triggers that miss what they wait for", async () => {
+    const { publish, post } = await configured();
+    const cases = [
+      [{ event: { source: ["shop"] } }],
+      [{ event: { source: [{ prefix: "sh" }] } }],
+      [{ event: { detail: { kind: ["order"] } } }],
+      [{ event: { source: ["shop", "crm"] } }, "source-not-listed"],
+      [{ event: { $or: [{ source: ["crm"] }, { source: ["erp"] }] } }, "source-not-listed"],
+      [{ event: { source: ["aws.s3"] } }, "trigger-never-fires"],
+      [{ event: { source: [{ prefix: "aws." }] } }, "trigger-never-fires"],
+      [{ event: { source: ["stepyard"] } }, "trigger-never-fires"],
+      [{ pipeline: "case" }, "trigger-never-fires"],
+      [{ pipeline: "near", verdict: [] }, "trigger-never-fires"],
+      [{ pipeline: "near" }],
+      [{ pipeline: "far" }, "trigger-unknown-pipeline"],
+    ];
+    await publish(echo("near"));
+    await publish(echo("far", undefined, { island: "all" }));
+    await publish(
+      echo(
+        "case",
+        cases.map(([trigger]) => trigger),
+      ),
+    );
+    const { warnings } = await post("/v1/pipelines/case/versions");
+    expect(warnings.map(({ code, message }) => `${message.split(" ")[0]} ${code}`)).toEqual(
+      cases.flatMap(([, code], i) => (code ? [`on[${i}] ${code}`] : [])),
+    );
   });
 });
 

@@ -3,7 +3,8 @@ import { nameSchema } from "../definition/name-schema.ts";
 import { parse } from "../definition/shape.ts";
 import { readJson, tooLarge } from "../definition/source.ts";
 import { inputText } from "../runs/start-request.ts";
-import { islandMark } from "../triggers/events.ts";
+import { postEvent } from "../triggers/events.ts";
+import { mayBePosted } from "../triggers/sources.ts";
 import { AUDIT_PREFIX, auditEntry, auditPartition } from "./audit.ts";
 import type { AuditItem } from "./audit.ts";
 import { pageOf, pageQuery, pageSchema } from "./paging.ts";
@@ -15,11 +16,7 @@ const MOST_DETAIL_BYTES = 240 * 1024;
 
 const event = z.strictObject({
   island: nameSchema.describe("Only this island's pipelines hear it"),
-  source: z
-    .string()
-    .min(1)
-    .max(256)
-    .regex(/^(?!aws\.|stepyard)/, { error: "This source is reserved.\nName your own system." }),
+  source: z.string().min(1).max(256).refine(mayBePosted, { error: "This source is reserved.\nName your own system." }),
   "detail-type": z.string().min(1).max(128),
   detail: z.record(z.string(), z.unknown()).default({}),
 });
@@ -29,16 +26,16 @@ export const ISLAND_ROUTES: Route[] = [
     method: "POST",
     path: "/v1/events",
     role: "operator",
-    summary: "Puts an event on the bus, which starts the island's pipelines whose pattern it matches",
+    summary: "Sends an event to an island, and so starts those of its pipelines whose pattern it matches",
     body: { schema: event },
     response: z.object({}),
     statuses: { 202: "Taken", 422: "The request has problems" },
     async handle(services, { body, authorize }) {
-      const { island, source, "detail-type": type, detail } = parse(event, readJson(body));
-      if (Buffer.byteLength(inputText(detail) ?? "") > MOST_DETAIL_BYTES)
+      const posting = parse(event, readJson(body));
+      if (Buffer.byteLength(inputText(posting.detail) ?? "") > MOST_DETAIL_BYTES)
         throw tooLarge(MOST_DETAIL_BYTES, "The detail");
-      await authorize(island);
-      await services.aws.bus.publish(type, [detail], { Source: source, Resources: [islandMark(island)] });
+      await authorize(posting.island);
+      await postEvent(services, posting);
       return json(202, {});
     },
   }),

@@ -2,17 +2,19 @@ import * as z from "zod";
 import { diffOf } from "../catalog/diff.ts";
 import type { Side } from "../catalog/diff.ts";
 import { goLive } from "../catalog/live.ts";
-import { checkRevision, getPipeline } from "../catalog/pipelines.ts";
+import { checkRevision, findPipeline, getPipeline } from "../catalog/pipelines.ts";
 import { planVersion } from "../catalog/plans.ts";
 import { rollBack } from "../catalog/rollback.ts";
 import { loadDefinition } from "../catalog/stored-definition.ts";
 import { latestVersion, listVersions, loadLatest, loadVersion, publish, published } from "../catalog/versions.ts";
 import type { Publication, VersionItem } from "../catalog/versions.ts";
 import { quote } from "../definition/problems.ts";
+import type { Warning } from "../definition/problems.ts";
 import { NotFound } from "../errors.ts";
 import { planSchema } from "../plan/schema.ts";
 import type { Plan } from "../plan/schema.ts";
 import type { Services } from "../services.ts";
+import { unheardTriggers, unknownLeaders } from "../triggers/unheard.ts";
 import { pageOf, pageQuery, pageSchema } from "./paging.ts";
 import { definition, revisionsWanted, warnings } from "./pipeline-routes.ts";
 import type { HttpResponse } from "./problem.ts";
@@ -50,13 +52,13 @@ async function versionResponse(
   services: Services,
   status: number,
   item: VersionItem,
-  plan?: Plan,
+  { plan, notes = [] }: { plan?: Plan; notes?: Warning[] } = {},
 ): Promise<HttpResponse> {
   const view: z.output<typeof version> = {
     ...summaryOf(item),
     definition: await loadDefinition(services, item.definition),
     jobs: Object.fromEntries(item.jobVersions),
-    warnings: [...item.warnings, ...(item.advice ?? [])],
+    warnings: [...item.warnings, ...(item.advice ?? []), ...notes],
   };
   return json(
     status,
@@ -66,8 +68,14 @@ async function versionResponse(
 }
 
 async function publicationResponse(services: Services, { item, created }: Publication): Promise<HttpResponse> {
-  const plan = await planVersion(services, await loadVersion(services, item.name, item.version));
-  return versionResponse(services, created ? 201 : 200, item, plan);
+  const loaded = await loadVersion(services, item.name, item.version);
+  const plan = await planVersion(services, loaded);
+  // These are not stored with the version, since the configuration and the other pipelines change.
+  const notes = [
+    ...unheardTriggers(loaded.pipeline, services.eventSources),
+    ...(await unknownLeaders(loaded.pipeline, async (name) => (await findPipeline(services, name))?.island)),
+  ];
+  return versionResponse(services, created ? 201 : 200, item, { plan, notes });
 }
 
 export const VERSION_ROUTES: Route[] = [

@@ -38,6 +38,13 @@ export class Functions {
     this.client = new LambdaClient({ ...options, maxAttempts: 1 });
   }
 
+  /** Lambda queues the event, and tries the function three times. */
+  async send(FunctionName: string, event: object): Promise<void> {
+    await this.client.send(
+      new InvokeCommand({ FunctionName, Payload: JSON.stringify(event), InvocationType: "Event" }),
+    );
+  }
+
   /** It does not wait out a throttle, since the caller would meanwhile hold concurrency that the function needs. */
   async invoke(FunctionName: string, Payload: string, abortSignal: AbortSignal): Promise<Invocation> {
     const command = new InvokeCommand({ FunctionName, Payload, LogType: "Tail" });

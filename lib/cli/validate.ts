@@ -10,6 +10,8 @@ import { inFile, readSourceFile } from "../local/files.ts";
 import type { SourceFile } from "../local/files.ts";
 import { Library } from "../local/library.ts";
 import { islandsOf, LOCAL_SITE, localConfig } from "../local/site.ts";
+import { eventSourcesOf } from "../triggers/sources.ts";
+import { unheardTriggers } from "../triggers/unheard.ts";
 import { complain, EXIT, formatWarning, plural, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
@@ -32,7 +34,11 @@ export async function examineFile(file: string): Promise<Examined> {
 /** Of a pipeline's file or a job's. */
 async function warningsIn(file: string): Promise<Warning[]> {
   const source = await readSourceFile(file);
-  if (!looksLikeJob(source.value)) return (await examineSource(source)).warnings;
+  if (!looksLikeJob(source.value)) {
+    const { pipeline, warnings } = await examineSource(source);
+    const config = localConfig(dirname(file));
+    return [...warnings, ...unheardTriggers(pipeline, config && eventSourcesOf(config.islands))];
+  }
   await inFile(file, () => readJob(source, JOB_SPECS, (fields) => unknownIsland(fields, islandsBeside(source))));
   return [];
 }

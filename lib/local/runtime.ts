@@ -15,6 +15,7 @@ import { Evaluator } from "../jobs/evaluator.ts";
 import { readTicket, runTicket, TICKET_VARIABLE } from "../jobs/runner.ts";
 import { serviceGrantsSchema } from "../service-grants.ts";
 import type { Services } from "../services.ts";
+import { eventSourcesOf } from "../triggers/sources.ts";
 import { LocalBus } from "./bus.ts";
 import type { RuntimeClock } from "./clock.ts";
 import { LocalCodeBuild } from "./codebuild.ts";
@@ -39,6 +40,7 @@ export interface RuntimeOptions {
   /** Where all is stored. Absent: in memory. */
   data?: string;
   mockFor?: Services["mockFor"];
+  startsNoFollowers?: boolean;
   /** For Stepyard's own tests: another engine for the machines, and hooks that disturb calls and events. */
   statesEndpoint?: string;
   aroundService?: (service: AwsService, respond: Responder) => Responder;
@@ -95,6 +97,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     clock,
     evaluator,
     islands,
+    eventSources: config && eventSourcesOf(config.islands),
     access: { grants: config?.access ?? [], groupsClaim: config?.jwt?.groupsClaim ?? DEFAULT_GROUPS_CLAIM },
     retentionDays: config?.retentionDays ?? DEFAULT_RETENTION_DAYS,
     grantsOf: (island) => ({
@@ -113,6 +116,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     hasLocalFiles: true,
     hasServiceMachines: options.runJob !== undefined,
     mockFor,
+    startsNoFollowers: options.startsNoFollowers,
     halting: halting.signal,
   };
 
@@ -120,6 +124,11 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     Object.entries({ control: controlHandler, job: jobHandler, worker: workerHandler, data: workerHandler }).map(
       ([part, create]) => [part, fromHandler(create(services))],
     ),
+  );
+  // The API sends it events, and waits for no result.
+  own.set(
+    "events",
+    fromHandler((event) => Promise.resolve(deliver(event))),
   );
   const lambda = localLambda((name) =>
     name.startsWith(sitePrefix(LOCAL_SITE)) ? own.get(name.split("-").at(-1) ?? "") : modules.find(name),

@@ -1,3 +1,5 @@
+import { randomUUID } from "node:crypto";
+import { arnOf, eventsFunctionName } from "../aws/names.ts";
 import type { Key } from "../aws/table.ts";
 import { FORMAT } from "../catalog/stored-text.ts";
 import { loadVersion } from "../catalog/versions.ts";
@@ -10,6 +12,7 @@ import type { StartRequest } from "../runs/start-request.ts";
 import { startVersion } from "../runs/start.ts";
 import type { StartOptions } from "../runs/start.ts";
 import type { Services } from "../services.ts";
+import { isListed, listedBy } from "./sources.ts";
 
 /** What a pipeline's latest version starts on. */
 interface ListenerItem extends Key {
@@ -23,19 +26,25 @@ interface ListenerItem extends Key {
 
 type AfterPipeline = Extract<Trigger, { pipeline: string }>;
 
-export interface OutsideEvent {
+/** What Stepyard itself reads of an event. */
+export interface Envelope {
   id: string;
+  source: string;
   resources?: string[];
+}
+
+interface Posting {
+  island: string;
+  source: string;
+  "detail-type": string;
+  detail: object;
 }
 
 const PARTITION = "LISTENERS";
 const PREFIX = "PIPELINE#";
-const MARK = "stepyard:island:";
-
-/** Among an event's `resources`, this keeps it to one island. */
-export function islandMark(island: string): string {
-  return MARK + island;
-}
+/** Among an event's `resources`, this and a name keep it to that island. */
+const ISLAND_MARK = "stepyard:island:";
+const POSTED_MARK = "stepyard:api";
 
 export function listenerKey(pipeline: string): Key {
   return { pk: PARTITION, sk: PREFIX + pipeline.toLowerCase() };
@@ -102,13 +111,10 @@ async function startListeners(
   if (failures.length > 0) throw failures[0];
 }
 
-/** An event has come to the bus from outside. It is the input of each run that it starts. */
-export function eventArrived(services: Services, event: OutsideEvent): Promise<void> {
-  const marks = (event.resources ?? []).filter((resource) => resource.startsWith(MARK));
+/** The event is the input of each run that it starts. */
+function startOnEvent(services: Services, event: Envelope, reaches: (island: string) => boolean): Promise<void> {
   const hears = ({ island }: ListenerItem, trigger: Trigger): boolean =>
-    "event" in trigger &&
-    (marks.length === 0 || marks.includes(islandMark(island))) &&
-    compilePattern(trigger.event)(event);
+    "event" in trigger && reaches(island) && compilePattern(trigger.event)(event);
   return startListeners(
     services,
     hears,
@@ -117,10 +123,45 @@ export function eventArrived(services: Services, event: OutsideEvent): Promise<v
   );
 }
 
-/** A run has ended. Those that it starts keep its logical time. A chain of them never comes back to a pipeline. */
+/** An event has come to the bus. Its marks can narrow who hears it, and never widen that. */
+export function eventArrived(services: Services, event: Envelope): Promise<void> {
+  const { source, resources = [] } = event;
+  // The copy of a posted event, or an imitation of one.
+  if (resources.includes(POSTED_MARK)) return Promise.resolve();
+  const marks = resources.filter((resource) => resource.startsWith(ISLAND_MARK));
+  return startOnEvent(
+    services,
+    event,
+    (island) =>
+      isListed(listedBy(services.eventSources ?? {}, island), source) &&
+      (marks.length === 0 || marks.includes(ISLAND_MARK + island)),
+  );
+}
+
+/**
+ * For the API, which has checked the caller's right to the island. An event on the bus does not say who sent it, so
+ * this one goes straight to the events function. The bus gets a copy, for users' own rules.
+ */
+export async function postEvent({ aws, site, clock }: Services, { island, ...content }: Posting): Promise<void> {
+  const resources = [ISLAND_MARK + island, POSTED_MARK];
+  await aws.bus.publish(content["detail-type"], [content.detail], { Source: content.source, Resources: resources });
+  const time = new Date(clock.now()).toISOString().replace(/\.\d+/, "");
+  const { account, region } = site;
+  const posted = { version: "0", id: randomUUID(), account, time, region, resources, ...content };
+  await aws.functions.send(arnOf(site, "lambda", `function:${eventsFunctionName(site)}`), { island, posted });
+}
+
+export function eventPosted(services: Services, island: string, event: Envelope): Promise<void> {
+  return startOnEvent(services, event, (listening) => listening === island);
+}
+
+/**
+ * A run has ended. Those that it starts keep its logical time, and its backfill, so that they too give way to live
+ * runs. A chain of them never comes back to a pipeline.
+ */
 export function runEnded(services: Services, { item }: Run): Promise<void> {
-  if (item.trial) return Promise.resolve();
-  const { id, pipeline, island, status, verdict, logicalTime, causes = [] } = item;
+  if (item.trial || services.startsNoFollowers) return Promise.resolve();
+  const { id, pipeline, island, status, verdict, logicalTime, backfill, causes = [] } = item;
   const chain = [...causes, pipeline];
   const hears = (listener: ListenerItem, trigger: Trigger): boolean =>
     isAfter(trigger, pipeline) &&
@@ -132,6 +173,6 @@ export function runEnded(services: Services, { item }: Run): Promise<void> {
     services,
     hears,
     { input, logicalTime },
-    { key: `after ${id}`, facts: { trigger: "pipeline", causes: chain } },
+    { key: `after ${id}`, facts: { trigger: "pipeline", causes: chain, backfill } },
   );
 }
