@@ -82,7 +82,7 @@ describe("push", () => {
     expect(await json("start", "parent", "--wait")).toMatchObject({ version: 2, output: 2 });
   });
 
-  test("follows a child that only the server has, and warns of the edits that it replaces", async () => {
+  test("follows a child that only the server has, and replaces unpublished edits only with --force", async () => {
     const { json, call, publish } = await setUp({ "a.json": calling("parent", "child") });
     const edit = async (definition) => {
       const path = `/v1/pipelines/${definition.name}`;
@@ -94,8 +94,39 @@ describe("push", () => {
     await call("POST", "/v1/pipelines/child/versions");
     expect(actionsOf(await json("push", "."))).toEqual(["updated parent@2"]);
     await edit(named("parent"));
-    expect(await json("push", ".")).toMatchObject([
+    for (const more of [[], ["--dry-run"]])
+      expect(await json("push", ".", ...more)).toMatchObject({
+        errors: [{ code: "unpublished-edits", file: "a.json" }],
+      });
+    expect((await call("GET", "/v1/pipelines/parent")).body.definition).toEqual(named("parent"));
+    expect(await json("push", ".", "--force")).toMatchObject([
       { action: "updated", version: 2, warnings: [{ code: "draft-replaced" }] },
+    ]);
+  });
+
+  test("needs no --force after a rollback or a change of settings, but does for a draft never published", async () => {
+    const giving = (value) => named("case", [transform("a", value)]);
+    const { json, call, write } = await setUp({ "a.json": giving("1") });
+    const push = async (value) => (write("a.json", giving(value)), actionsOf(await json("push", ".")));
+    await push("1");
+    await push("2");
+    await call("POST", "/v1/pipelines/case/versions/1/rollback");
+    await call("PATCH", "/v1/pipelines/case", { description: "In force" });
+    expect(await push("3")).toEqual(["updated case@4"]);
+
+    await call("POST", "/v1/pipelines", named("sketch"));
+    write("b.json", named("sketch", [transform("b", "1")]));
+    write("a.json", giving("4"));
+    expect(await json("push", ".")).toMatchObject({ errors: [{ code: "unpublished-edits", file: "b.json" }] });
+    expect((await call("GET", "/v1/pipelines/case")).body.latestVersion).toBe(4);
+  });
+
+  test("warns of a trigger on a pipeline that neither the folder nor the server has", async () => {
+    const on = [{ pipeline: "later" }, { pipeline: "latre" }];
+    const { json } = await setUp({ "a.json": named("first", undefined, { on }), "b.json": named("later") });
+    expect(await json("push", ".")).toMatchObject([
+      { warnings: [{ code: "trigger-unknown-pipeline", message: expect.stringContaining("on[1]") }] },
+      { warnings: [] },
     ]);
   });
 
@@ -183,6 +214,9 @@ describe("runs on a server", () => {
     expect(failed.stdout + log.stdout + asJson.stdout).not.toMatch(CONTROL);
     expect(JSON.parse(asJson.stdout).find(({ kind }) => kind === "output").text).toContain("one\x1b[2J\x9b");
 
+    expect((await cli("rerun", id, "--dry-run", "--keep", "a")).stdout).toMatch(
+      /a +keep\nb +repeat +It was ERROR\nc +repeat +It follows b\n/,
+    );
     expect(await json("rerun", id, "--mark-ok", "b", "--from", "a", "--wait")).toMatchObject({
       status: "OK",
       rerunOf: id,

@@ -2,10 +2,10 @@ import { dirname, resolve } from "node:path";
 import { quote, refuse } from "../definition/problems.ts";
 import { RealClock } from "../local/clock.ts";
 import { readSourceFile } from "../local/files.ts";
-import { fullReport, publisher } from "../local/launch.ts";
-import { Library } from "../local/library.ts";
+import { fullReport } from "../local/launch.ts";
+import { prepareRun } from "../local/prepare-run.ts";
 import { startRuntime } from "../local/runtime.ts";
-import { startRun } from "../runs/start.ts";
+import type { RunItem } from "../runs/run-item.ts";
 import type { Services } from "../services.ts";
 import { follow } from "./follow.ts";
 import { formatReport } from "./report-view.ts";
@@ -44,6 +44,11 @@ function answering(pairs: readonly string[]): Services["mockFor"] {
   };
 }
 
+function whereKept(data: string, { id, trial }: RunItem): string {
+  const kept = `It is kept in ${data} as the run ${id}.`;
+  return trial ? `${kept} It is a trial: the pipeline's draft and versions there are unchanged.` : kept;
+}
+
 export async function run(file: string, options: RunOptions): Promise<ExitStatus> {
   const source = await readSourceFile(file);
   const request = await requestOf(options);
@@ -52,21 +57,23 @@ export async function run(file: string, options: RunOptions): Promise<ExitStatus
     folder: resolve(dirname(file)),
     data: options.data,
     mockFor: answering(options.answer ?? []),
+    startsNoFollowers: true,
   });
   const { services } = runtime;
-  const { pipeline, item: version } = await new Library(publisher(services)).add(source);
+  const prepared = await prepareRun(services, source);
+  const { pipeline, warnings } = prepared;
 
-  for (const warning of version.warnings) complain(formatWarning(file, warning));
+  for (const warning of warnings) complain(formatWarning(file, warning));
   const ended = follow(runtime, pipeline.name, options.json ? complain : say);
-  const { item } = (await startRun(services, pipeline.name, request, { mayOverlap: true })).run;
+  const { item } = (await prepared.start(request)).run;
   for (const signal of ["SIGINT", "SIGTERM"])
     process.once(signal, () => void services.aws.machines.stop(item.executionArn, "Interrupted"));
   await ended;
   await runtime.halt();
 
   const report = await fullReport(services, item.id);
-  for (const warning of report.warnings.slice(version.warnings.length)) complain(formatWarning(file, warning));
+  for (const warning of report.warnings.slice(warnings.length)) complain(formatWarning(file, warning));
   if (options.json) printJson(report);
-  else say(`\n${formatReport(report)}${options.data ? `\nIt is kept in ${options.data} as the run ${item.id}.` : ""}`);
+  else say(`\n${formatReport(report)}${options.data ? `\n${whereKept(options.data, item)}` : ""}`);
   return report.status === "OK" ? EXIT.ok : EXIT.failed;
 }

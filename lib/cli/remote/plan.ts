@@ -28,6 +28,11 @@ export interface Change extends Child {
   publishes: boolean;
 }
 
+/** These can be changed with no new version. */
+const SETTINGS = ["description", "schedule"] as const;
+/** How far back a version that equals the draft is looked for. Each costs a call. */
+const MOST_COMPARED = 20;
+
 /** The child that a reference will stand for once the folder has been pushed. */
 async function childFor(server: Snapshot, reference: Reference, inFolder: Finder["child"]): Promise<Child | undefined> {
   const own = await inFolder(reference);
@@ -58,6 +63,25 @@ async function hasNewerChild(
   return false;
 }
 
+/**
+ * A draft need not equal the latest version to be free of edits: a rollback leaves it equal to an earlier one, and a
+ * change of settings puts them in force with no new version.
+ */
+async function hasUnpublishedEdits(server: Snapshot, name: string): Promise<boolean> {
+  const draft = (await server.draft(name))?.value;
+  if (!draft) return false;
+  const drafted: Record<string, unknown> = draft.definition;
+  const inForce = SETTINGS.filter((key) => drafted[key] === draft[key]);
+  const textOf = (definition: object): string =>
+    JSON.stringify(Object.entries(definition).filter(([key]) => !inForce.some((each) => each === key)));
+  const latest = draft.latestVersion ?? 0;
+  for (let version = latest; version > Math.max(0, latest - MOST_COMPARED); version--) {
+    const found = await server.version(name, version);
+    if (found && textOf(found.definition) === textOf(drafted)) return false;
+  }
+  return true;
+}
+
 async function changeOf(server: Snapshot, source: Definition, find: Finder): Promise<Change> {
   const found = await findReferences(source, find);
   const draft = await server.draft(source.name);
@@ -70,8 +94,8 @@ async function changeOf(server: Snapshot, source: Definition, find: Finder): Pro
     published !== pipeline.json ||
     !isDeepStrictEqual(latest.jobs, versionsOf(jobs)) ||
     (await hasNewerChild(server, source, found, latest.publishedAt));
-  // These two can be changed with no new version. Publishing the same one again puts them back.
-  const isInForce = (["description", "schedule"] as const).every((key) => draft?.value[key] === pipeline[key]);
+  // Publishing the same version again puts them back.
+  const isInForce = SETTINGS.every((key) => draft?.value[key] === pipeline[key]);
   return {
     source,
     pipeline,
@@ -81,7 +105,7 @@ async function changeOf(server: Snapshot, source: Definition, find: Finder): Pro
     version: (latest?.version ?? 0) + Number(isNew),
     etag: draft?.etag,
     savesDraft,
-    dropsEdits: savesDraft && drafted !== published,
+    dropsEdits: savesDraft && (await hasUnpublishedEdits(server, source.name)),
     publishes: isNew || !isInForce,
   };
 }

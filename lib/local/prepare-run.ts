@@ -1,0 +1,78 @@
+import { isDeepStrictEqual } from "node:util";
+import { examine, findReferences } from "../catalog/examine.ts";
+import type { Finder } from "../catalog/examine.ts";
+import { draftOf, findPipeline } from "../catalog/pipelines.ts";
+import type { PipelineItem } from "../catalog/pipelines.ts";
+import { loadDefinition } from "../catalog/stored-definition.ts";
+import { startTrial } from "../catalog/trial.ts";
+import { asChild, candidateOf, contentOf, eachVersion, latestVersion, loadVersion } from "../catalog/versions.ts";
+import type { Candidate, Version } from "../catalog/versions.ts";
+import type { Child } from "../definition/children.ts";
+import { quote, refuse } from "../definition/problems.ts";
+import type { Warning } from "../definition/problems.ts";
+import { isRecord } from "../definition/shape.ts";
+import type { StartRequest } from "../runs/start-request.ts";
+import { startVersion } from "../runs/start.ts";
+import type { Started } from "../runs/start.ts";
+import type { Services } from "../services.ts";
+import type { SourceFile } from "./files.ts";
+import { publisher } from "./launch.ts";
+import { Library } from "./library.ts";
+
+// `stepyard run --data` may share its folder with `serve`. It changes no pipeline that was saved through the server.
+
+export interface Runnable extends Child {
+  warnings: Warning[];
+  start(request: StartRequest): Promise<Started>;
+}
+
+/** What only `stepyard run` has stored was never put in force, and its draft is its latest version. */
+async function belongsToServer(services: Services, { name, live, draft }: PipelineItem): Promise<boolean> {
+  const latest = await latestVersion(services, name);
+  if (live || !latest) return true;
+  const [drafted, published] = await Promise.all(
+    [draft, latest].map((each) => loadDefinition(services, each.definition)),
+  );
+  return !isDeepStrictEqual(drafted, published);
+}
+
+async function equalVersion(services: Services, candidate: Candidate): Promise<Version | undefined> {
+  for await (const { name, version } of eachVersion(services, candidate.content.name)) {
+    const found = await loadVersion(services, name, version);
+    if (isDeepStrictEqual(contentOf({ content: found.item, pipeline: found.pipeline }), contentOf(candidate)))
+      return found;
+  }
+  return undefined;
+}
+
+function runnable(services: Services, version: Version): Runnable {
+  return {
+    ...asChild(version),
+    warnings: version.item.warnings,
+    start: (request) => startVersion(services, version, request, { mayOverlap: true }),
+  };
+}
+
+/** Of a server's pipeline, a file runs as the version that it equals, or else as a trial. Any other file is published. */
+export function prepareRun(services: Services, top: SourceFile): Promise<Runnable> {
+  const admit = async (source: SourceFile, find: Finder): Promise<Runnable> => {
+    const name = isRecord(source.value) ? source.value.name : undefined;
+    const saved = typeof name === "string" ? await findPipeline(services, name) : undefined;
+    if (!saved || !(await belongsToServer(services, saved)))
+      return runnable(services, await publisher(services)(source, find));
+
+    const examined = examine(services, source, await findReferences(source, find), saved);
+    const unsaved = { ...saved, draft: await draftOf(services, saved.id, examined) };
+    const candidate = await candidateOf(services, unsaved, find);
+    const version = await equalVersion(services, candidate);
+    if (version) return runnable(services, version);
+    if (source !== top) {
+      const message = `The data folder has a pipeline ${quote(saved.name)}, and none of its versions equals this child.`;
+      const remedy = "Publish the file with `stepyard push`, or run with another --data folder or with none.";
+      refuse([{ code: "unpublished-child", path: [], message, remedy }]);
+    }
+    const start = (request: StartRequest): Promise<Started> => startTrial(services, unsaved, request, find);
+    return { ...examined, version: 0, warnings: candidate.content.warnings, start };
+  };
+  return new Library(admit).add(top);
+}
