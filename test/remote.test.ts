@@ -263,7 +263,7 @@ describe("runs on a server", () => {
     const { id, running } = await json("backfill", "stuck", ...range, "--concurrency", "2", "--key", "k");
     expect(running).toHaveLength(2);
     expect((await cli("cancel", "--backfill", id)).status).toBe(0);
-    expect(await cli("backfill", "stuck", ...range, "--key", "k", "--wait")).toMatchObject({
+    expect(await cli("backfill", "stuck", ...range, "--concurrency", "2", "--key", "k", "--wait")).toMatchObject({
       status: 1,
       stdout: expect.stringContaining("is CANCELLED: 3 ticks, 2 CANCELLED."),
     });
