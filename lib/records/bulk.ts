@@ -13,9 +13,10 @@ export interface Bulk {
 export const BATCH_ROWS = 2048;
 /** Each step of an expression may copy a batch, in each thread. */
 const MOST_BATCH_BYTES = 8 << 20;
-/** A table holds a block of 256 KiB in memory for each column that is being written. */
-const MOST_COLUMNS = 200;
-const GROUP_BYTES = 16 << 20;
+/** Each thread holds a block of 256 KiB for each column of a table that it writes, and more for its expressions. */
+const MOST_COLUMNS = 100;
+const GROUP_BYTES = { usual: 64 << 20, bulky: 4 << 20 };
+const COPIES = 32;
 const MOST_GROUP_ROWS = 122_880;
 /** What DuckDB holds for a value besides its text. */
 const VALUE_BYTES = 16;
@@ -33,10 +34,19 @@ export const isBulky = ({ columns, typical }: Bulk): boolean =>
 
 /** The rows for a row group of Parquet, which is held whole while it is written. */
 export function groupRows(bulk: Bulk): number {
-  const bytes = (isBulky(bulk) ? bulk.longest : bulk.typical) + VALUE_BYTES * bulk.columns;
-  // A group of ordinary records may be larger, since readers like them so.
-  return Math.min(Math.ceil(((isBulky(bulk) ? 1 : 2) * GROUP_BYTES) / bytes), MOST_GROUP_ROWS);
+  const rows = isBulky(bulk)
+    ? GROUP_BYTES.bulky / Math.max(bulk.longest, VALUE_BYTES * bulk.columns)
+    : GROUP_BYTES.usual / (bulk.typical + VALUE_BYTES * bulk.columns);
+  return Math.min(Math.ceil(rows), MOST_GROUP_ROWS);
 }
+
+/**
+ * DuckDB reserves room for a whole batch at each step of each column's expressions, and counts it as used though most
+ * is never touched. Its buffers for a long record are likewise several times the record. Left in its limit, these would
+ * leave no room for the work.
+ */
+export const reservedMiB = (bulk: Bulk): number =>
+  isBulky(bulk) ? 2 * bulk.columns + Math.floor((COPIES * bulk.longest) / 2 ** 20) : 0;
 
 /** Measures records as they go by. */
 export class Gauge {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { JobFailure } from "../jobs/job.ts";
-import { groupRows, isBulky, largerOf, NO_BULK } from "./bulk.ts";
+import { groupRows, isBulky, largerOf, NO_BULK, reservedMiB } from "./bulk.ts";
 import type { Bulk } from "./bulk.ts";
 import { EMPTY_TYPE, ident, literal, MARK } from "./records.ts";
 import type { Column, Records } from "./records.ts";
@@ -74,7 +74,7 @@ export class Engine {
       SET tracked_metrics = ['operator.type', 'operator.extra_info', 'operator.intermediate_rows'];
       SET allowed_directories = [${literal(folder)}];
       SET allowed_paths = [${files.map(literal).join(", ")}];
-      SET allowed_configs = ['disabled_optimizers', 'enable_profiling', 'threads', 'enable_caching_operators'];
+      SET allowed_configs = ['disabled_optimizers', 'enable_profiling', 'threads', 'memory_limit', 'enable_caching_operators'];
       SET enable_external_access = false;
       SET lock_configuration = true`);
     return engine;
@@ -130,10 +130,11 @@ export class Engine {
 
   /** Readers say how large their records are. From the first bulky ones on, the engine saves memory and not time. */
   async expect(bulk: Bulk): Promise<void> {
-    const wasBulky = this.isBulky;
     this.bulk = largerOf(this.bulk, bulk);
-    // Those operators gather small batches into full ones.
-    if (this.isBulky && !wasBulky) await this.run("SET threads = 1; SET enable_caching_operators = false");
+    if (!this.isBulky) return;
+    const limit = (this.options.memoryMiB ?? DEFAULT_MEMORY_MIB) + reservedMiB(this.bulk);
+    // Caching operators gather small batches into full ones.
+    await this.run(`SET threads = 1; SET enable_caching_operators = false; SET memory_limit = '${limit}MiB'`);
   }
 
   get isBulky(): boolean {

@@ -7,6 +7,9 @@ import type { FileTarget } from "./schema.ts";
 
 export const AS_IT_IS = "FORMAT csv, COMPRESSION 'none', QUOTE '', ESCAPE ''";
 
+/** A reader takes a file with any of these for a binary one. */
+const NOT_TEXT = [..."\0\ufdd0\ufdd1\ufdd2"];
+
 const anyOf = (characters: readonly string[]): string =>
   literal(`[${characters.map((each) => `\\x{${each.codePointAt(0)?.toString(16)}}`).join("")}]`);
 
@@ -32,8 +35,10 @@ export function asFlatFile({ sql, columns }: Records, target: FileTarget, name: 
   const cell = (column: Column): string => {
     const text = hasComma && isNumeric(column) ? `replace(${textOf(column)}, '.', ',')` : textOf(column);
     if (isNumeric(column) && !needed.some((each) => /[-+.e]/i.test(each) || (hasComma && each === ","))) return text;
-    if (quotedStrings && column.type === "VARCHAR") return inQuotes(text, refusal(column));
-    return `if(regexp_matches(${text}, ${anyOf(special)}), ${inQuotes(text, refusal(column))}, ${text})`;
+    const binary = `A flat file cannot hold the value of ${quote(column.name)}: it has U+0000 or a noncharacter.`;
+    const quoted = `if(regexp_matches(${text}, ${anyOf(NOT_TEXT)}), error(${literal(binary)}), ${inQuotes(text, refusal(column))})`;
+    if (quotedStrings && column.type === "VARCHAR") return quoted;
+    return `if(regexp_matches(${text}, ${anyOf([...special, ...NOT_TEXT])}), ${quoted}, ${text})`;
   };
   // A row of empty fields is a record only if it starts with a quote.
   const firstCell = (column: Column): string => {

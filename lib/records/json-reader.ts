@@ -34,12 +34,14 @@ export class NoRecords extends JobFailure {
 }
 
 const UP_TO_A_NUMBER = `((?:"(?:[^"\\\\]|\\\\.)*"|[^"\\d-])*)(-?\\d[\\d.eE+-]*)`;
+/** To look a key up takes as long as the record is wide. From here on, a record with all keys in order is read through. */
+const MANY_KEYS = 200;
 const STYLE = { given: ".", takesComma: false } as const;
 /** No JSON text holds it. */
 const DELIMITER = "\x01";
 
 /** The last match must not begin inside a string, so a number is added for it to end on, and then cut off. */
-const marked = (json: string): string =>
+export const marked = (json: string): string =>
   `left(regexp_replace(${json} || ' 0', '${UP_TO_A_NUMBER}', '\\1"${MARK}\\2"', 'g'), -5)`;
 const unmarked = (json: string): string => `regexp_replace(${json}, '"${MARK}([^"]*)"', '\\1', 'g')`;
 const pointerTo = (...keys: string[]): string =>
@@ -99,7 +101,7 @@ async function fromObjects(
     FROM (${rows})`);
   const keys = await engine.rows<Key>(`
     SELECT name, coalesce(list(DISTINCT CASE WHEN starts_with(value, '"${MARK}') THEN '${MARK}' WHEN value[1] = 'f' THEN 't' ELSE value[1] END) FILTER (value <> 'null'), []) AS starts
-    FROM (SELECT line, generate_subscripts(names, 1) AS place, unnest(names) AS name, unnest(json_extract(json, '$.*'))::VARCHAR AS value
+    FROM (SELECT line, generate_subscripts(names, 1) AS place, unnest(names) AS name, unnest(list_transform(json_extract(json, '$.*'), lambda part: left(part::VARCHAR, 4))) AS value
       FROM (SELECT line, json, json_keys(json) AS names FROM (${objects}) WHERE fault IS NULL))
     GROUP BY name ORDER BY min((line, place)) LIMIT ${LIMITS.columns + 1}`);
   if (keys.length > LIMITS.columns)
@@ -116,16 +118,24 @@ async function fromObjects(
   const declared = fields && fieldsFor(names, fields, name);
 
   const texts = keys.map(({ starts }, i) => {
-    const value = `nullif(parts[${i + 1}]::VARCHAR, 'null')`;
     const isScalar = starts.every((start) => !"{[".includes(start)) && (starts.length < 2 || declared);
-    return `${isScalar ? `ltrim(${value} ->> '$', '${MARK}')` : unmarked(value)} AS ${textColumn(i)}`;
+    const text = isScalar
+      ? `ltrim(scalars[${i + 1}], '${MARK}')`
+      : unmarked(`nullif(parts[${i + 1}]::VARCHAR, 'null')`);
+    return `${text} AS ${textColumn(i)}`;
   });
-  const parts = `json_extract(if(fault IS NULL, json, '{}'), [${names.map((key) => pointerTo(key)).join(", ")}]::VARCHAR[])`;
+  const extracted = (extract: string): string => {
+    const byKey = `${extract}(if(fault IS NULL, json, '{}'), [${names.map((key) => pointerTo(key)).join(", ")}]::VARCHAR[])`;
+    if (names.length < MANY_KEYS) return byKey;
+    const hasAll = `json_keys(if(fault IS NULL, json, '{}')) = [${names.map(literal).join(", ")}]`;
+    return `if(${hasAll}, ${extract}(json, '$.*'), ${byKey})`;
+  };
+  const parts = `${extracted("json_extract")} AS parts, ${extracted("json_extract_string")} AS scalars`;
   if (lineColumn) texts.push(`${unmarked("json")} AS ${textColumn(keys.length)}`);
   // Only a policy that sets bad records aside needs their text.
   const json = (dataPolicy ?? "strict") === "strict" ? "NULL::VARCHAR AS json" : "json";
   const table = `(${await engine.hold(
-    `SELECT ${["line, fault", json, ...texts].join(", ")} FROM (SELECT *, ${parts} AS parts FROM (${objects}))`,
+    `SELECT ${["line, fault", json, ...texts].join(", ")} FROM (SELECT *, ${parts} FROM (${objects}))`,
   )})`;
   await engine.release(objects);
   const profile = await profileOf(

@@ -84,10 +84,13 @@ function typeInSeries(column: Column): string {
   return IDENTIFIER.test(column.name) ? "DECIMAL(38,0)" : OPEN_DECIMAL;
 }
 
+const ownType = ({ name, type }: Omit<Note, "stored">): string => storedType({ name, type });
+
 /** A file that stands alone is not refused for a number that only its own type holds. */
 async function typesAlone(engine: Engine, records: Records): Promise<[Records, string[]]> {
   const lacks = (column: Column, room: "digits" | "places"): boolean =>
-    column.type.startsWith("DECIMAL") && (roomOf(column.type)?.[room] ?? 0) > (roomOf(storedType(column))?.[room] ?? 0);
+    /^DECIMAL|HUGEINT$/.test(column.type) &&
+    (roomOf(column.type)?.[room] ?? 0) > (roomOf(storedType(column))?.[room] ?? 0);
   const tests = records.columns.flatMap((column, i) =>
     lacks(column, "digits")
       ? [`bool_or(abs(${valueOf(column)}) >= 1${"0".repeat(roomOf(storedType(column))?.digits ?? 0)}) AS c${i}`]
@@ -98,7 +101,7 @@ async function typesAlone(engine: Engine, records: Records): Promise<[Records, s
     tests.length > 0 ? await engine.rows<Record<string, boolean>>(`SELECT ${tests.join(", ")} FROM (${kept.sql})`) : [];
   return [
     kept,
-    kept.columns.map((each, i) => (isLong[`c${i}`] || lacks(each, "places") ? each.type : storedType(each))),
+    kept.columns.map((each, i) => (isLong[`c${i}`] || lacks(each, "places") ? ownType(each) : storedType(each))),
   ];
 }
 
@@ -106,7 +109,7 @@ async function typesAlone(engine: Engine, records: Records): Promise<[Records, s
 function valueAs(column: Column, type: string): string {
   const value = valueOf(column);
   if (type === "INTERVAL") {
-    const refusal = `The column ${quote(column.name)} cannot hold the value of an interval that is negative or finer than a millisecond. Cast it to VARCHAR.`;
+    const refusal = `Parquet cannot hold the value of ${quote(column.name)}: an interval that is negative or finer than a millisecond. Cast it to VARCHAR.`;
     const isLost = `microsecond(${value}) % 1000 <> 0 OR contains(${value}::VARCHAR, '-')`;
     return `CASE WHEN ${isLost} THEN error(${literal(refusal)}) ELSE ${value} END`;
   }
@@ -129,8 +132,9 @@ export async function asParquet(engine: Engine, given: Records, isSeries: boolea
   const notes = columns.flatMap(({ name, type, isInferred, isScaleOpen, steadyType }, i): Note[] => {
     const stored = types[i] as string;
     if (!isInferred && !isScaleOpen && !steadyType && type !== EMPTY_TYPE) return [];
-    const isConverted = type === "VARCHAR" || type === "DOUBLE" || type.includes("HUGE");
-    return [{ name, stored, type: isConverted ? stored : type, isInferred, isScaleOpen, steadyType }];
+    const isConverted = type === "VARCHAR" || type === "DOUBLE";
+    const own = type.includes("HUGE") ? ownType({ name, type }) : type;
+    return [{ name, stored, type: isConverted ? stored : own, isInferred, isScaleOpen, steadyType }];
   });
   const metadata = notes.length > 0 ? `, KV_METADATA {'${METADATA_KEY}': ${literal(JSON.stringify(notes))}}` : "";
   return [`SELECT ${list.join(", ")} FROM (${sql})`, `${engine.parquetOptions(columns.length)}${metadata}`];

@@ -11,6 +11,8 @@ const TIME = `${DAY}[T ]\\d\\d:\\d\\d(:\\d\\d(\\.\\d{1,6})?)?`;
 
 export const TIME_PATTERNS = { date: DAY, timestamp: TIME, instant: `${TIME}(Z|[+-]\\d\\d(:?\\d\\d)?)` };
 
+const PLACEHOLDER = "(?i)#?n[/.]?a\\.?|null|none|nil|nan|unknown|missing|tbd|[-?.\u2013\u2014]{1,3}|\\\\N";
+
 /** A value has the first shape that it fits. */
 const NUMBERS = {
   whole: "\\d+",
@@ -38,6 +40,8 @@ export interface Sighting {
   shape: Shape;
   /** A number with a plus or a leading zero, which a numeric type would drop. */
   isCode: boolean;
+  /** Such as n/a, which stands for a missing value and so says nothing of the others. */
+  isPlaceholder: boolean;
   /** Whether any of them starts with the minus sign of typesetters. */
   hasMinusSign: boolean;
   count: number;
@@ -64,10 +68,11 @@ export async function profileOf(
       `WHEN regexp_full_match(x, '${pattern}') THEN if(try_cast(${isoText("x")} AS TIMESTAMP) IS NULL, 'other', '${shape}')`,
   );
   const rows = await engine.rows<Sighting & { i: number }>(`
-    SELECT i, shape, isCode, bool_or(hasMinusSign) AS hasMinusSign, count(*)::DOUBLE AS count, max(strlen(x) - places - sign(places))::INTEGER AS digits,
+    SELECT i, shape, isCode, isPlaceholder, bool_or(hasMinusSign) AS hasMinusSign, count(*)::DOUBLE AS count, max(strlen(x) - places - sign(places))::INTEGER AS digits,
       max(places)::INTEGER AS places, min(left(x, 60)) AS example
     FROM (
       SELECT *, shape <> 'other' AND (x[1] = '+' OR regexp_matches(x, '^-?0\\d')) AS isCode,
+        shape = 'other' AND strlen(x) < 10 AND regexp_full_match(x, '${PLACEHOLDER}') AS isPlaceholder,
         if(shape IN ('other', 'whole', 'commaGroups', 'pointGroups'), 0, strlen(regexp_extract(x, '[.,](\\d+)$', 1))) AS places
       FROM (
         SELECT i, x, hasMinusSign, CASE
@@ -77,8 +82,10 @@ export async function profileOf(
           SELECT i, starts_with(cell, '${MINUS_SIGN}') AS hasMinusSign, if(hasMinusSign AND NOT contains(cell, '-'), '-' || cell[2:], cell) AS x
           FROM (SELECT unnest(range(${texts.length}))::INTEGER AS i, trim(unnest([${texts.join(", ")}])) AS cell FROM ${from}))
         WHERE x <> ''))
-    GROUP BY i, shape, isCode ORDER BY count DESC, example`);
-  return texts.map((_, i) => rows.filter((row) => row.i === i));
+    GROUP BY i, shape, isCode, isPlaceholder ORDER BY count DESC, example`);
+  const profile = texts.map((): Sighting[] => []);
+  for (const row of rows) profile[row.i]?.push(row);
+  return profile;
 }
 
 /** DuckDB wants seconds before an offset. */

@@ -188,12 +188,13 @@ function readingThatFits(name: string, seen: readonly Sighting[], style: NumberS
   if (allAre(seen, ["instant"])) return timeReading(name, ["instant"]);
 
   const numbers = seen.filter(({ shape }) => isNumberShape(shape));
-  const [commonest] = seen;
+  const telling = seen.filter(({ isPlaceholder }) => !isPlaceholder);
+  const [commonest] = telling;
   if (commonest && YEAR_LAST.test(commonest.example))
     return textReading(name, {
       disorder: `The column ${quote(name)} is read as text, since it holds ${quote(commonest.example)}. Declare it as a date with a \`format\`.`,
     });
-  if (2 * total(numbers) < total(seen)) return textReading(name);
+  if (numbers.length === 0 || 2 * total(numbers) < total(telling)) return textReading(name);
   const separator = separatorOf(numbers, style);
   if (!separator) return textReading(name, { doubt: ambiguity(name, seen), isAmbiguous: true });
   const size = sizeOf(seen, separator);

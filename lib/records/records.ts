@@ -22,6 +22,8 @@ export interface Column {
   isAmbiguous?: boolean;
   /** Its reader was asked to keep the cells, which `cellOf` gives. `takesComma`: the delimiter lets 1,5 be a number. */
   cells?: { takesComma: boolean };
+  /** The kind of a server's type that has several texts for one value. */
+  spelledAs?: "char" | "money" | "bits" | "interval" | "timetz" | "address";
   /** Why its values have no order as they stand, though they look as if they had. */
   disorder?: string;
 }
@@ -135,6 +137,6 @@ export const OPEN_DECIMAL = "DECIMAL(38,18)";
 export function storedType({ type, isScaleOpen, isInferred, steadyType }: Column): string {
   if (steadyType && (type === "VARCHAR" || (type.startsWith("DECIMAL") && steadyType.startsWith("DECIMAL"))))
     return steadyType;
-  if (isScaleOpen && type.startsWith("DECIMAL") && !(isInferred && type.endsWith(",0)"))) return OPEN_DECIMAL;
+  if (isScaleOpen && /^DECIMAL|HUGEINT$/.test(type) && !(isInferred && type.endsWith(",0)"))) return OPEN_DECIMAL;
   return type === EMPTY_TYPE ? "VARCHAR" : type.replace(/\bU?HUGEINT\b/g, "DECIMAL(38,0)");
 }

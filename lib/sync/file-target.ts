@@ -3,7 +3,7 @@ import { checkedKey, withKeyAsWritten } from "../databases/keys.ts";
 import { AS_IT_IS } from "../records/flat-writer.ts";
 import { plainText } from "../records/interpret.ts";
 import { readJsonLines } from "../records/json-reader.ts";
-import { jsonOf, objectOf } from "../records/json-writer.ts";
+import { jsonOf } from "../records/json-writer.ts";
 import { formatOf } from "../records/read-file.ts";
 import { columnNamed, findColumn, ident, literal, MARK } from "../records/records.ts";
 import type { Records } from "../records/records.ts";
@@ -11,7 +11,7 @@ import type { FileTarget, WriteMode } from "../records/schema.ts";
 import type { Session } from "../records/session.ts";
 import { writeRecordFile } from "../records/write-file.ts";
 import { mergeFlatFile } from "./flat-target.ts";
-import { appended, either, matched, PLACE } from "./merge.ts";
+import { appended, either, matched } from "./merge.ts";
 import type { KeyPair, Merge } from "./merge.ts";
 import { mergeParquet } from "./parquet-target.ts";
 import { keyInText } from "./text-keys.ts";
@@ -47,19 +47,32 @@ async function mergeJsonLines(merge: Merge): Promise<void> {
     await writeRecordFile(session, target, fresh);
     return appended(merge, "\n");
   }
-  const old = { ...(await session.engine.keep(records)), columns: records.columns.slice(0, -1) };
+  const old = { ...records, columns: records.columns.slice(0, -1) };
   const pairs: KeyPair[] = [];
   for (const column of key)
     pairs.push(await keyInText(merge, column, old, plainText(columnNamed(old, column.name, name)), "."));
-  const members = [...old.columns, ...fresh.columns.filter((column) => !findColumn(old, column.name))].map((column) => {
+  // Neighbouring members that come from the same side are made one text before the records are paired.
+  const runs: { side: "o" | "n"; members: string[] }[] = [];
+  for (const column of [...old.columns, ...fresh.columns.filter((each) => !findColumn(old, each.name))]) {
     const given = findColumn(fresh, column.name);
-    return `${literal(`${JSON.stringify(column.name)}:`)} || ${given ? jsonOf(given, "n") : jsonOf(column, "o")}`;
-  });
-  const changed = `if(o.${PLACE} IS NULL, ${objectOf(fresh.columns, "n")}, '{' || concat_ws(',', ${members.join(", ")}) || '}')`;
-  const rows = await matched(session, old.sql, fresh.sql, pairs);
+    const side = given ? "n" : "o";
+    if (runs.at(-1)?.side !== side) runs.push({ side, members: [] });
+    runs.at(-1)?.members.push(`${literal(`${JSON.stringify(column.name)}:`)} || ${jsonOf(given ?? column)}`);
+  }
+  const textsOf = (wanted: string): string[] =>
+    runs.flatMap(({ side, members }, i) =>
+      side === wanted ? [`concat_ws(',', ${members.join(", ")}) AS run${i}`] : [],
+    );
+  const rows = await matched(
+    session,
+    { sql: old.sql, list: [`${ident(LINE)} AS line`, ...textsOf("o")].join(", ") },
+    { sql: fresh.sql, list: textsOf("n").join(", ") },
+    pairs,
+  );
+  const changed = `'{' || concat_ws(',', ${runs.map(({ side }, i) => `${side}.run${i}`).join(", ")}) || '}'`;
   const copy = session.files.scratch();
   await session.engine.run(`
-    COPY (SELECT ${either(changed, `o.${ident(LINE)}`)} ${rows})
+    COPY (SELECT ${either(changed, "o.line")} ${rows})
     TO ${literal(copy)} (${AS_IT_IS}, HEADER false)`);
   session.files.put(name, copy);
 }

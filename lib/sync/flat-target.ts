@@ -31,13 +31,13 @@ export async function mergeFlatFile(merge: Merge): Promise<void> {
   const cells = await engine.keep((await readRecordFile(session, { ...form, fields, trim: false })).records);
   for (const column of fresh.columns) columnNamed(cells, column.name, name);
   const commas = await columnsWithComma(merge, cells, layout.delimiter);
-  const cellOf = (column: Column): string =>
-    commas.includes(column) ? `replace(${textOf(column, "n")}, '.', ',')` : textOf(column, "n");
+  const textFor = (column: Column): string =>
+    commas.includes(column) ? `replace(${textOf(column)}, '.', ',')` : textOf(column);
   const listOf = (cell: (old: Column, given?: Column) => string): string =>
     cells.columns.map((old) => `${cell(old, findColumn(fresh, old.name))} AS ${ident(old.name)}`).join(", ");
 
   if (key.length === 0) {
-    const sql = `SELECT ${listOf((_, given) => (given ? cellOf(given) : "NULL::VARCHAR"))} FROM (${fresh.sql}) n`;
+    const sql = `SELECT ${listOf((_, given) => (given ? textFor(given) : "NULL::VARCHAR"))} FROM (${fresh.sql})`;
     await writeRecordFile(session, { ...form, recordDelimiter, isAddition: true }, { sql, columns: cells.columns });
     return appended(merge, recordDelimiter);
   }
@@ -47,8 +47,9 @@ export async function mergeFlatFile(merge: Merge): Promise<void> {
     const separator = commas.includes(column) ? "," : ".";
     pairs.push(await keyInText(merge, column, cells, layout.trims ? `trim(${cell})` : cell, separator));
   }
-  const rows = await matched(session, cells.sql, fresh.sql, pairs);
-  const list = listOf((old, given) => (given ? either(cellOf(given), valueOf(old, "o")) : valueOf(old, "o")));
+  const texts = fresh.columns.map((column) => `${textFor(column)} AS ${ident(column.name)}`).join(", ");
+  const rows = await matched(session, cells, { sql: fresh.sql, list: texts }, pairs);
+  const list = listOf((old, given) => (given ? either(valueOf(given, "n"), valueOf(old, "o")) : valueOf(old, "o")));
   await writeRecordFile(
     session,
     { ...form, recordDelimiter },

@@ -30,19 +30,25 @@ export interface KeyPair {
   fresh: string;
 }
 
+/** A query for records, and the select list for what the merged file needs of them. */
+interface Side {
+  sql: string;
+  list?: string;
+}
+
 /** SQL from FROM on, in which `o` is an old record and `n` a fresh one. Old records keep their places. */
-export async function matched(session: Session, old: string, fresh: string, key: readonly KeyPair[]): Promise<string> {
+export async function matched(session: Session, old: Side, fresh: Side, key: readonly KeyPair[]): Promise<string> {
   const { isBulky } = session.engine;
   const names = key.map((_, i) => hidden(`key${i}`));
-  const side = (sql: string, which: keyof KeyPair): string =>
-    withPlaces(
-      `SELECT ${isBulky ? "" : "*, "}${key.map((pair, i) => `${pair[which]} AS ${names[i]}`).join(", ")} FROM (${sql})`,
-    );
+  const keyed = ({ sql, list = "*" }: Side, which: keyof KeyPair): string => {
+    const keys = key.map((pair, i) => `${pair[which]} AS ${names[i]}`);
+    return withPlaces(`SELECT ${[...(isBulky ? [] : [list]), ...keys].join(", ")} FROM (${sql})`);
+  };
   const join = `
-    FROM ${side(old, "old")} o FULL JOIN ${side(fresh, "fresh")} n ON ${names.map((name) => `o.${name} = n.${name}`).join(" AND ")}
+    FROM ${keyed(old, "old")} o FULL JOIN ${keyed(fresh, "fresh")} n ON ${names.map((name) => `o.${name} = n.${name}`).join(" AND ")}
     ORDER BY o.${PLACE} NULLS LAST, n.${PLACE}`;
   if (!isBulky) return join;
-  const placed = (sql: string): string => `FROM ${withPlaces(sql)}`;
+  const placed = ({ sql, list = "*" }: Side): string => `FROM ${withPlaces(`SELECT ${list} FROM (${sql})`)}`;
   return `FROM (${await spliced(session, placed(old), placed(fresh), `SELECT o.${PLACE}, n.${PLACE} ${join}`)})`;
 }
 

@@ -56,7 +56,7 @@ export async function mergeParquet(merge: Merge): Promise<void> {
         : valueOf(column, "o");
       return `${value} AS ${ident(column.name)}`;
     });
-    sql = `SELECT ${list.join(", ")} ${await matched(session, await engine.hold(old), fitted.sql, pairs)}`;
+    sql = `SELECT ${list.join(", ")} ${await matched(session, { sql: await engine.hold(old) }, fitted, pairs)}`;
   }
   await writeRecordFile(session, target, { sql, columns });
 }
