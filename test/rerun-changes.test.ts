@@ -230,9 +230,11 @@ describe("keep", () => {
   });
 
   test("is not assumed of what a rerun of format 1 took over from other values", async () => {
-    const { run, rerun, runtime } = await serviceWith([daily]);
+    const { run, rerun, report, runtime } = await serviceWith([daily]);
     const second = await rerun(await run(), { ...DAY, keep: "extract" });
     await runtime.services.aws.table.update(runKey(second.id), "REMOVE #rerun.#forced", {});
+    await runtime.services.aws.table.update(runKey(second.id, "STEP#extract"), "REMOVE #ranWith", {});
+    expect((await report(second)).steps.extract.params).toEqual({ day: "03-01" });
     expect((await rerun(second)).output).toBe("03-02");
   });
 });

@@ -33,6 +33,20 @@ test("an output that comes after the cancel goes with its run, and another run's
   expect(files()).toEqual([]);
 });
 
+test("the runs of a deleted pipeline go at the next sweep, and so does an output that comes later still", async () => {
+  const { start, post, call, pass, sweep, files, itemsOf } = await onDisk(pipelineOf([job("slow")]));
+  const run = await start({ input: `${LARGE} in` });
+  await pass(10);
+  await post(`/v1/runs/${run.id}/cancel`);
+  expect((await call("DELETE", "/v1/pipelines/case")).status).toBe(200);
+  await sweep();
+  expect([await itemsOf(run), files()]).toEqual([[], []]);
+  await pass(600);
+  expect(files()).not.toEqual([]);
+  await pass(900).then(sweep);
+  expect([await itemsOf(run), files()]).toEqual([[], []]);
+});
+
 test("the input of a start that was cut short is removed", async () => {
   const aroundService = (service, respond) => (request) =>
     service === "dynamodb" && request.body.includes("INPUT#") && request.headers["x-amz-target"].endsWith("PutItem")

@@ -99,7 +99,7 @@ export function planRerun(
       return false;
     }
     const stale = earlier.stale?.includes(step.id)
-      ? "The run before kept its result, though it had changed"
+      ? "The run before kept its result from a run that differed"
       : undefined;
     const reshaped = before?.job?.type !== step.job?.type || before?.forEach?.items !== step.forEach?.items;
     const change = changes?.get(step.id) ?? cause ?? stale ?? (reshaped ? "Its settings have changed" : undefined);

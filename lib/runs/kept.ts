@@ -98,13 +98,15 @@ export async function needsNoWork(services: Services, run: Run, unit: Unit): Pro
 }
 
 /** What the run that did the unit's work gave it. */
-async function ranWith(services: Services, run: Run, unit: Unit, item: UnitItem): Promise<UnitItem["ranWith"]> {
+export async function ranWith(services: Services, run: Run, unit: Unit, item: UnitItem): Promise<UnitItem["ranWith"]> {
   if (item.ranWith) return item.ranWith;
   const { id, version, logicalTime, rerun } = run.item;
-  // A rerun of format 1 did not note it.
-  const holder = item.kept === "kept" && rerun && (await findRun(services, holderOf(rerun, unit.step.id)));
-  const held = holder && (await getUnit(services, holder, unit));
-  if (holder && held) return ranWith(services, holder, unit, held);
+  if (item.kept === "kept" && rerun) {
+    // A rerun of format 1 did not note it.
+    const holder = await findRun(services, holderOf(rerun, unit.step.id));
+    const held = holder && (await getUnit(services, holder, unit));
+    return held && ranWith(services, holder, unit, held);
+  }
   const values = valuesOf(run, stepOf(run.pipeline, unit.step.id), item);
   const keptFrom = { run: id, version, logicalTime: new Date(logicalTime).toISOString() };
   return { keptFrom, ...(isWholeStep(unit) ? values : { message: values.message }) };

@@ -9,6 +9,7 @@ import { verdictOf } from "../flow/result.ts";
 import type { Services } from "../services.ts";
 import { Documents, runOutputOf } from "./documents.ts";
 import { koWarningsOf } from "./ignored-ko.ts";
+import { ranWith } from "./kept.ts";
 import { itemReport, pageOfChildren, pageOfItems, shortError, valuesOf } from "./report-lists.ts";
 import type { OutputFields, Report, RunSummary, StepReport } from "./report-schema.ts";
 import { runKey, statesOf } from "./run-item.ts";
@@ -97,13 +98,14 @@ export async function reportOf(services: Services, run: Run, presentation: Prese
   const steps = await Promise.all(
     pipeline.steps.map(async (step): Promise<[string, StepReport]> => {
       const item = byStep.get(step.id);
-      const [held, logs, lists] = await Promise.all([
+      const [held, logs, lists, earlier] = await Promise.all([
         present(origins.outputOf(step), step),
         item?.logs && presentation.logs(item),
         item && listsOf(services, run, step, limit, presentation),
+        item?.kept === "kept" ? ranWith(services, run, { step }, item) : undefined,
       ]);
       const items = lists?.items?.map((each) => ({ ...each, params: ifRoom(each.params) }));
-      const { job, keptFrom, ...values } = valuesOf(run, step, item);
+      const { job, keptFrom, ...values } = earlier ?? valuesOf(run, step, item);
       return [
         step.id,
         {
