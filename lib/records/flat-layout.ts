@@ -150,11 +150,8 @@ async function bestSplit(session: Session, file: FlatFile, lines: Line[]): Promi
   const splits: Split[] = [];
   for (const delimiter of given ? [given] : present.length > 0 ? present : [usual])
     splits.push(await split(session, file, lines, delimiter));
-  // The lines inside a quoted value are rows to any other delimiter, and could outvote the records.
-  const isEven = ({ rows, width }: Split): boolean =>
-    rows[0]?.line === lines[0]?.number && rows.every(({ cells }) => cells.length === width);
   const wide = splits.filter(({ width }) => width > 1);
-  const even = wide.filter(isEven);
+  const even = wide.filter((each) => isEven(each, lines, quoteOf(file)));
   const [best, second] = (even.length > 0 ? even : wide).sort((a, b) => b.votes - a.votes || b.width - a.width);
   if (best && second?.votes === best.votes && second.width === best.width) {
     const both = [best, second].map(({ delimiter }) => quote(delimiter)).join(" or by ");
@@ -166,6 +163,20 @@ async function bestSplit(session: Session, file: FlatFile, lines: Line[]): Promi
   if (best) return best;
   // With one column, a comma is still the default delimiter, but a semicolon is just text.
   return splits.find(({ delimiter }) => delimiter === (given ?? usual)) ?? split(session, file, lines, usual);
+}
+
+/**
+ * Whether every row from the first line on has the same width. Such a split wins, since the lines inside a quoted value
+ * are rows to any other delimiter, and could outvote the records. The last record may have been cut off.
+ */
+function isEven({ rows, width }: Split, lines: readonly Line[], mark: string): boolean {
+  if (mark && rows[0]?.cells.some((cell) => cell.split(mark).length % 2 === 0)) return false;
+  let next = 0;
+  for (const { line, cells } of rows) {
+    if (line !== lines[next]?.number || cells.length !== width) return false;
+    next += cells.join(" ").split(/\r\n|\r|\n/).length;
+  }
+  return rows.length > 1 || next >= lines.length;
 }
 
 async function split({ engine, files }: Session, file: FlatFile, lines: Line[], delimiter: string): Promise<Split> {

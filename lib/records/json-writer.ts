@@ -15,7 +15,8 @@ export function jsonOf(column: Column, table?: string): string {
     : column.type === "VARCHAR" && column.steadyType?.startsWith("DECIMAL")
       ? `if(${isJsonNumber}, ${text}, to_json(${text})::VARCHAR)`
       : column.type === "JSON"
-        ? `${value}::VARCHAR`
+        ? // A line break in JSON text can only be white space.
+          `replace(replace(${value}::VARCHAR, chr(10), ' '), chr(13), ' ')`
         : `to_json(${isTemporal(column) || column.type === "BLOB" ? text : value})::VARCHAR`;
   return `coalesce(${json}, 'null')`;
 }

@@ -111,11 +111,7 @@ function widened(old: Column, fresh?: Column): Column {
     roomOf(fresh.type === "DOUBLE" && old.isScaleOpen ? OPEN_DECIMAL : fresh.type),
   ];
   if (!had || !needs) return old;
-  if (
-    needs.places <= had.places &&
-    (needs.digits <= had.digits || !(old.isScaleOpen || old.steadyType?.startsWith("DECIMAL")))
-  )
-    return old;
+  if (needs.places <= had.places && (needs.digits <= had.digits || !(old.isScaleOpen || old.steadyType))) return old;
   const type = `DECIMAL(38,${Math.max(had.places, needs.places)})`;
-  return { ...old, type, steadyType: needs.places > had.places && !old.isScaleOpen ? undefined : old.steadyType };
+  return { ...old, type, steadyType: old.steadyType && !old.isScaleOpen ? type : old.steadyType };
 }
