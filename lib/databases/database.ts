@@ -94,9 +94,9 @@ export interface Database extends Transaction {
   typeFor(column: Column, isKey: boolean): string;
   /** If `isLasting`, the table may stay though the job fails. Any other gets the comment `OWN_TABLE`. */
   create(table: TableName, definitions: string, isLasting?: boolean): Promise<void>;
-  commentOn?(table: TableName): Promise<string | undefined>;
+  commentOn(table: TableName): Promise<string | undefined>;
   /** Gives columns new types, which hold all their values. On MySQL that stays though the job fails. */
-  retype?(table: TableName, columns: readonly Pick<Slot, "name" | "type">[]): Promise<void>;
+  retype(table: TableName, columns: readonly Pick<Slot, "name" | "type">[]): Promise<void>;
   /** Deletes all rows, and no other table's. */
   clear(table: TableName): Promise<void>;
   /** `rows` is DuckDB's query for the records. */

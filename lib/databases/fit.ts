@@ -3,6 +3,7 @@ import { JobFailure } from "../jobs/job.ts";
 import { QueryFailure } from "../records/engine.ts";
 import {
   carry,
+  cellOf,
   define,
   EMPTY_TYPE,
   isNumeric,
@@ -15,7 +16,7 @@ import {
 } from "../records/records.ts";
 import type { Column, Records } from "../records/records.ts";
 import type { Container, Filling, Slot } from "./database.ts";
-import { arrayFromJson, isJsonList, partsOf } from "./postgres-literals.ts";
+import { arrayFromJson, intervalPattern, isJsonList, partsOf } from "./postgres-literals.ts";
 
 // Every database rounds or cuts some values without a word. So each value is held against its column before it is sent.
 
@@ -164,7 +165,7 @@ function formOf(column: Column, slot: Slot): Form {
   if (kind === "date" || kind === "timestamp" || kind === "time") return asTime(column, slot);
   if (kind === "binary") return asBytes(column, slot);
   if (kind === "bits") return asBits(column, slot);
-  const text = sentText(column);
+  const text = kind === "text" && column.cells && column.hasText ? cellOf(column) : sentText(column);
   if (kind === "boolean")
     return [`try_cast(${text} AS BOOLEAN)::INTEGER::VARCHAR`, `try_cast(${text} AS BOOLEAN) IS NOT NULL`];
   return [
@@ -230,6 +231,12 @@ export function fittedValue(filling: Filling): string {
 const digitsIn = (text: string): string =>
   `list_sort(regexp_extract_all(regexp_replace(${text}, '\\\\u\\w{4}|(\\d)[eE][+-]?\\d+', '\\1', 'g'), '[1-9]'))`;
 
+/** A select list that passes the columns on with their cells, which a column of text takes as they were written. */
+export function carryWithCells(columns: readonly Column[]): string {
+  const cells = columns.filter((column) => column.cells && column.hasText).map(cellOf);
+  return [...columns.map((column) => carry(column)), ...cells].join(", ");
+}
+
 /** The records with their declared types. A value that the type lacks, such as NaN, fails a query that uses its column. */
 export function steady(records: Records): Records {
   const isStray = ({ type, steadyType }: Column): boolean => type === "VARCHAR" && steadyType !== undefined;
@@ -260,6 +267,8 @@ export function slotOf(column: Column): Slot {
     return { name, type, kind: "exact", places: Number(/,(\d+)/.exec(type)?.[1] ?? 0) };
   if (isTemporal(column))
     return { name, type, kind: type === "DATE" ? "date" : "timestamp", places: SECOND_PLACES[type] };
+  if (type === "INTERVAL") return { name, type, kind: "other", pattern: intervalPattern("second", 6) };
+  if (type === "TIME WITH TIME ZONE") return { name, type, kind: "time", hasZone: true };
   const kinds: Record<string, Slot["kind"]> = { TIME: "time", BLOB: "binary", BOOLEAN: "boolean", VARCHAR: "text" };
   return { name, type, kind: kinds[type] ?? "other" };
 }

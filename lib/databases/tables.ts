@@ -1,13 +1,15 @@
 import { quote } from "../definition/problems.ts";
 import { fillSql, quoteName } from "../definition/sql-template.ts";
 import { JobFailure } from "../jobs/job.ts";
-import { columnNamed } from "../records/records.ts";
+import type { Engine } from "../records/engine.ts";
+import { cellOf, columnNamed, ident } from "../records/records.ts";
 import type { Column, Records } from "../records/records.ts";
 import type { DatabaseSource, TableTarget, WriteMode } from "../records/schema.ts";
 import type { Session } from "../records/session.ts";
 import type { Database, Filling, Slot, TableName } from "./database.ts";
 import { namedMisfit } from "./fit.ts";
 import { checkedKey, withKeyAsWritten } from "./keys.ts";
+import { isOutOfMemory, readInSlices } from "./long-rows.ts";
 import { openDatabase, tableNameOf } from "./open.ts";
 import { NAME_BYTES } from "./postgres-types.ts";
 import { onlyQuery } from "./statements.ts";
@@ -18,7 +20,15 @@ import { createdAs, widen } from "./widening.ts";
 export async function readDatabase(session: Session, source: DatabaseSource, isRehearsal = false): Promise<Records> {
   const database = await openDatabase(session, source.connection, "read");
   const query = queryOf(session, database, source);
-  return database.read(isRehearsal ? `SELECT * FROM (${query}) q LIMIT 0` : query);
+  try {
+    return await database.read(isRehearsal ? `SELECT * FROM (${query}) q LIMIT 0` : query);
+  } catch (error) {
+    if (database.vendor !== "duckdb" || !("table" in source) || !isOutOfMemory(error)) throw error;
+    await session.engine.run("USE memory");
+    const name = database.nameOf(tableNameOf(session, source.table, database.vendor));
+    // A view has no row ids.
+    return readInSlices(session.engine, name).catch(() => Promise.reject(error as Error));
+  }
 }
 
 export function queryOf(session: Session, database: Database, source: DatabaseSource): string {
@@ -44,6 +54,7 @@ export async function writeTable(session: Session, target: TableTarget & WriteMo
     kept = withKeyAsWritten(kept, key);
     await createTable(database, table, kept.columns, keyNames);
   }
+  kept = await withKnownCells(engine, kept);
   let fillings = fillingsOf(table, found ?? (await database.slotsOf(table)), kept, keyNames);
   if (found && (await widen(session, database, table, fillings)))
     fillings = fillingsOf(table, await database.slotsOf(table), kept, keyNames);
@@ -57,6 +68,14 @@ export async function writeTable(session: Session, target: TableTarget & WriteMo
       : database.append(table, kept.sql, fillings)
   ).catch(namedMisfit);
   return engine.count(kept);
+}
+
+/** A column that was read with its cells may have lost them on the way, as one that is masked must. */
+async function withKnownCells(engine: Engine, records: Records): Promise<Records> {
+  if (!records.columns.some(({ cells }) => cells)) return records;
+  const present = new Set((await engine.describe(records.sql)).map(({ name }) => ident(name)));
+  const columns = records.columns.map((each) => (present.has(cellOf(each)) ? each : { ...each, cells: undefined }));
+  return { ...records, columns };
 }
 
 function refuseLongNames({ columns }: Records): void {
@@ -86,10 +105,12 @@ function createTable(
 /** A generated column is left for the database to compute, and is sent only to be matched as a key. */
 function fillingsOf(table: TableName, slots: Slot[] = [], { columns }: Records, key: readonly string[]): Filling[] {
   const where = `The table ${table.join(".")}`;
-  const fillings = columns.flatMap((column) => {
+  const fillings = columns.flatMap((given) => {
+    const isKey = key.includes(given.name);
+    // A key has one form, so that ` 12` finds the row of `12`.
+    const column = isKey ? { ...given, cells: undefined } : given;
     const slot =
       slots.find(({ name }) => name === column.name) ?? (columnNamed({ columns: slots }, column.name, where) as Slot);
-    const isKey = key.includes(column.name);
     return slot.isGenerated && !isKey ? [] : [{ column, slot, isKey, isAsWritten: isKey && mayHoldCodes(column) }];
   });
   if (fillings.every(({ slot }) => slot.isGenerated))

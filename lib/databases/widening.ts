@@ -52,7 +52,7 @@ export async function widen(
   const mayBeUntyped = (filling: Filling): boolean =>
     isText(filling) && !filling.isKey && ![EMPTY_TYPE, "VARCHAR"].includes(filling.column.type);
   const candidates = fillings.filter((each) => !each.slot.isPinned && (wider(each) ?? mayBeUntyped(each)));
-  if (candidates.length === 0 || (await database.commentOn?.(table)) !== OWN_TABLE) return false;
+  if (candidates.length === 0 || (await database.commentOn(table)) !== OWN_TABLE) return false;
 
   const changes: Pick<Slot, "name" | "type">[] = [];
   for (const filling of candidates) {
@@ -64,6 +64,6 @@ export async function widen(
     session.tools.log(`The column ${name} of ${table.join(".")} is changed from ${old} to ${type}.\n`);
     changes.push({ name, type });
   }
-  if (changes.length > 0) await database.retype?.(table, changes);
+  if (changes.length > 0) await database.retype(table, changes);
   return changes.length > 0;
 }

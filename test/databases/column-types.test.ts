@@ -138,6 +138,13 @@ describe.each(["postgres", "mysql", "duckdb"])("tables of %s", (vendor) => {
     },
   );
 
+  test.each([{}, { watermark: "id" }])("a column of text takes a cell as it was written, with %j", async (more) => {
+    const { sql, rows, load, t } = setUp(vendor);
+    await sql(`CREATE TABLE ${t} (id INTEGER, a TEXT, b TEXT, n DECIMAL(9,2))`);
+    expect(await load('id,a,b,n\n1,12 ,"1,200.00","1,200.50"\n', more)).toBeUndefined();
+    expect(await rows(`SELECT * FROM ${t}`)).toEqual([[1, "12 ", "1,200.00", 1200.5]]);
+  });
+
   test("a wide table goes in and comes back", async () => {
     const { load, exported } = setUp(vendor);
     const line = (cellAt) => `${Array.from({ length: 250 }, (_, i) => cellAt(i)).join(",")}\n`;

@@ -1,0 +1,45 @@
+import { BATCH_ROWS } from "../records/bulk.ts";
+import { QueryFailure } from "../records/engine.ts";
+import type { Engine } from "../records/engine.ts";
+import { valueOf } from "../records/records.ts";
+import type { Records } from "../records/records.ts";
+
+// DuckDB reads 2,048 rows of its own tables at a time, however long they are. Only a range of row ids makes it read fewer.
+
+const SLICE_BYTES = 32 << 20;
+
+export const isOutOfMemory = (error: unknown): boolean =>
+  error instanceof QueryFailure && error.message.startsWith("Out of Memory");
+
+/** Reads a table of a DuckDB file whose rows are too long for one scan. `name` is its name in SQL. */
+export async function readInSlices(engine: Engine, name: string): Promise<Records> {
+  const columns = await engine.describe(`FROM ${name}`);
+  const [{ last } = { last: 0 }] = await engine.rows<{ last: number }>(
+    `SELECT max(rowid)::DOUBLE AS last FROM ${name}`,
+  );
+  const bytes = columns.map((column) =>
+    column.type === "BLOB" ? `octet_length(${valueOf(column)})` : `strlen(${valueOf(column)}::VARCHAR)`,
+  );
+  const slices: string[] = [];
+  await engine.expect({ columns: columns.length, longest: 0, typical: SLICE_BYTES / BATCH_ROWS });
+  for (let [start, size] = [0, 1]; start <= last;) {
+    const slice = `FROM ${name} WHERE rowid BETWEEN ${start} AND ${start + size - 1}`;
+    try {
+      const [{ longest } = { longest: 1 }] = await engine.rows<{ longest: number }>(
+        `SELECT coalesce(max(list_sum([${bytes.join(", ")}])), 1)::DOUBLE AS longest ${slice}`,
+      );
+      const fitting = Math.ceil(SLICE_BYTES / longest);
+      if (size > fitting) {
+        size = fitting;
+        continue;
+      }
+      await engine.expect({ columns: columns.length, longest, typical: longest });
+      slices.push(await engine.hold(slice));
+      [start, size] = [start + size, Math.min(4 * size, fitting)];
+    } catch (error) {
+      if (size === 1 || !isOutOfMemory(error)) throw error;
+      size = Math.ceil(size / 8);
+    }
+  }
+  return engine.keep({ sql: slices.join(" UNION ALL "), columns });
+}
