@@ -41,6 +41,19 @@ const TYPES: Record<number, [string, Omit<Slot, "name" | "type">]> = {
   3802: ["JSON", { kind: "json" }],
   5069: ["VARCHAR", { kind: "other", pattern: "\\d{1,19}" }], // xid8
 };
+/** The types that travel as text, but in a spelling that the server chooses. */
+const SPELLED: Record<number, Column["spelledAs"]> = {
+  650: "address",
+  774: "address",
+  790: "money",
+  829: "address",
+  869: "address",
+  1042: "char",
+  1186: "interval",
+  1266: "timetz",
+  1560: "bits",
+  1562: "bits",
+};
 const [INTERVAL, NUMERIC] = [1186, 1700];
 /** The modifiers of numeric, char and varchar begin at this. */
 const OFFSET = 4;
@@ -54,7 +67,7 @@ export const isBuiltIn = (id: number): boolean => id in TYPES;
 
 export function headingOf({ name, dataTypeID: id, dataTypeModifier: modifier }: FieldDef): Heading {
   const type = TYPES[id]?.[0] ?? "VARCHAR";
-  if (id !== NUMERIC || modifier < OFFSET) return { name, type };
+  if (id !== NUMERIC || modifier < OFFSET) return { name, type, spelledAs: SPELLED[id] };
   const scale = scaleOf(modifier);
   return { name, type, size: { digits: Math.max(((modifier - OFFSET) >> 16) - scale, 0), places: Math.max(scale, 0) } };
 }

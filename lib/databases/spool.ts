@@ -15,6 +15,7 @@ export interface Heading {
   type: string;
   /** Of a DECIMAL, if the server declares it. */
   size?: { digits: number; places: number };
+  spelledAs?: Column["spelledAs"];
 }
 
 /** What is stored for a server's number of no declared scale. PostgreSQL's division gives 20 places. */
@@ -124,7 +125,7 @@ function columnOf(heading: Heading, i: number, found: Findings): Column {
   });
   const stray = found[`stray${i}`];
   if (typeof stray === "string") return asText(quote(stray));
-  if (!isDecimal) return { name, type };
+  if (!isDecimal) return { name, type, spelledAs: heading.spelledAs };
   const [digits, places] = [Number(found[`digits${i}`] ?? 0), fixed?.places ?? Number(found[`places${i}`] ?? 0)];
   if (digits + places > MOST_DIGITS) return asText(`numbers of more than ${MOST_DIGITS} digits`);
   if (fixed) return { name, type: steadyType };
