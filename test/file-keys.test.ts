@@ -44,6 +44,7 @@ describe.each(["csv", "tsv", "jsonl", "parquet"])("an upsert into a %s file", (f
     const [old, fresh] = [{ keys: ["1.10", "1.2"] }, { keys: ["1.1"] }];
     expect(await upserts(old, fresh)).toBe(format === "parquet" ? "0:1.10 0:1.2 1:1.1" : "AmbiguousKey");
     expect(await upserts({ ...old, isPlain: true }, fresh)).toBe("AmbiguousKey");
+    expect(await upserts({ keys: ["1.1", "1.25"], isPlain: true }, { keys: ["1.10"] })).toBe("AmbiguousKey");
     expect(await upserts({ keys: ["1"] }, { keys: ["1.0"] })).toBe("AmbiguousKey");
     expect(await upserts(old, { keys: ["1.2", "1.10"] })).toBe("1:1.10 1:1.2");
   });

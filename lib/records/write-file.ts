@@ -24,7 +24,10 @@ export async function writeRecordFile(session: Session, target: FileTarget, reco
       : format === "jsonl"
         ? [`SELECT ${objectOf(records.columns)} FROM (${records.sql})`, `${AS_IT_IS}, HEADER false`]
         : asFlatFile(records, target, name);
-  const count = await session.engine.run(`COPY (${query}) TO ${literal(path)} (${options})`).catch(namedMisfit);
+  const count = await session.engine.run(`COPY (${query}) TO ${literal(path)} (${options})`).catch((error: Error) => {
+    if (format === "parquet") error.message = error.message.replace("Widen the column", "Declare its type in `fields`");
+    return namedMisfit(error);
+  });
   const isUtf8 = format !== "csv" || encodingOf(target.charset) === "utf-8";
   session.files.put(name, isUtf8 ? path : await encoded(session, path, target.charset as string, name));
   return count;

@@ -21,6 +21,8 @@ import { writeRecordFile } from "../records/write-file.ts";
 import { either, matched } from "./merge.ts";
 import type { Merge } from "./merge.ts";
 
+const REMEDY = "Declare the key as a decimal in `fields`, or write the file anew with the key declared as a string.";
+
 export async function mergeParquet(merge: Merge): Promise<void> {
   const { session, target, name, path, fresh, key } = merge;
   const { engine } = session;
@@ -70,6 +72,11 @@ async function needsText(
 ): Promise<boolean> {
   if (!isNumeric(old)) return false;
   const { engine } = session;
+  if (old.isInferred && roomOf(old.type)?.places !== 0 && (column.isInferred || column.type === "VARCHAR"))
+    throw new JobFailure(
+      "AmbiguousKey",
+      `The column ${quote(old.name)} of ${name} was stored as numbers, so it no longer tells 1.1 from 1.10. ${REMEDY}`,
+    );
   if (column.type !== "VARCHAR" || column.isInferred) {
     await checkSpellings(engine, [
       { records: fresh, column, where: "the source" },
@@ -86,8 +93,7 @@ async function needsText(
   if (column.isInferred) return false;
   throw new JobFailure(
     "ValueDoesNotFit",
-    `The column ${quote(old.name)} of ${name} holds numbers, so it cannot keep the key ${quote(changed.text)} as written. ` +
-      "Declare the key as a number, or write the file anew with the key as a string.",
+    `The column ${quote(old.name)} of ${name} holds numbers, so it cannot keep the key ${quote(changed.text)} as written. ${REMEDY}`,
   );
 }
 
