@@ -67,3 +67,9 @@ describe.each(["csv", "tsv", "jsonl", "parquet"])("an upsert into a %s file", (f
     );
   });
 });
+
+test("an upsert keeps the values of a file with a space after each comma", async () => {
+  const files = { "t.csv": "name, k\nx, A\ny, B\n", "in.csv": "k,name\nB,z\n" };
+  const { read } = await runJob("sync", { from: "in.csv", to: "t.csv", key: "k" }, { files });
+  expect(read("t.csv")).toBe("name,k\nx,A\nz,B\n");
+});

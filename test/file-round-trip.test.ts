@@ -190,7 +190,7 @@ describe.each(["csv", "jsonl", "parquet"])("bulky records in a %s file", (format
       "wide",
       (id, text) => ({ id, ...Object.fromEntries(Array.from({ length: 210 }, (_, i) => [`c${i}`, i % 2 ? text : i])) }),
     ],
-    ["long", (id, text) => ({ id, empty: null, text: `${text}\n"`.repeat(700_000) })],
+    ["long", (id, text) => ({ id, empty: null, text: `${text.repeat(998)}\n"`.repeat(3000) })],
   ])("are upserted in their places when %s", async (_, record) => {
     const [old, fresh] = [[1, 2, 3].map((id) => record(id, "a")), [4, 2].map((id) => record(id, "b"))];
     const folder = folderWith({ "1.jsonl": lines(old), "2.jsonl": lines(fresh) });

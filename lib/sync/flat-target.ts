@@ -26,9 +26,9 @@ export async function mergeFlatFile(merge: Merge): Promise<void> {
   const form = { ...target, fieldDelimiter: layout.delimiter };
   const recordDelimiter = target.recordDelimiter ?? /\r\n|\r|\n/.exec(head)?.[0] ?? "\n";
 
-  // Read as text, no cell is changed. This also finds a file that is too broken to add to.
+  // Read as text, no value is changed. This also finds a file that is too broken to add to.
   const fields = names.map((each) => ({ name: each, type: "string" as const }));
-  const cells = await engine.keep((await readRecordFile(session, { ...form, fields, trim: false })).records);
+  const cells = await engine.keep((await readRecordFile(session, { ...form, fields, trim: layout.trims })).records);
   for (const column of fresh.columns) columnNamed(cells, column.name, name);
   const commas = await columnsWithComma(merge, cells, layout.delimiter);
   const textFor = (column: Column): string =>
@@ -45,7 +45,7 @@ export async function mergeFlatFile(merge: Merge): Promise<void> {
   for (const column of key) {
     const cell = valueOf(columnNamed(cells, column.name, name));
     const separator = commas.includes(column) ? "," : ".";
-    pairs.push(await keyInText(merge, column, cells, layout.trims ? `trim(${cell})` : cell, separator));
+    pairs.push(await keyInText(merge, column, cells, cell, separator));
   }
   const texts = fresh.columns.map((column) => `${textFor(column)} AS ${ident(column.name)}`).join(", ");
   const rows = await matched(session, cells, { sql: fresh.sql, list: texts }, pairs);
