@@ -92,6 +92,7 @@ function redirected(call: Call, { status, headers }: Response): Call | undefined
 
 /** A lenient decoder would put replacement characters in the place of data. */
 function textIn(bytes: Buffer, charset: string, call: Call): string {
+  if (bytes.length === 0) return "";
   const fault = (reason: string): JobFailure =>
     new JobFailure(
       "BodyNotText",
@@ -99,7 +100,9 @@ function textIn(bytes: Buffer, charset: string, call: Call): string {
     );
   let text: string;
   try {
-    text = new TextDecoder(encodingOf(charset) ?? charset, { fatal: true }).decode(bytes);
+    const decoder = new TextDecoder(encodingOf(charset) ?? charset, { fatal: true });
+    // Unless it streams, Node reads windows-1252 as ISO-8859-1, and makes a control character of the euro sign.
+    text = decoder.decode(bytes, { stream: true }) + decoder.decode();
   } catch {
     throw fault(`cannot be read as ${charset}`);
   }
