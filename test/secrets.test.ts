@@ -94,6 +94,12 @@ describe("a log", () => {
     ["Server=db;Uid=bob;Pwd=Zq9SECRET;", "bob Zq9SECRET", "bob ***"],
     ["Bearer Zq9SECRET", "token Zq9SECRET", "token ***"],
     ["Zq9&<SE'C>", "<p>Zq9&amp;&lt;SE&#x27;C&gt;</p>", "<p>***</p>"],
+    ['{"database":"warehouse","password":"Zq9SECRET"}', "no table in warehouse", "no table in warehouse"],
+    [
+      "https://hooks.example.com/T0/Zq9SECRETxyzABCDEF12",
+      "Cannot POST /T0/Zq9SECRETxyzABCDEF12",
+      "Cannot POST /T0/***",
+    ],
     [LONG, `<${encodeURIComponent(LONG)}>`, "<***>"],
   ])("hides a secret in any spelling: %#", ([secret, text, masked]) => {
     expect(new Redactor([secret]).redact(text)).toBe(masked);
@@ -116,6 +122,40 @@ describe("a log", () => {
       for (const line of lines) expect(line).toMatch(/^(declare -x P=|\+ : |Basic )?[$'"\\]*(\*\*\*[$'"\\]*)+$/);
     },
   );
+});
+
+describe("a bundle", () => {
+  test.for([
+    ["Zq9;SECRET&x y", (p) => `USER=bob\nPASSWORD=${p}\n`],
+    ["Zq9 SECRET x", (p) => `password: ${p}\nuser: bob`],
+    ["Zq9;SECRET", (p) => `Server=db;Pwd={${p}};Uid=bob`],
+    ["Zq9&SECRET", (p) => `Server=db;Password=${p};Uid=bob`],
+    ["Zq9 SECRET", (p) => `bob:${p}`],
+    ["ghp_Zq9SECRETxyz", (p) => `https://${p}@example.com/a.git`],
+    ["Zq9SECRET", (p) => `Basic ${base64(`bob:${p}`)}`],
+    ["Zq9SECRET", (p) => base64(`{"PGPASSWORD":"${p}"}`)],
+    ['Zq9"SECRET', (p) => JSON.stringify({ config: JSON.stringify({ API_KEY_2: p }) })],
+    ["Zq9SECRET", (p) => `\ufeff{"secretAccessKey":"${p}"}`],
+    ["Zq9SECRET", (p) => `{'password': '${p}'}`],
+    ["12345678901234567891", (p) => `{"password":${p}}`],
+    ["Zq9SECRET", (p) => `{"passwords":{"database":"${p}"}}`],
+    ["abc1234", (p) => `{"api_key":"${p}"}`],
+    ["https://example.com/hook/abc", (p) => `{"webhook_url":"${p}"}`],
+  ])("does not give away its password %s: %#", ([password, bundle]) => {
+    expect(new Redactor([bundle(password)]).redact(`<${password}>`)).toBe("<***>");
+    expect(holdsSecret(JSON.stringify([password]), bundle(password))).toBe(true);
+  });
+
+  test.for([
+    ...["keyspace", "author", "authority", "projectKey", "public_key", "token_expiry", "AccessKeyId"].map((name) =>
+      JSON.stringify({ [name]: "analytics", password: "Zq9SECRET" }),
+    ),
+    '{"credentials":{"database":"analytics","account":"analytics","password":"Zq9SECRET"},"useToken":true}',
+    "mongodb://bob:Zq9SECRET@db/?authSource=analytics",
+  ])("lets an output hold what is no credential: %s", (secret) => {
+    expect(holdsSecret('["analytics",true]', secret)).toBe(false);
+    expect(holdsSecret('["Zq9SECRET"]', secret)).toBe(true);
+  });
 });
 
 describe("an output", () => {
@@ -173,6 +213,7 @@ describe("an http step", () => {
     ["application/json", Buffer.from('"caf\xe9"', "latin1"), undefined, undefined],
     ["application/json", Buffer.from('"caf\xe9"', "latin1"), "latin1", "café"],
     ["text/plain;charset=latin1", latin, undefined, "café"],
+    ["text/csv;charset=windows-1252", Buffer.from("\x80 \x93a\x94", "latin1"), undefined, "€ “a”"],
     ["image/png", png, "base64", png.toString("base64")],
   ])("keeps a body of %s whole, or fails: %#", async ([type, bytes, responseEncoding, body]) => {
     const port = await listen((_, response) => response.setHeader("content-type", type).end(bytes));
