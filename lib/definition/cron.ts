@@ -57,19 +57,16 @@ function* wallTimes({ fields, inYear }: Cron, after: number): Generator<DateTime
 }
 
 /**
- * The hours in which a schedule keeps an interval, as opposed to naming times of day: all its hours if it has all 24 or
- * steps through the minutes, and otherwise those that it gives as a range.
+ * The hours in which a schedule keeps an interval, as opposed to naming times of day: all its hours if it
+ * steps through the minutes, and otherwise those that are among three or more in a row.
  */
 function intervalHours({ fields }: Cron): readonly number[] {
-  const [minute = "", hour = ""] = fields.split(/\s+/);
+  const [minute = ""] = fields.split(/\s+/);
   const parsed = CronExpressionParser.parse(fields).fields;
-  const hours = parsed.hour.values;
-  if (hours.length === 24 || (parsed.minute.values.length > 1 && /[*/-]/.test(minute))) return hours;
-  const ranges = hour.split(",").flatMap((part) => {
-    const [, first, last] = /^(\d+)-(\d+)(?:\/1)?$/.exec(part) ?? [];
-    return first === last ? [] : [{ first: Number(first), last: Number(last) }];
-  });
-  return hours.filter((each) => ranges.some(({ first, last }) => first <= each && each <= last));
+  const hours: readonly number[] = parsed.hour.values;
+  if (parsed.minute.values.length > 1 && /[*/-]/.test(minute)) return hours;
+  const threeFrom = (first: number): number[] => [first, (first + 1) % 24, (first + 2) % 24];
+  return hours.map(threeFrom).flatMap((three) => (three.every((each) => hours.includes(each)) ? three : []));
 }
 
 /**
