@@ -1,15 +1,26 @@
 import { BATCH_ROWS } from "../records/bulk.ts";
 import { QueryFailure } from "../records/engine.ts";
 import type { Engine } from "../records/engine.ts";
-import { valueOf } from "../records/records.ts";
+import { literal, valueOf } from "../records/records.ts";
 import type { Records } from "../records/records.ts";
 
 // DuckDB reads 2,048 rows of its own tables at a time, however long they are. Only a range of row ids makes it read fewer.
 
 const SLICE_BYTES = 32 << 20;
 
-export const isOutOfMemory = (error: unknown): boolean =>
+const isOutOfMemory = (error: unknown): boolean =>
   error instanceof QueryFailure && error.message.startsWith("Out of Memory");
+
+/** By the table's own statistics. A view has none, and a missing table fails when it is read. */
+export async function hasLongRows(engine: Engine, name: string): Promise<boolean> {
+  const longest = "max(try_cast(stats.max_string_length AS BIGINT))";
+  const [found] = await engine
+    .rows<{ bytes: number | null }>(
+      `SELECT sum(bytes)::DOUBLE AS bytes FROM (SELECT ${longest} AS bytes FROM pragma_storage_info(${literal(name)}) GROUP BY column_id)`,
+    )
+    .catch((error: unknown) => (error instanceof QueryFailure ? [] : Promise.reject(error as Error)));
+  return (found?.bytes ?? 0) * BATCH_ROWS > 2 * SLICE_BYTES;
+}
 
 /** Reads a table of a DuckDB file whose rows are too long for one scan. `name` is its name in SQL. */
 export async function readInSlices(engine: Engine, name: string): Promise<Records> {
@@ -22,18 +33,18 @@ export async function readInSlices(engine: Engine, name: string): Promise<Record
   );
   const slices: string[] = [];
   await engine.expect({ columns: columns.length, longest: 0, typical: SLICE_BYTES / BATCH_ROWS });
-  for (let [start, size] = [0, 1]; start <= last;) {
+  for (let [start, size] = [0, 16]; start <= last;) {
     const slice = `FROM ${name} WHERE rowid BETWEEN ${start} AND ${start + size - 1}`;
     try {
-      const [{ longest } = { longest: 1 }] = await engine.rows<{ longest: number }>(
-        `SELECT coalesce(max(list_sum([${bytes.join(", ")}])), 1)::DOUBLE AS longest ${slice}`,
-      );
-      const fitting = Math.ceil(SLICE_BYTES / longest);
-      if (size > fitting) {
+      const [{ longest = 1, total = 1 } = {}] = await engine.rows<{ longest: number; total: number }>(`
+        SELECT greatest(max(n), 1)::DOUBLE AS longest, greatest(sum(n), 1)::DOUBLE AS total
+        FROM (SELECT list_sum([${bytes.join(", ")}]) AS n ${slice})`);
+      const fitting = Math.ceil((size * SLICE_BYTES) / total);
+      if (size > 2 * fitting) {
         size = fitting;
         continue;
       }
-      await engine.expect({ columns: columns.length, longest, typical: longest });
+      await engine.expect({ columns: columns.length, longest, typical: total / size });
       slices.push(await engine.hold(slice));
       [start, size] = [start + size, Math.min(4 * size, fitting)];
     } catch (error) {

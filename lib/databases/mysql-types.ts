@@ -115,21 +115,3 @@ export function createdType(column: Column, isKey: boolean): string {
   if (type === "BLOB") return isKey ? "VARBINARY(255)" : "LONGBLOB";
   return CREATED.find(([pattern]) => pattern.test(type))?.[1] ?? (isKey ? "VARCHAR(255)" : "LONGTEXT");
 }
-
-export type Parameter = string | Buffer | null;
-
-/** As texts, a BIT would take the bytes of its digits, and the year 0 would become 2000. */
-const takesNumber = ({ type }: Slot): boolean => type.startsWith("bit") || type.startsWith("year");
-
-/** `cell` is in hex if the slot is binary. */
-export function literalOf(slot: Slot, cell: string | null): string {
-  if (cell === null) return "NULL";
-  if (slot.kind === "binary") return `x'${cell}'`;
-  const quoted = `'${/['\\]/.test(cell) ? cell.replace(/['\\]/g, "$&$&") : cell}'`;
-  return takesNumber(slot) ? `CAST(${quoted} AS DECIMAL(65))` : quoted;
-}
-
-export const placeholderOf = (slot: Slot): string => (takesNumber(slot) ? "CAST(? AS DECIMAL(65))" : "?");
-
-export const parameterOf = (slot: Slot, cell: string | null): Parameter =>
-  slot.kind === "binary" && cell !== null ? Buffer.from(cell, "hex") : cell;

@@ -3,23 +3,14 @@ import { connect } from "node:net";
 import type { Socket } from "node:net";
 import mysql from "mysql2";
 import type { Connection, FieldPacket, ResultSetHeader } from "mysql2";
-import { quote } from "../definition/problems.ts";
 import { quoteString } from "../definition/sql-template.ts";
 import { JobFailure } from "../jobs/job.ts";
 import type { Column } from "../records/records.ts";
 import type { Database, Filling, Outcome, Slot, TableName, Wanted } from "./database.ts";
 import { loadedRows, writeLoadFiles } from "./load-file.ts";
-import {
-  cellOf,
-  createdType,
-  headingOf,
-  keepBytes,
-  literalOf,
-  parameterOf,
-  placeholderOf,
-  slotFor,
-} from "./mysql-types.ts";
-import type { Parameter } from "./mysql-types.ts";
+import { insertsOf } from "./mysql-inserts.ts";
+import type { Parameter } from "./mysql-inserts.ts";
+import { cellOf, createdType, headingOf, keepBytes, slotFor } from "./mysql-types.ts";
 import { CONNECT_MS, Server } from "./server.ts";
 import type { Row, ServerPlace } from "./server.ts";
 import { Spool } from "./spool.ts";
@@ -28,14 +19,10 @@ import { OWN_TABLE } from "./widening.ts";
 
 /** Under these modes, quotes or values would be read in another way than they are written. */
 const UNSAFE_MODES = /^(NO_BACKSLASH_ESCAPES|ANSI(_QUOTES)?|EMPTY_STRING_IS_NULL|ORACLE|MSSQL|DB2|MAXDB|POSTGRESQL|)$/;
-/** Well under the least max_allowed_packet that servers come with. */
-const BATCH_CHARACTERS = 128 * 1024;
 /** How long a change of a table waits for the transactions that use it. Meanwhile it holds up all new ones. */
 const ALTER_WAIT_SECONDS = 60;
 const DAY_SECONDS = 86_400;
 const NO_SUCH_TABLE = "ER_NO_SUCH_TABLE";
-/** The most that the protocol adds to a value. */
-const PARAMETER_BYTES = 16;
 const STAGE = "stepyard_stage";
 
 export class MySql extends Server implements Database {
@@ -157,22 +144,10 @@ export class MySql extends Server implements Database {
     this.written.add(this.nameOf(table));
     const slots = fillings.map(({ slot }) => slot);
     const start = `INSERT INTO ${this.nameOf(table)} (${this.listOf(slots)}) VALUES `;
-    let values = "";
-    const send = async (): Promise<void> => {
-      if (values) await this.exactly(start + values.slice(1));
-      values = "";
-    };
-    for await (const batch of loadedRows(await writeLoadFiles(this.session, rows, fillings)))
-      for (const row of batch) {
-        if (row.reduce((sum, cell) => sum + (cell?.length ?? 0), 0) > BATCH_CHARACTERS) {
-          await send();
-          await this.insertLong(start, slots, row);
-          continue;
-        }
-        values += `,(${slots.map((slot, i) => literalOf(slot, row[i] ?? null)).join(",")})`;
-        if (values.length > BATCH_CHARACTERS) await send();
-      }
-    await send();
+    const most = Number((await this.texts("SELECT @@max_allowed_packet"))[0]?.[0]);
+    const loaded = loadedRows(await writeLoadFiles(this.session, rows, fillings));
+    for await (const { values, parameters } of insertsOf(loaded, slots, most))
+      await this.exactly(start + values, parameters);
   }
 
   /** ON DUPLICATE KEY would match by any unique index, and not by the key. The joins need only the stage's index. */
@@ -224,19 +199,6 @@ export class MySql extends Server implements Database {
 
   protected destroy(): void {
     for (const socket of this.sockets) socket.destroy();
-  }
-
-  /** As literals, bytes and quotes take twice their room, and the server drops a connection that sends it too much. */
-  private async insertLong(start: string, slots: readonly Slot[], row: Row): Promise<void> {
-    const values = slots.map((slot, i) => parameterOf(slot, row[i] ?? null));
-    const sizes = values.map((value) => Buffer.byteLength(value ?? "") + PARAMETER_BYTES);
-    const most = Number((await this.texts("SELECT @@max_allowed_packet"))[0]?.[0]);
-    if (sizes.reduce((sum, size) => sum + size, PARAMETER_BYTES) > most)
-      throw new JobFailure(
-        "ValueDoesNotFit",
-        `The column ${quote(slots[sizes.indexOf(Math.max(...sizes))]?.name ?? "")} makes a row longer than the server's max_allowed_packet of ${most} bytes. Raise that.`,
-      );
-    await this.exactly(`${start}(${slots.map(placeholderOf).join(",")})`, values);
   }
 
   /** Even in strict mode, some changes to a value are only a note. */

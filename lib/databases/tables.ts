@@ -9,7 +9,7 @@ import type { Session } from "../records/session.ts";
 import type { Database, Filling, Slot, TableName } from "./database.ts";
 import { namedMisfit } from "./fit.ts";
 import { checkedKey, withKeyAsWritten } from "./keys.ts";
-import { isOutOfMemory, readInSlices } from "./long-rows.ts";
+import { hasLongRows, readInSlices } from "./long-rows.ts";
 import { openDatabase, tableNameOf } from "./open.ts";
 import { NAME_BYTES } from "./postgres-types.ts";
 import { onlyQuery } from "./statements.ts";
@@ -20,15 +20,11 @@ import { createdAs, widen } from "./widening.ts";
 export async function readDatabase(session: Session, source: DatabaseSource, isRehearsal = false): Promise<Records> {
   const database = await openDatabase(session, source.connection, "read");
   const query = queryOf(session, database, source);
-  try {
-    return await database.read(isRehearsal ? `SELECT * FROM (${query}) q LIMIT 0` : query);
-  } catch (error) {
-    if (database.vendor !== "duckdb" || !("table" in source) || !isOutOfMemory(error)) throw error;
-    await session.engine.run("USE memory");
+  if (database.vendor === "duckdb" && "table" in source && !isRehearsal) {
     const name = database.nameOf(tableNameOf(session, source.table, database.vendor));
-    // A view has no row ids.
-    return readInSlices(session.engine, name).catch(() => Promise.reject(error as Error));
+    if (await hasLongRows(session.engine, name)) return readInSlices(session.engine, name);
   }
+  return database.read(isRehearsal ? `SELECT * FROM (${query}) q LIMIT 0` : query);
 }
 
 export function queryOf(session: Session, database: Database, source: DatabaseSource): string {

@@ -23,7 +23,7 @@ function setUp(vendor) {
     return error ?? output.rows.map((row) => row.column_type);
   };
   const exported = async () => {
-    const from = { connection: "db", query: `SELECT * FROM ${to.table} ORDER BY 1` };
+    const from = vendor === "duckdb" ? to : { connection: "db", query: `SELECT * FROM ${to.table} ORDER BY 1` };
     return (await bench.job("sync", { from, to: "out.csv", mode: "replace" })).read("out.csv");
   };
   return { ...bench, to, t: to.table, load, typesOf, exported };
@@ -143,6 +143,15 @@ describe.each(["postgres", "mysql", "duckdb"])("tables of %s", (vendor) => {
     await sql(`CREATE TABLE ${t} (id INTEGER, a TEXT, b TEXT, n DECIMAL(9,2))`);
     expect(await load('id,a,b,n\n1,12 ,"1,200.00","1,200.50"\n', more)).toBeUndefined();
     expect(await rows(`SELECT * FROM ${t}`)).toEqual([[1, "12 ", "1,200.00", 1200.5]]);
+  });
+
+  test("long rows are upserted and come back", async () => {
+    const { load, exported } = setUp(vendor);
+    const lines = (from, to, letter) =>
+      Array.from({ length: to - from }, (_, i) => `${from + i},${letter.repeat(200_000)}\n`).join("");
+    expect(await load(`id,v\n${lines(0, 30, "a")}`, { key: "id" })).toBeUndefined();
+    expect(await load(`id,v\n${lines(20, 45, "b")}`, { key: "id" })).toBeUndefined();
+    expect((await exported()) === `id,v\n${lines(0, 20, "a")}${lines(20, 45, "b")}`).toBe(true);
   });
 
   test("a wide table goes in and comes back", async () => {
