@@ -2,7 +2,6 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { loginFrom } from "../lib/databases/login.ts";
-import { statementsOf } from "../lib/databases/statements.ts";
 import { runJob } from "./support/records.ts";
 import { benchWith, testTables } from "./support/tables.ts";
 
@@ -116,9 +115,4 @@ describe("a login", () => {
       undefined,
     ]);
   });
-});
-
-test("a routine's body is one statement", () => {
-  const script = "CREATE PROCEDURE p() BEGIN IF a THEN SELECT CASE WHEN b THEN 1 END; END IF; SELECT 2; END; CALL p()";
-  expect(statementsOf(script, "mysql").map((each) => each.split(" ")[0])).toEqual(["CREATE", "CALL"]);
 });

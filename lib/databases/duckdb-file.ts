@@ -138,6 +138,11 @@ export class DuckDbFile implements Database {
       if (merged) throw mergedKeys(filling, merged.old, merged.fresh);
     }
     const written = fillings.flatMap(({ slot }) => (slot.isGenerated ? [] : [ident(slot.name)]));
+    // MERGE holds all the new rows in memory, where long ones do not fit.
+    if (engine.isBulky && (await this.slotsOf(table))?.filter((slot) => !slot.isGenerated).length === written.length)
+      return this.change(`
+        DELETE FROM ${this.nameOf(table)} t USING (SELECT ${names.join(", ")} FROM ${stage}) s WHERE ${same};
+        INSERT INTO ${this.nameOf(table)} BY NAME SELECT ${written.join(", ")} FROM ${stage}`);
     const others = written.filter((name) => !names.includes(name));
     const update = `WHEN MATCHED THEN UPDATE SET ${others.map((name) => `${name} = s.${name}`).join(", ")}`;
     await this.change(`

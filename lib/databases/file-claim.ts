@@ -20,6 +20,7 @@ export class FileClaim implements Transaction {
   /** Set once there is a changed copy. */
   isChanged = false;
   private stamp?: string;
+  private turn?: Promise<void>;
   private isHeld = false;
 
   private constructor(private readonly path?: string) {}
@@ -32,11 +33,7 @@ export class FileClaim implements Transaction {
       Promise.resolve(new FileClaim(path)),
     );
     if (path === undefined) return claim;
-    if (purpose === "write" && !claim.isHeld) {
-      while (claimed.has(path)) await sleep(WAIT_MS, undefined, { signal: session.tools.signal });
-      claimed.add(path);
-      claim.isHeld = true;
-    }
+    if (purpose === "write") await (claim.turn ??= claim.take(path, session.tools.signal));
     claim.stamp ??= await stampOf(path);
     return claim;
   }
@@ -49,5 +46,11 @@ export class FileClaim implements Transaction {
   close(): Promise<void> {
     if (this.isHeld) claimed.delete(this.path as string);
     return Promise.resolve();
+  }
+
+  private async take(path: string, signal: AbortSignal): Promise<void> {
+    while (claimed.has(path)) await sleep(WAIT_MS, undefined, { signal });
+    claimed.add(path);
+    this.isHeld = true;
   }
 }

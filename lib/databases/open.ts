@@ -30,9 +30,9 @@ export async function openDatabase(session: Session, name: string, purpose: "rea
       `The connection ${name} is not PostgreSQL, MySQL or a DuckDB file, so records cannot be read from it or written to it.`,
     );
   const secret = await readSecret(tools.services, request.island, connection.secret);
+  const login = await loginFrom(secret, connection.secret);
   // Two names for one login share a transaction, or each could wait for the other's locks.
-  return session.transaction<Database>(`secret ${connection.secret}`, async () => {
-    const login = await loginFrom(secret, connection.secret);
+  return session.transaction<Database>(`login ${JSON.stringify(login)}`, async () => {
     const redactor = new Redactor(login.password ? [login.password] : []);
     const place = { session, name, login, redact: (text: string) => redactor.redact(text) };
     return login.vendor === "postgres"

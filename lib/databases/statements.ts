@@ -1,4 +1,4 @@
-import { splitStatements, tokensOf } from "../definition/sql-template.ts";
+import { isCode, splitStatements, tokensOf } from "../definition/sql-template.ts";
 import { JobFailure } from "../jobs/job.ts";
 import type { Vendor } from "./database.ts";
 
@@ -6,9 +6,7 @@ import type { Vendor } from "./database.ts";
 
 /** In lower case, without spaces and comments. */
 export function wordsOf(sql: string, vendor: Vendor): string[] {
-  return [...tokensOf(sql, vendor)]
-    .filter(({ kind }) => kind !== "space" && kind !== "comment")
-    .map(({ text }) => text.toLowerCase());
+  return [...tokensOf(sql, vendor)].filter(isCode).map(({ text }) => text.toLowerCase());
 }
 
 const QUERY_STARTS = ["select", "with", "values", "table", "("];
@@ -25,30 +23,43 @@ export function isQuery(sql: string, vendor: Vendor): boolean {
 /** The one query that a source holds, in a form that can stand in brackets. */
 export function onlyQuery(sql: string, vendor: Vendor): string {
   const [query, second] = splitStatements(sql, vendor);
+  if (vendor === "duckdb") refuseFileAccess(sql);
   let depth = 0;
   const escapes = wordsOf(sql, vendor).some((word) => (depth += word === "(" ? 1 : word === ")" ? -1 : 0) < 0);
   if (query !== undefined && second === undefined && !escapes && isQuery(query, vendor)) return `${query}\n`;
   throw new JobFailure("InvalidQuery", "A source's query must be one SELECT. Put other statements in a sql job.");
 }
 
-/** The body of a routine has semicolons of its own. */
-export function statementsOf(script: string, vendor: Vendor): string[] {
-  const statements: string[] = [];
-  let depth = 0;
-  for (const piece of splitStatements(script, vendor)) {
-    const words = wordsOf(piece, vendor);
-    const head = words.slice(0, 12).join(" ");
-    const isRoutine = /^(create [^(]*\b(procedure|function|trigger|event) |begin not atomic)/.test(head);
-    statements.push(depth > 0 ? `${statements.pop()}\n;\n${piece}` : piece);
-    if (depth === 0 && !isRoutine) continue;
-    for (const [i, word] of words.entries()) {
-      if (words[i - 1] === ".") continue;
-      if (word === "begin" || (word === "case" && words[i - 1] !== "end")) depth++;
-      if (word === "end" && depth > 0 && !["if", "loop", "while", "repeat", "for"].includes(words[i + 1] ?? ""))
-        depth--;
-    }
+const WRAPPING = /^(explain (analy[sz]e )?(\( (?!select |from |with )[^()]*\) )?|prepare \S+ (\( .*? \) )?as )+/;
+const OPENS_FILE =
+  /^(copy(?! from database )|export|import|attach(?! (?:database )?(?:if not exists )?':memory:')) |\bwith .* (?:as|materialized) (?:\( )+(copy) /;
+
+/** The statement that an EXPLAIN or a PREPARE holds. */
+export function innermost(sql: string): string {
+  const tokens = [...tokensOf(sql, "duckdb")];
+  const code = tokens.filter(isCode);
+  const head = code.map(({ kind, text }) => (kind === "word" || kind === "other" ? text.toLowerCase() : "_")).join(" ");
+  const [wrapping] = WRAPPING.exec(head) ?? [];
+  if (!wrapping) return sql;
+  const first = code[wrapping.trim().split(" ").length];
+  return tokens
+    .slice(first ? tokens.indexOf(first) : tokens.length)
+    .map(({ text }) => text)
+    .join("");
+}
+
+export const FILE_ADVICE = "To read a file, write FROM 'orders.csv', or name it in `tables`. To write one, use `to`.";
+
+/** DuckDB may write any file that it may read, and would do so at once, whether or not the job then fails. */
+export function refuseFileAccess(sql: string): void {
+  // DuckDB takes these for spaces too.
+  const plain = sql.replace(/[\p{Zs}\u200b-\u200f\u2060\ufeff]/gu, " ");
+  for (const statement of splitStatements(plain, "duckdb")) {
+    const words = wordsOf(innermost(statement), "duckdb").map((word) => (/\s/.test(word) ? "''" : word));
+    const [, first, inner] = OPENS_FILE.exec(`${words.join(" ")} `) ?? [];
+    const verb = (first ?? inner)?.toUpperCase();
+    if (verb) throw new JobFailure("SqlError", `SQL cannot open files by itself, as ${verb} does. ${FILE_ADVICE}`);
   }
-  return statements;
 }
 
 const BEGIN = /^(begin( work| transaction)?|start transaction)$/;

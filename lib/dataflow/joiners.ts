@@ -1,7 +1,10 @@
+import { steady } from "../databases/fit.ts";
 import { quote } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
 import { isFloat, scaleOf } from "../records/interpret.ts";
-import { checkOrdering } from "../records/order.ts";
+import { checkKey } from "../records/key-spellings.ts";
+import type { CopiedColumn } from "../records/key-spellings.ts";
+import { Lineage } from "../records/lineage/lineage.ts";
 import {
   areAlike,
   carry,
@@ -26,21 +29,37 @@ import type { Work } from "./work.ts";
 
 // The nodes with several inputs.
 
+const isDeclaredText = ({ type, isInferred }: Column): boolean => type === "VARCHAR" && !isInferred;
+
 /** One column that can hold the values of all of these, and how each of them gets there. */
-function merged(columns: readonly Column[]): { column: Column; valueIn: (from: Column, table?: string) => string } {
+function merged(columns: readonly CopiedColumn[]): {
+  column: CopiedColumn;
+  valueIn: (from: Column, table?: string) => string;
+} {
   const name = (columns[0] as Column).name;
   const filled = columns.filter(({ type }) => type !== EMPTY_TYPE);
   const [first = columns[0] as Column] = filled;
   const { doubt, isAmbiguous } = filled.find((each) => each.isAmbiguous) ?? filled.find((each) => each.doubt) ?? {};
   const { disorder } = filled.find((each) => each.disorder) ?? {};
-  if (!filled.every((each) => areAlike(first, each)))
-    return { column: { name, type: "VARCHAR", doubt, isAmbiguous, disorder }, valueIn: textOf };
+  const isInferred = filled.some((each) => each.isInferred) && !filled.some(isDeclaredText);
+  if (!filled.every((each) => areAlike(first, each))) {
+    const mixed = `The column ${quote(name)} is text, since only some of its sources have numbers in it. Declare its type.`;
+    const reason = doubt ?? (filled.some(isNumeric) && !filled.some(isDeclaredText) ? mixed : undefined);
+    return { column: { name, type: "VARCHAR", doubt: reason, isAmbiguous, disorder, isInferred }, valueIn: textOf };
+  }
   // DuckDB would make room for the longest decimal by rounding the finest.
   const scales = filled.map(scaleOf);
   const isExact = filled.every((each) => isNumeric(each) && !isFloat(each));
   const cast = isExact && new Set(scales).size > 1 ? `::DECIMAL(38,${Math.max(...scales)})` : "";
   return {
-    column: { ...first, name, doubt, isAmbiguous, disorder, hasText: columns.some(({ hasText }) => hasText) },
+    column: {
+      ...first,
+      ...{ name, doubt, isAmbiguous, disorder, isInferred },
+      hasText: columns.some(({ hasText }) => hasText),
+      isScaleOpen: columns.some(({ isScaleOpen }) => isScaleOpen),
+      steadyType: filled.every(({ steadyType }) => steadyType === first.steadyType) ? first.steadyType : undefined,
+      copyOf: filled.every(({ copyOf }) => copyOf) ? filled.flatMap(({ copyOf = [] }) => copyOf) : undefined,
+    },
     valueIn: (from, table) => valueOf(from, table) + cast,
   };
 }
@@ -89,6 +108,11 @@ export async function join(
     return isSecond && isSecondSmall ? work.coded(await work.keep(records), labels) : records.sql;
   };
   const [l, r] = [await side(left, isRightLarger), await side(right, !isRightLarger)];
+  if (!work.isRehearsal)
+    await checkKey(work.session.engine, [
+      { records: { sql: l }, columns: [...pairs.keys()], where: "port 0" },
+      { records: { sql: r }, columns: [...pairs.values()], where: "port 1" },
+    ]);
   const keys = [...pairs]
     .map(([a, b]) => comparable(a, "l", b, "r"))
     .map(([a, b]): [string, string] => (isRightLarger ? [b, a] : [a, b]));
@@ -148,14 +172,19 @@ export function concat(work: Work, inputs: ReadonlyMap<number, Records>): Promis
 /** Its inputs and its result are stored, so the user's query is planned by itself, with all of DuckDB's optimizers. */
 export async function query(work: Work, node: NodeOf<"SQL">, inputs: ReadonlyMap<number, Records>): Promise<Records> {
   const filled = work.session.sql(node.query);
-  checkOrdering(
-    filled,
-    [...inputs.values()].flatMap(({ columns }) => columns),
-  );
-  const tables: string[] = [];
-  for (const [port, records] of inputs) tables.push(`in${port} AS (${visible(await work.keep(records))})`);
-  const sql = `${tables.length > 0 ? `WITH ${tables.join(", ")} ` : ""}FROM ${enclosed(filled)}`;
-  const columns = await work.session.engine.describe(sql);
+  const { engine } = work.session;
+  const lineage = new Lineage(engine);
+  const [tables, standIns]: [string[], string[]] = [[], []];
+  for (const [port, records] of inputs) {
+    const stored = await work.keep(steady(records));
+    tables.push(`in${port} AS (${visible(stored)})`);
+    standIns.push(`in${port} AS (${lineage.input(stored, `port ${port}`, true)})`);
+  }
+  const queryOn = (ctes: readonly string[]): string =>
+    `${ctes.length > 0 ? `WITH ${ctes.join(", ")} ` : ""}FROM ${enclosed(filled)}`;
+  const annotate = await lineage.check(queryOn(standIns));
+  const sql = queryOn(tables);
+  const columns = annotate(await engine.describe(sql));
   checkNames(
     columns.map(({ name }) => name),
     "Its output",

@@ -5,7 +5,7 @@ import { finishRead, readRecordFile } from "../records/read-file.ts";
 import type { Field, Format } from "../records/schema.ts";
 import type { Read } from "../records/text-table.ts";
 import type { Node, NodeOf } from "./node-types.ts";
-import { computed, select } from "./transformers.ts";
+import { compute, computed } from "./transformers.ts";
 import type { Work } from "./work.ts";
 
 export type Reader = NodeOf<`${string}_READER` & Node["type"]> | NodeOf<"INPUT_PORT" | "GENERATOR">;
@@ -31,10 +31,10 @@ export async function read(work: Work, node: Reader, fields?: Field[]): Promise<
   }
   const records =
     node.type === "GENERATOR"
-      ? await select(
+      ? await compute(
           work,
           Object.entries(node.template).map(([name, expression]) => computed(work, name, expression)),
-          `FROM range(1, ${node.count + 1}) AS numbers(n)`,
+          { sql: `FROM range(1, ${node.count + 1}) AS numbers(n)`, columns: [{ name: "n", type: "BIGINT" }] },
         )
       : await readDatabase(
           session,

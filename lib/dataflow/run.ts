@@ -1,3 +1,5 @@
+import { claimAll } from "../databases/claims.ts";
+import type { Claim } from "../databases/claims.ts";
 import { linkGraph } from "../definition/record-graph.ts";
 import type { GraphEdge, GraphNode, RecordGraph } from "../definition/record-graph.ts";
 import { JobFailure } from "../jobs/job.ts";
@@ -33,7 +35,12 @@ export function runGraph(request: JobRequest<Graph>, tools: JobTools): Promise<s
   const files = graph.nodes.flatMap(({ written, enabled }) =>
     enabled && isReader(written) && "fileURL" in written ? [{ file: written.fileURL }] : [],
   );
+  const targets = graph.nodes.flatMap(({ written, enabled }): Claim[] => {
+    if (!enabled || isReader(written)) return [];
+    return "fileURL" in written ? [{ file: written.fileURL }] : written.type === "DB_WRITER" ? [written] : [];
+  });
   return withSession(request, tools, files, async (session) => {
+    await claimAll(session, targets);
     const run = new GraphRun(session, graph, request.with.metadata);
     await run.pass("rehearsal");
     await run.pass("real");

@@ -1,5 +1,7 @@
 import { JobFailure } from "../jobs/job.ts";
-import { checkOrdering } from "../records/order.ts";
+import { numbersOf } from "../records/interpret.ts";
+import { checkKey } from "../records/key-spellings.ts";
+import { checkQuery } from "../records/lineage/lineage.ts";
 import {
   carry,
   carryAll,
@@ -21,6 +23,7 @@ import type { Work } from "./work.ts";
 // The nodes with one input.
 
 const INPUT = "Its input";
+const ITS_INPUT = "its input";
 const PORT = hidden("port");
 
 const columnsNamed = (input: Records, names: readonly string[]): Column[] =>
@@ -36,13 +39,16 @@ async function route(work: Work, { columns }: Records, sql: string, ports: reado
   return outputs;
 }
 
-function byConditions(
+const checkCondition = ({ session }: Work, input: Records, condition: string): Promise<unknown> =>
+  checkQuery(session.engine, input, ITS_INPUT, (from) => `SELECT ${enclosed(session.sql(condition))} FROM ${from}`);
+
+async function byConditions(
   work: Work,
   input: Records,
   conditions: readonly string[],
   ports: readonly number[],
 ): Promise<Records[]> {
-  for (const condition of conditions) checkOrdering(work.session.sql(condition), input.columns);
+  for (const condition of conditions) await checkCondition(work, input, condition);
   const cases = conditions.map((condition, port) => `WHEN ${enclosed(work.session.sql(condition))} THEN ${port}`);
   return route(
     work,
@@ -59,7 +65,7 @@ export async function filter(
   ports: readonly number[],
 ): Promise<Records[]> {
   if (ports.includes(1)) return byConditions(work, input, [where], ports);
-  checkOrdering(work.session.sql(where), input.columns);
+  await checkCondition(work, input, where);
   return [await work.typed(`FROM (${input.sql}) WHERE ${enclosed(work.session.sql(where))}`, input.columns)];
 }
 
@@ -88,8 +94,10 @@ export async function dedup(
   input: Records,
   ports: readonly number[],
 ): Promise<Records[]> {
-  const key = (by ? columnsNamed(input, by) : input.columns).map((column) => valueOf(column)).join(", ");
+  const columns = by ? columnsNamed(input, by) : input.columns;
+  const key = columns.map((column) => valueOf(column)).join(", ");
   const rows = await work.numbered(input);
+  if (!work.isRehearsal) await checkKey(work.session.engine, [{ records: { sql: rows }, columns, where: ITS_INPUT }]);
   const kept = `SELECT ${keep === "last" ? "max" : "min"}(${PLACE}) FROM (${rows}) GROUP BY ${key} ${keep === "unique" ? "HAVING count(*) = 1" : ""}`;
   return route(
     work,
@@ -100,28 +108,37 @@ export async function dedup(
 }
 
 /** Numbers come first, in their order, in a column that holds some text too. */
-function orderBy(column: Column, direction = "ASC"): string {
-  if (column.isAmbiguous) throw new JobFailure("AmbiguousFile", column.doubt ?? "");
-  if (column.disorder) throw new JobFailure("AmbiguousFile", `Values would be sorted as text. ${column.disorder}`);
-  const keys = [...(column.doubt ? [`try_cast(${valueOf(column)} AS DOUBLE)`] : []), valueOf(column)];
+async function orderBy(work: Work, stored: Records, column: Column, direction = "ASC"): Promise<string> {
+  const keys = [valueOf(column)];
+  if (column.doubt && !column.isAmbiguous && !work.isRehearsal) {
+    const { sql } = await numbersOf(work.session, { file: "" }, stored, column);
+    keys.unshift(`coalesce((${sql})::DOUBLE, try_cast(${valueOf(column)} AS DOUBLE))`, sql);
+  }
   return keys.map((key) => `${key} ${direction} NULLS LAST`).join(", ");
 }
 
 export async function sort(work: Work, { by }: NodeOf<"SORT">, input: Records): Promise<Records> {
-  const keys = by.map((written) => {
+  const stored = { ...input, sql: await work.numbered(input) };
+  const keys: string[] = [];
+  for (const written of by) {
     const [, name = written, direction] =
       (!findColumn(input, written) && /^(.*\S)\s+(asc|desc)$/is.exec(written)) || [];
-    return orderBy(columnNamed(input, name, INPUT), direction);
-  });
+    const column = columnNamed(input, name, INPUT);
+    if (column.isAmbiguous) throw new JobFailure("AmbiguousFile", column.doubt ?? "");
+    if (column.disorder) throw new JobFailure("AmbiguousFile", `Values would be sorted as text. ${column.disorder}`);
+    keys.push(await orderBy(work, stored, column, direction));
+  }
   return {
     ...input,
-    sql: `SELECT ${carryAll(input.columns)} FROM (${await work.numbered(input)}) ORDER BY ${keys.join(", ")}, ${PLACE}`,
+    sql: `SELECT ${carryAll(input.columns)} FROM (${stored.sql}) ORDER BY ${keys.join(", ")}, ${PLACE}`,
   };
 }
 
 interface Defined {
   column: Omit<Column, "type">;
   sql: string;
+  /** The input's column that it passes on. Absent if it is the user's expression. */
+  source?: Column;
 }
 
 export function computed(work: Work, name: string, expression: string): Defined {
@@ -138,14 +155,28 @@ export function select(work: Work, defined: readonly Defined[], rest: string): P
   return work.typed(`SELECT ${defined.map(({ sql }) => sql).join(", ")} ${rest}`, columns);
 }
 
+/** For columns among which are the user's expressions. `grouping` may follow FROM. */
+export async function compute(
+  work: Work,
+  defined: readonly Defined[],
+  input: Records,
+  grouping = "",
+): Promise<Records> {
+  const list = defined.map(({ column, sql, source }) => (source ? `${valueOf(source)} AS ${ident(column.name)}` : sql));
+  const queryOn = (from: string): string => `SELECT ${list.join(", ")} FROM ${from} ${grouping}`;
+  const annotate = await checkQuery(work.session.engine, input, ITS_INPUT, queryOn);
+  const { sql, columns } = await select(work, defined, `FROM (${input.sql}) ${grouping}`);
+  return { sql, columns: annotate(columns).map((made, i) => (defined[i]?.source ? (columns[i] as Column) : made)) };
+}
+
 export function map(work: Work, { set = {}, keep, drop = [] }: NodeOf<"MAP">, input: Records): Promise<Records> {
   const carried = (column: Column, name = column.name): Defined => ({
     column: { ...column, name },
     sql: carry(column, undefined, name),
+    source: column,
   });
   const all = new Map(input.columns.map((column) => [column.name.toLowerCase(), carried(column)]));
   for (const [name, expression] of Object.entries(set)) {
-    checkOrdering(work.session.sql(expression), input.columns);
     // A column that is only renamed keeps its text as it was written.
     const [, bare, quoted] = /^\s*(?:([\p{L}_][\p{L}\d_]*)|"([^"]+)")\s*$/u.exec(expression) ?? [];
     const same = findColumn(input, bare ?? quoted ?? "");
@@ -154,21 +185,21 @@ export function map(work: Work, { set = {}, keep, drop = [] }: NodeOf<"MAP">, in
   const known = { columns: [...all.values()].map(({ column }) => ({ type: "", ...column })) };
   const named = (name: string): Defined => all.get(columnNamed(known, name, INPUT).name.toLowerCase()) as Defined;
   const dropped = drop.map(named);
-  return select(
+  return compute(
     work,
     (keep?.map(named) ?? [...all.values()]).filter((each) => !dropped.includes(each)),
-    `FROM (${input.sql})`,
+    input,
   );
 }
 
 /** The groups come in the order of their keys. */
-export function aggregate(work: Work, { by = [], set }: NodeOf<"AGGREGATE">, input: Records): Promise<Records> {
-  for (const expression of Object.values(set)) checkOrdering(work.session.sql(expression), input.columns);
+export async function aggregate(work: Work, { by = [], set }: NodeOf<"AGGREGATE">, input: Records): Promise<Records> {
   const keys = columnsNamed(input, by);
   // A join may have given a key of text as an ENUM.
   const defined = [
     ...keys.map((column) => ({
       column,
+      source: column,
       sql: define(
         column,
         column.type === "VARCHAR" ? textOf({ ...column, hasText: false }) : valueOf(column),
@@ -178,5 +209,10 @@ export function aggregate(work: Work, { by = [], set }: NodeOf<"AGGREGATE">, inp
     ...Object.entries(set).map(([name, expression]) => computed(work, name, expression)),
   ];
   const list = keys.map((column) => valueOf(column)).join(", ");
-  return select(work, defined, `FROM (${input.sql}) GROUP BY ${list ? `${list} ORDER BY ${list}` : "()"}`);
+  const groups = await compute(work, defined, input, `GROUP BY ${list || "()"}`);
+  if (!keys.some(({ doubt }) => doubt)) return list ? { ...groups, sql: `${groups.sql} ORDER BY ${list}` } : groups;
+  const stored = await work.keep(groups);
+  const order: string[] = [];
+  for (const column of keys) order.push(await orderBy(work, stored, column));
+  return { ...stored, sql: `FROM (${stored.sql}) ORDER BY ${order.join(", ")}` };
 }

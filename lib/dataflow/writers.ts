@@ -1,10 +1,9 @@
-import { writeTable } from "../databases/tables.ts";
 import { oneLine } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
 import { listOf, objectOf } from "../records/json-writer.ts";
 import type { Records } from "../records/records.ts";
 import type { Session } from "../records/session.ts";
-import { writeRecordFile } from "../records/write-file.ts";
+import { writeRecords } from "../records/transfer.ts";
 import type { Node, NodeOf } from "./node-types.ts";
 import { formatOfNode } from "./readers.ts";
 
@@ -20,8 +19,8 @@ export async function write(
   const { engine, tools } = session;
   const [records] = inputs as [Records];
   if ("fileURL" in node)
-    await writeRecordFile(session, { ...node, file: node.fileURL, format: formatOfNode(node) }, records);
-  else if (node.type === "DB_WRITER") await writeTable(session, { ...node, mode: node.mode ?? "append" }, records);
+    await writeRecords(session, { ...node, file: node.fileURL, format: formatOfNode(node) }, records);
+  else if (node.type === "DB_WRITER") await writeRecords(session, { ...node, mode: node.mode ?? "append" }, records);
   else if (node.type === "OUTPUT_PORT") output.set(node.field, await listOf(engine, records, "What it was sent"));
   else if (node.type === "FAIL")
     await failIfReached(session, session.text(node.message ?? "The graph failed."), inputs);

@@ -28,6 +28,8 @@ interface Grammar {
   raw?: string;
   lineComment?: string;
   nestsComments?: boolean;
+  /** Opens a comment whose text the server runs. */
+  versioned?: RegExp;
   nameMark: '"' | "`";
   /** Whether a name without quotes is read in lower case, and one with quotes as it is. */
   foldsNames?: boolean;
@@ -47,16 +49,27 @@ const GRAMMARS: Record<Dialect, Grammar> = {
   postgres: { ...POSTGRES, foldsNames: true },
   redshift: { escaping: `[eE]?${ESCAPING("'")}`, raw: DOLLARS, nestsComments: true, nameMark: '"', foldsNames: true },
   athena: { plain: PLAIN("'"), nameMark: '"' },
-  mysql: { escaping: BOTH_QUOTES, lineComment: "(?:--(?=\\s|$)|#)[^\\n]*", nameMark: "`" },
+  // No server has the version 999999, with which mariadb-dump speaks to its own client.
+  mysql: {
+    escaping: BOTH_QUOTES,
+    lineComment: "(?:--(?=\\s|$)|#)[^\\n]*",
+    versioned: /^\/\*M?!(?!9{6})(\d{5,6})?/,
+    nameMark: "`",
+  },
   spark: { escaping: BOTH_QUOTES, raw: `[rR](?:'[^']*'?|"[^"]*"?)`, nestsComments: true, nameMark: "`" },
 };
 
 export interface Token {
   kind: "plain" | "escaping" | "raw" | "comment" | "name" | "word" | "space" | "other";
   text: string;
+  /** It is in a comment that MySQL runs. */
+  isVersioned?: boolean;
 }
 
-/** Cuts SQL into strings, comments, quoted names, words, spaces and single other characters. */
+/**
+ * Cuts SQL into strings, comments, quoted names, words, spaces and single other characters. Of a comment that MySQL
+ * runs, only the marks at its ends count as comments.
+ */
 export function* tokensOf(sql: string, dialect: Dialect): Generator<Token> {
   const {
     plain = NEVER,
@@ -64,6 +77,7 @@ export function* tokensOf(sql: string, dialect: Dialect): Generator<Token> {
     raw = NEVER,
     lineComment = LINE_COMMENT,
     nestsComments,
+    versioned,
     nameMark,
   } = GRAMMARS[dialect];
   const patterns: Record<Token["kind"], string> = {
@@ -78,13 +92,18 @@ export function* tokensOf(sql: string, dialect: Dialect): Generator<Token> {
   };
   const kinds = Object.keys(patterns) as Token["kind"][];
   const next = new RegExp(kinds.map((kind) => `(?<${kind}>${patterns[kind]})`).join("|"), "uy");
+  let isVersioned = false;
   for (let match; (match = next.exec(sql));) {
     const { groups, index } = match;
-    if (match[0] === "/*") next.lastIndex = endOfComment(sql, next.lastIndex, nestsComments);
-    yield {
-      kind: kinds.find((kind) => groups?.[kind] !== undefined) ?? "other",
-      text: sql.slice(index, next.lastIndex),
-    };
+    let kind = kinds.find((each) => groups?.[each] !== undefined) ?? "other";
+    if (match[0] === "/*") {
+      const [opening] = versioned?.exec(sql.slice(index, index + 10)) ?? [];
+      next.lastIndex = opening ? index + opening.length : endOfComment(sql, next.lastIndex, nestsComments);
+      isVersioned ||= opening !== undefined;
+    } else if (isVersioned && sql.startsWith("*/", index)) {
+      [kind, next.lastIndex, isVersioned] = ["comment", index + 2, false];
+    }
+    yield { kind, text: sql.slice(index, next.lastIndex), ...(isVersioned && { isVersioned }) };
   }
 }
 
@@ -99,7 +118,7 @@ function endOfComment(sql: string, from: number, nests = false): number {
   return marks.lastIndex;
 }
 
-const isCode = ({ kind }: Token): boolean => kind !== "space" && kind !== "comment";
+export const isCode = ({ kind }: Token): boolean => kind !== "space" && kind !== "comment";
 
 /** The statements of a script, without their semicolons. Those with only comments are left out. */
 export function splitStatements(sql: string, dialect: Dialect): string[] {
@@ -167,6 +186,12 @@ export function fillSql(template: string, values: Readonly<Record<string, string
     const { kind, text } = token;
     if (!text.includes(HOLE)) return text;
     if (kind === "comment") return filled(text, () => "_");
+    // A server that is too old for such a comment looks for its end, and sees no quotes.
+    if (token.isVersioned) {
+      const written = write({ kind, text }, i);
+      if (!/\*\/|\/\*/.test(written)) return written;
+      throw new UnsafeValue(`${quote(written)} cannot be put safely in a /*! comment.`);
+    }
     // Such a string may be the body of a function, and so is code itself.
     if (kind === "raw") return filled(text, (value) => (/^(?!.*--)\w([\w.:-]*\w)?$/.test(value) ? value : undefined));
     if (kind === "name") {

@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import * as z from "zod";
 import { quote } from "../definition/problems.ts";
 import { fill } from "../definition/template.ts";
-import { placeOf } from "../records/places.ts";
+import { pathOf, placeOf } from "../records/places.ts";
 import { sqlText } from "../records/schema.ts";
 import type { Services } from "../services.ts";
 import { confOf, emrFields, hiveStatementsOf, nextOnEmr, runClient, scriptOf } from "./emr.ts";
@@ -47,7 +47,7 @@ const schema = z
 type Request = JobRequest<z.output<typeof schema>>;
 
 function locate(services: Services, { island, params }: Request, template: string): string {
-  const place = placeOf(services, island, fill(template, params));
+  const place = placeOf(services, island, pathOf(template, params));
   const location = "path" in place ? place.path : `s3://${place.Bucket}/${place.Key}`;
   // Spark reads a comma as the start of another file, and the rest as a pattern or a URL's parts.
   if (!/[,*?#[\]{}\p{Cc}]/u.test(location)) return location;

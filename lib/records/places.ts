@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { constants } from "node:fs";
+import { constants, realpathSync } from "node:fs";
 import { chmod, copyFile, mkdir, realpath, rename, rm, stat } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, posix, resolve } from "node:path";
 import type { ObjectName, Staged } from "../aws/files.ts";
 import { granted } from "../config.ts";
 import { quote, suggest } from "../definition/problems.ts";
+import { fill } from "../definition/template.ts";
 import { JobFailure } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
 
@@ -21,11 +22,55 @@ export function rootOf(url: string): { Bucket: string; prefix: string } | undefi
   return Bucket === undefined ? undefined : { Bucket, prefix: prefix.replace(/([^/])\/*$/, "$1/") };
 }
 
+const partsOf = (path: string): string[] => path.split(/[/\\]/);
+const upsIn = (path: string): number => partsOf(path).filter((part) => part === "..").length;
+const isAbsolute = (path: string): boolean => /^[/\\]/.test(path);
+
+/**
+ * Puts the parameters into a file's name. No value may lead out of the folder that the name has before it. A value at
+ * the very start has none before it, and so may be any path.
+ */
+export function pathOf(template: string, params: Readonly<Record<string, string>>): string {
+  const path = fill(template, params);
+  const values: { name: string; start: number }[] = [];
+  fill(template, params, (value, { name, before }) => {
+    values.push({ name, start: before.length });
+    return value;
+  });
+  // The path as it would be if only the values before the nth had their say.
+  const tamed = (n: number): string => {
+    let count = 0;
+    return fill(template, params, (value) => (count++ < n ? value : "x"));
+  };
+  for (const [i, { name, start }] of values.entries()) {
+    if (i === 0 && start === 0 && params[name] !== "") continue;
+    const folder = path.slice(0, start).replace(/[^/\\]*$/, "");
+    const [own, plain] = [tamed(i + 1), tamed(i)];
+    const climb = (text: string): number => upsIn(posix.normalize(`./${partsOf(text.slice(folder.length)).join("/")}`));
+    if (upsIn(own) > upsIn(plain) || climb(own) > climb(plain) || (isAbsolute(own) && !isAbsolute(plain)))
+      throw new JobFailure(
+        "InvalidFile",
+        `The parameter ${name} may lead out of its folder in ${quote(template)}, with the value ` +
+          `${quote(params[name] as string)}. Give it a name inside that folder, with no "..".`,
+      );
+  }
+  return path;
+}
+
+/** One name for a file, whichever links lead to it, and whether or not it is there yet. */
+function realPathOf(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return dirname(path) === path ? path : join(realPathOf(dirname(path)), basename(path));
+  }
+}
+
 /** Refuses all that the island has not been granted. */
 export function placeOf({ grantsOf, folder, hasLocalFiles }: Services, island: string, url: string): Place {
   const [, alias, key = ""] = S3_URL.exec(url) ?? [];
   if (alias === undefined) {
-    if (hasLocalFiles && !/^[a-z][a-z\d+]+:\/\//i.test(url)) return { path: resolve(folder, url) };
+    if (hasLocalFiles && !/^[a-z][a-z\d+]+:\/\//i.test(url)) return { path: realPathOf(resolve(folder, url)) };
     const forms = hasLocalFiles ? "a path or s3://BUCKET/KEY" : "s3://BUCKET/KEY";
     throw new JobFailure("InvalidFile", `${quote(url)} is not a file that a job can use here. Write ${forms}.`);
   }
@@ -42,7 +87,7 @@ export function placeOf({ grantsOf, folder, hasLocalFiles }: Services, island: s
   if (/(^|\/)$/.test(key) || key.split(/[/\\]/).some((part) => part === "." || part === ".."))
     throw new JobFailure("InvalidFile", `${quote(url)} does not name a file inside the bucket.`);
   const inS3 = rootOf(root);
-  if (!inS3 && hasLocalFiles) return { path: join(resolve(folder, root), key) };
+  if (!inS3 && hasLocalFiles) return { path: realPathOf(join(resolve(folder, root), key)) };
   if (!inS3 || hasLocalFiles) {
     const form = hasLocalFiles ? "a folder: the embedded runtime does not reach AWS" : "s3://BUCKET/PREFIX";
     throw new JobFailure(

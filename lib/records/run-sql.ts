@@ -1,23 +1,25 @@
+import { claimAll } from "../databases/claims.ts";
 import type { Database, Outcome, Wanted } from "../databases/database.ts";
 import { DuckDbFile } from "../databases/duckdb-file.ts";
 import { runInDuckDb } from "../databases/duckdb-statement.ts";
+import { steady } from "../databases/fit.ts";
 import { connectionNamed, openDatabase } from "../databases/open.ts";
+import { statementsOf } from "../databases/script.ts";
 import { RESULT } from "../databases/spool.ts";
-import { inOneTransaction, isQuery, statementsOf, wordsOf } from "../databases/statements.ts";
-import { fillSql, tokensOf } from "../definition/sql-template.ts";
+import { FILE_ADVICE, inOneTransaction, isQuery, wordsOf } from "../databases/statements.ts";
+import { fillSql, isCode, splitStatements, tokensOf } from "../definition/sql-template.ts";
 import { fill } from "../definition/template.ts";
 import { JobFailure } from "../jobs/job.ts";
 import type { JobRequest, JobTools } from "../jobs/job.ts";
 import { parseDocument } from "../jobs/output.ts";
-import { checkOrdering } from "./order.ts";
 import { listOf } from "./json-writer.ts";
-import { findColumn, ident, visible } from "./records.ts";
-import type { Column } from "./records.ts";
+import { Lineage } from "./lineage/lineage.ts";
+import { findColumn, ident } from "./records.ts";
 import type { Source } from "./schema.ts";
 import { withSession } from "./session.ts";
 import type { Session } from "./session.ts";
 import type { SqlSettings } from "./sql-schema.ts";
-import { readRecords, readsOf, writeRecords } from "./transfer.ts";
+import { nameOf, readRecords, readsOf, writeRecords } from "./transfer.ts";
 
 /** PostgreSQL's codes for a statement that cannot run in a transaction, and for a procedure that commits. */
 const NEEDS_NO_TRANSACTION = ["25001", "2D000"];
@@ -35,16 +37,18 @@ export async function runSql(request: JobRequest<SqlSettings>, tools: JobTools):
       tools,
       [...Object.values(sources), ...(to ? readsOf(request, to) : [])],
       async (session) => {
+        const mayWrite = connection !== undefined && (isDuckDb || !onlyReads(query));
+        await claimAll(session, [...(mayWrite ? [{ connection }] : []), ...(to ? [to] : [])]);
         const database = connection === undefined ? undefined : await openDatabase(session, connection, "write");
-        const columns: Column[] = [];
+        const lineage = new Lineage(session.engine, request.with.transaction === false);
         for (const [name, source] of Object.entries(sources)) {
-          const records = await readRecords(session, source);
-          columns.push(...records.columns);
+          const input = lineage.input(steady(await readRecords(session, source)), nameOf(session, source));
           // Under another current database, a view would not find the job's own tables.
-          await session.engine.run(`CREATE TEMP ${database ? "TABLE" : "VIEW"} ${ident(name)} AS ${visible(records)}`);
+          const making = `CREATE TEMP ${database ? "TABLE" : "VIEW"} ${ident(name)} AS ${input}`;
+          if (database) await lineage.check(making);
+          await session.engine.run(making);
         }
-        if (!database && columns.length > 0) checkOrdering(session.sql(query), columns);
-        const { records, changed } = await runScript(session, request.with, database);
+        const { records, changed } = await runScript(session, request.with, lineage, database);
         if (to && !records)
           throw new JobFailure("InvalidQuery", "The last statement gives no rows for `to`. End with a SELECT.");
         if (!records) return `{"rowCount":${changed},"rows":[]}`;
@@ -62,14 +66,15 @@ export async function runSql(request: JobRequest<SqlSettings>, tools: JobTools):
     );
   } catch (error) {
     if (!(error instanceof JobFailure) || !error.message.startsWith("Permission Error")) throw error;
-    const advice = "To read a file, write FROM 'orders.csv', or name it in `tables`. To write one, use `to`.";
-    throw new JobFailure(error.name, `SQL cannot open files by itself. ${advice}\n${error.message}`, { cause: error });
+    throw new JobFailure(error.name, `SQL cannot open files by itself. ${FILE_ADVICE}\n${error.message}`, {
+      cause: error,
+    });
   }
 }
 
 /** The files in `FROM 'orders.csv'`. DuckDB looks for a view of that name before it looks for a file. */
 function filesIn(template: string, params: Record<string, string>): Record<string, Source> {
-  const tokens = [...tokensOf(template, "duckdb")].filter(({ kind }) => kind !== "space" && kind !== "comment");
+  const tokens = [...tokensOf(template, "duckdb")].filter(isCode);
   const found = tokens.flatMap(({ kind, text }, i): [string, Source][] => {
     const [beforeLast, last] = [i - 2, i - 1].map((at) => tokens[at]?.text.toLowerCase());
     if ((kind !== "plain" && kind !== "name") || !["from", "join"].includes(last ?? "") || beforeLast === "distinct")
@@ -82,7 +87,19 @@ function filesIn(template: string, params: Record<string, string>): Record<strin
   return Object.fromEntries(found);
 }
 
-async function runScript(session: Session, settings: SqlSettings, database?: Database): Promise<Outcome> {
+/** A query on a server locks no rows. Where the vendors' quotes would read it differently, it is taken to write. */
+function onlyReads(script: string): boolean {
+  return (["postgres", "mysql"] as const).every((vendor) =>
+    splitStatements(script, vendor).every((sql) => isQuery(sql, vendor)),
+  );
+}
+
+async function runScript(
+  session: Session,
+  settings: SqlSettings,
+  lineage: Lineage,
+  database?: Database,
+): Promise<Outcome> {
   const { engine, request, tools } = session;
   const vendor = database?.vendor ?? "duckdb";
   const all = statementsOf(fillSql(settings.query, request.params, vendor), vendor);
@@ -100,21 +117,23 @@ async function runScript(session: Session, settings: SqlSettings, database?: Dat
     }
     return outcome;
   };
-  if (!database)
-    return inTurn(async (sql, wanted) =>
-      // The rows go to their target without being held on the way. The columns of a PIVOT are known only once it has run.
-      wanted === "all" && isQuery(sql, vendor) && wordsOf(sql, vendor).every((word) => word !== "pivot")
+  const inDuckDb = async (sql: string, wanted: Wanted): Promise<Outcome> => {
+    const annotate = await lineage.check(sql);
+    // The rows go to their target without being held on the way. The columns of a PIVOT are known only once it has run.
+    const { changed, records } =
+      !database && wanted === "all" && isQuery(sql, vendor) && !wordsOf(sql, vendor).includes("pivot")
         ? { changed: 0, records: { sql: `FROM (${sql}\n)`, columns: await engine.describe(sql) } }
-        : runInDuckDb(engine, sql, wanted),
-    );
-  if (database instanceof DuckDbFile)
-    return database.outsideTransaction(() => inTurn((sql, wanted) => runInDuckDb(engine, sql, wanted)));
+        : await runInDuckDb(engine, sql, wanted);
+    return { changed, records: records && { ...records, columns: annotate(records.columns) } };
+  };
+  if (!database) return inTurn(inDuckDb);
+  if (database instanceof DuckDbFile) return database.outsideTransaction(() => inTurn(inDuckDb));
 
   const run = (): Promise<Outcome> => inTurn((sql, wanted) => database.execute(sql, wanted));
   if (settings.transaction === false) return database.outsideTransaction(run);
   if (vendor === "mysql" && statements.length > 1 && statements.some(commitsInMySql))
     tools.log(
-      "MySQL commits at each CREATE, ALTER, DROP and TRUNCATE. Only what follows the last of them can be undone.\n",
+      "MySQL commits at each CREATE, ALTER, DROP, TRUNCATE and LOCK TABLES. Only what follows the last of them can be undone.\n",
     );
   return run().catch((error: JobFailure & { code?: string }) => {
     if (!NEEDS_NO_TRANSACTION.includes(error.code ?? "")) throw error;
@@ -124,5 +143,7 @@ async function runScript(session: Session, settings: SqlSettings, database?: Dat
 }
 
 function commitsInMySql(sql: string): boolean {
-  return /^(create|alter|drop|truncate|rename) (?!temporary)/.test(wordsOf(sql, "mysql").slice(0, 2).join(" "));
+  return /^(create|alter|drop|truncate|rename|lock|unlock) (?!temporary)/.test(
+    wordsOf(sql, "mysql").slice(0, 2).join(" "),
+  );
 }

@@ -1,3 +1,4 @@
+import { claimAll } from "../databases/claims.ts";
 import { readDatabase, writeTable } from "../databases/tables.ts";
 import { fill } from "../definition/template.ts";
 import type { JobRequest } from "../jobs/job.ts";
@@ -5,6 +6,7 @@ import { fileLedger, ledgerFileOf } from "../sync/file-ledger.ts";
 import { writeFileTarget } from "../sync/file-target.ts";
 import { tableLedger } from "../sync/table-ledger.ts";
 import { conform } from "./conform.ts";
+import { withKeyTexts } from "./key-spellings.ts";
 import { readRecordFile } from "./read-file.ts";
 import type { Records } from "./records.ts";
 import type { Source, Target, WriteMode } from "./schema.ts";
@@ -20,8 +22,10 @@ export async function readRecords(session: Session, source: Source): Promise<Rec
 }
 
 /** Writes the records once the job has succeeded, and gives their number. With no `mode` it replaces the target. */
-export async function writeRecords(session: Session, target: Target & WriteMode, records: Records): Promise<number> {
-  const { mode = "replace" } = target;
+export async function writeRecords(session: Session, target: Target & WriteMode, given: Records): Promise<number> {
+  const { mode = "replace", key = [] } = target;
+  await claimAll(session, [target]);
+  const records = await withKeyTexts(session.engine, given, key);
   if (!("file" in target)) {
     if (mode === "replace") await tableLedger(session, target, true);
     return writeTable(session, { ...target, mode }, records);

@@ -1,0 +1,204 @@
+import { innermost, refuseFileAccess, wordsOf } from "../../databases/statements.ts";
+import { JobFailure } from "../../jobs/job.ts";
+import type { Engine } from "../engine.ts";
+import { isFloat } from "../interpret.ts";
+import { checkKey } from "../key-spellings.ts";
+import type { CopiedColumn, Key } from "../key-spellings.ts";
+import { EMPTY_TYPE, ident, isNumeric, MARK, valueOf } from "../records.ts";
+import type { Column, Records } from "../records.ts";
+import { PlanTracer } from "./operators.ts";
+import type { Tables } from "./operators.ts";
+import { planOf, withMarkedCasts } from "./plan.ts";
+import type { Operator } from "./plan.ts";
+import { merged, UNKNOWN } from "./traces.ts";
+import type { Copy, Origin, Trace, Uses } from "./traces.ts";
+
+interface Input {
+  records: Records;
+  /** For messages. */
+  where: string;
+}
+
+/** Adds to the columns of a statement's result what is known of those that they come from. */
+export type Annotate = (columns: readonly Column[]) => CopiedColumn[];
+
+/**
+ * Checks users' SQL against what the readers know of its inputs, and DuckDB does not. DuckDB refuses to add up a column
+ * that was read as text, but would find 9 greater than 100, and would take the sections 1.1 and 1.10 for one.
+ */
+export class Lineage {
+  private readonly inputs: Input[] = [];
+  private readonly marked = new Map<string, Trace>();
+  private readonly tables: Tables = new Map();
+  private readonly checked = new Set<string>();
+  /** The views and macros that the script has made, with their casts marked. */
+  private readonly definitions: string[] = [];
+
+  constructor(
+    private readonly engine: Engine,
+    /** Whether a script may have begun a transaction. */
+    private readonly mayBeInTransaction = false,
+  ) {}
+
+  /** A query for the records that `check` can recognise in a plan. With `isStandIn` it has only their columns. */
+  input(records: Records, where: string, isStandIn = false): string {
+    const input = this.inputs.push({ records, where }) - 1;
+    const [inner, outer]: [string[], string[]] = [[], []];
+    for (const column of records.columns) {
+      const [origin, alias] = [{ input, column }, `${MARK}${this.marked.size}`];
+      this.marked.set(alias, {
+        from: [origin],
+        doubts: (column.doubt ?? column.disorder) ? [origin] : [],
+        copies: [{ origin, scan: "" }],
+        isScaleOpen: column.isScaleOpen === true || column.type === EMPTY_TYPE,
+      });
+      inner.push(`${isStandIn ? `NULL::${column.type}` : valueOf(column)} AS ${ident(alias)}`);
+      outer.push(`${ident(alias)} AS ${valueOf(column)}`);
+    }
+    const from = isStandIn ? "" : `FROM (${records.sql})`;
+    return inner.length === 0 ? "SELECT NULL" : `SELECT ${outer.join(", ")} FROM (SELECT ${inner.join(", ")} ${from})`;
+  }
+
+  /** To be called for each statement of a script, just before it runs. */
+  async check(statement: string): Promise<Annotate> {
+    refuseFileAccess(statement);
+    const isOfNote = ({ doubts, isScaleOpen, from }: Trace): boolean =>
+      doubts.length > 0 || isScaleOpen || from.some(({ column }) => column.isInferred ?? column.steadyType);
+    const sql = innermost(statement);
+    const words = wordsOf(sql, "duckdb");
+    // SUMMARIZE shows each column's type beside its least value.
+    if (words[0] === "summarize" || ![...this.marked.values()].some(isOfNote)) return (columns) => [...columns];
+
+    const plan = await this.planOf(sql, words);
+    if (!plan) return this.unplanned(words);
+    const tracer = new PlanTracer(this.marked, this.tables);
+    const row = tracer.rowOf(plan);
+    await this.checkUses(tracer.uses);
+    // A PIVOT may have more columns than its plan, and the rest are like the last.
+    const last = words.includes("pivot") ? row.at(-1) : undefined;
+    return (columns) => columns.map((column, i) => this.annotated(column, row[i] ?? last ?? UNKNOWN));
+  }
+
+  private async planOf(sql: string, words: readonly string[]): Promise<Operator | undefined> {
+    const { engine, definitions } = this;
+    if (/^create (or replace )?(temp(orary)? )?(view|macro|function) /.test(words.slice(0, 6).join(" "))) {
+      const marked = withMarkedCasts(sql);
+      if (marked !== sql) definitions.push(marked.replace(/\bcreate\s+(or\s+replace\s+)?/i, "CREATE OR REPLACE "));
+    }
+    if (definitions.length === 0 || this.mayBeInTransaction || (words[0] === "create" && words.includes("view")))
+      return planOf(engine, sql);
+    await engine.run("BEGIN");
+    const plan = await engine
+      .run(definitions.join("\n;"))
+      .then(() => planOf(engine, sql))
+      .catch(() => undefined);
+    await engine.run("ROLLBACK");
+    return plan ?? planOf(engine, sql);
+  }
+
+  /** Of the statements that can run, this is a query that names the columns which a PIVOT finds in the data. */
+  private async unplanned(words: readonly string[]): Promise<Annotate> {
+    const all = merged([...this.marked.values()]);
+    const ranked = words.filter((_, i) => /^(min|max|median)$/.test(words[i - 2] ?? "") && words[i + 1] === ")");
+    const isRanked = ({ column: { name } }: Origin): boolean =>
+      [name, ident(name)].some((each) => ranked.includes(each.toLowerCase()));
+    if (words.includes("pivot")) await this.checkUses({ ordered: new Set(all.doubts.filter(isRanked)), keys: [] });
+    return (columns) => columns.map((column) => this.annotated(column, { ...UNKNOWN, isScaleOpen: all.isScaleOpen }));
+  }
+
+  /** The inputs are read again, and they need the job's own database to be the current one. */
+  private async checkUses({ ordered, keys }: Uses): Promise<void> {
+    if (ordered.size === 0 && keys.every((parts) => parts.length === 0)) return;
+    const { engine } = this;
+    const [current] = await engine.rows<Record<string, string>>(
+      "SELECT current_database() AS d, current_schema() AS s",
+    );
+    await engine.run("USE memory.main");
+    for (const origin of ordered) await this.checkOrder(origin);
+    for (const parts of keys) await this.checkParts(parts);
+    await engine.run(
+      `USE ${Object.values(current ?? {})
+        .map(ident)
+        .join(".")}`,
+    );
+  }
+
+  private inputOf({ input }: Origin): Input {
+    return this.inputs[input] as Input;
+  }
+
+  /** Codes of one form, such as 007 and 120, have the same order as text and as numbers. */
+  private async checkOrder(origin: Origin): Promise<void> {
+    const { column, input } = origin;
+    if (this.checked.has(`${input} ${column.name}`)) return;
+    this.checked.add(`${input} ${column.name}`);
+    if (!column.disorder && !column.isAmbiguous) {
+      const form = `translate(${valueOf(column)}, '123456789', '000000000')`;
+      const [found] = await this.engine.rows<{ differs: boolean | null }>(`
+        SELECT min(form) <> max(form) OR min(form) LIKE '-%' AS differs
+        FROM (SELECT ${form} AS form FROM (${this.inputOf(origin).records.sql}))`);
+      if (!found?.differs) return;
+    }
+    throw new JobFailure(
+      "SqlError",
+      `Values would be compared as text. ${column.disorder ?? column.doubt} If that is meant, add ::VARCHAR to its name.`,
+    );
+  }
+
+  private async checkParts(parts: readonly (readonly Copy[])[]): Promise<void> {
+    const keys = new Map<string, Key>();
+    for (const [i, copies] of parts.entries()) {
+      // Compared with a number, DuckDB makes a number of a declared string too.
+      const meetsNumber = copies.some(({ origin }) => isNumeric(origin.column));
+      for (const { origin, scan } of copies) {
+        const { column, input } = origin;
+        const { records, where } = this.inputOf(origin);
+        const key = keys.get(`${input} ${scan}`) ?? { records, where, columns: parts.map(() => undefined) };
+        const isCast = meetsNumber && column.type === "VARCHAR";
+        const columns = key.columns.with(i, isCast ? { ...column, isInferred: true, doubt: "" } : column);
+        keys.set(`${input} ${scan}`, { ...key, columns });
+      }
+    }
+    const id = JSON.stringify(
+      [...keys.values()].map(({ where, columns }) => [where, columns.map((each) => each?.name)]),
+    );
+    if (this.checked.has(id)) return;
+    this.checked.add(id);
+    await checkKey(this.engine, [...keys.values()]);
+  }
+
+  private annotated(column: Column, { from, doubts, copies, isScaleOpen }: Trace): CopiedColumn {
+    const result: CopiedColumn = { ...column };
+    const doubtful = doubts.map((origin) => origin.column);
+    const worst = doubtful.find((each) => each.isAmbiguous ?? each.disorder) ?? doubtful[0];
+    if (worst && /^(VARCHAR|JSON)$/.test(column.type))
+      Object.assign(result, { doubt: worst.doubt, isAmbiguous: worst.isAmbiguous, disorder: worst.disorder });
+    if (isScaleOpen && isNumeric(column) && !isFloat(column)) {
+      result.isScaleOpen = true;
+      result.steadyType = from.find((each) => each.column.isScaleOpen && each.column.steadyType)?.column.steadyType;
+    }
+    const [only, other] = copies.map(({ origin }) => origin.column);
+    if (!other && only?.type === column.type) result.steadyType = only.steadyType;
+    if (copies.some(({ origin }) => origin.column.isInferred && isNumeric(origin.column) === isNumeric(column))) {
+      result.isInferred = true;
+      result.copyOf = copies.flatMap(({ origin }) => {
+        const { records, where } = this.inputOf(origin);
+        return (
+          (origin.column as CopiedColumn).copyOf ?? [{ records: { sql: records.sql }, where, column: origin.column }]
+        );
+      });
+    }
+    return result;
+  }
+}
+
+/** For one query or expression on one input. `queryOn` is given what to put after FROM. */
+export function checkQuery(
+  engine: Engine,
+  records: Records,
+  where: string,
+  queryOn: (input: string) => string,
+): Promise<Annotate> {
+  const lineage = new Lineage(engine);
+  return lineage.check(queryOn(`(${lineage.input(records, where, true)})`));
+}

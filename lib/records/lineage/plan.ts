@@ -1,0 +1,152 @@
+import { tokensOf } from "../../definition/sql-template.ts";
+import type { Token } from "../../definition/sql-template.ts";
+import { QueryFailure } from "../engine.ts";
+import type { Engine } from "../engine.ts";
+import { literal } from "../records.ts";
+
+// DuckDB's plan of a statement, before it is optimised. Names, stars, views and macros are resolved in it, and an
+// expression refers to a column of the operator below by its position.
+
+export interface PlanType {
+  id: string;
+  type_info?: { child_types?: { first: string }[] };
+}
+
+export interface Ordering {
+  expression: Expression;
+}
+
+interface Named {
+  path: string[];
+}
+
+export interface Expression {
+  expression_class: string;
+  type: string;
+  return_type?: PlanType;
+  alias?: string;
+  index?: number;
+  binding?: { table_index: number; column_index: number };
+  value?: { type: PlanType; is_null: boolean; value?: unknown };
+  qname?: Named;
+  child?: Expression;
+  children?: Expression[];
+  case_checks?: { when_expr: Expression; then_expr: Expression }[];
+  else_expr?: Expression;
+  lambda_expr?: Expression;
+  filter?: Expression;
+  aggregate_type?: string;
+  distinct?: boolean;
+  partitions?: Expression[];
+  orders?: Ordering[];
+  arg_orders?: Ordering[];
+  order_bys?: { orders: Ordering[] };
+}
+
+export interface TableInfo {
+  qualified_name: Named;
+  columns?: { columns?: { name: string; type: PlanType }[] };
+  new_table_name?: string;
+  old_name?: string;
+  new_name?: string;
+}
+
+export interface Change {
+  condition?: Expression;
+  /** For an UPDATE: the columns that the expressions go to. */
+  columns?: number[];
+  expressions?: Expression[];
+}
+
+export interface Operator extends Change {
+  type: string;
+  children?: Operator[];
+  table_index?: number;
+  cte_index?: number;
+  ctename?: string;
+  names?: string[];
+  returned_types?: PlanType[];
+  chunk_types?: PlanType[];
+  column_indexes?: { index: number }[];
+  projected_input?: number[];
+  function_data?: { qualified_name?: Named };
+  groups?: Expression[];
+  grouping_functions?: unknown[];
+  orders?: Ordering[];
+  distinct_targets?: Expression[];
+  join_type?: string;
+  conditions?: { left: Expression; right?: Expression; comparison: string }[];
+  projection_map?: number[];
+  left_projection_map?: number[];
+  right_projection_map?: number[];
+  bound_pivot?: { group_count: number; types: PlanType[] };
+  info?: TableInfo;
+  table_info?: TableInfo;
+  actions?: { value: Change[] }[];
+}
+
+/** Undefined if DuckDB gives no plan. Running the statement then says what is wrong with it. */
+export async function planOf(engine: Engine, statement: string): Promise<Operator | undefined> {
+  const fixed = withFixedPivots(statement);
+  for (const sql of new Set([withMarkedCasts(fixed), fixed])) {
+    const [row] = await engine
+      .rows<{ plan: string }>(
+        `SELECT json_serialize_plan(${literal(sql)}, skip_null := true, optimize := false) AS plan`,
+      )
+      .catch((error: Error) => (error instanceof QueryFailure ? [] : Promise.reject(error)));
+    const [plan] = (JSON.parse(row?.plan ?? "{}") as { plans?: Operator[] }).plans ?? [];
+    if (plan) return plan;
+  }
+  return undefined;
+}
+
+/** The type through which `withMarkedCasts` sends a value. */
+export const CAST_MARK = "VARIANT";
+
+/** Gives each token that is not a space or a comment to `rewrite`, with the word before the brackets that it is in. */
+function rewritten(
+  sql: string,
+  rewrite: (text: string, around: { last: string; callers: string[] }) => string,
+): string {
+  const around = { last: "", callers: [] as string[] };
+  const write = ({ kind, text }: Token): string => {
+    if (kind === "space" || kind === "comment") return text;
+    const result = rewrite(text, around);
+    if (/^[([{]$/.test(text)) around.callers.push(around.last);
+    if (/^[)\]}]$/.test(text)) around.callers.pop();
+    around.last = text.toLowerCase();
+    return result;
+  };
+  return [...tokensOf(sql, "duckdb")].map(write).join("");
+}
+
+/** A plan leaves out a cast that changes nothing, and does not tell the user's casts from DuckDB's own. */
+export function withMarkedCasts(sql: string): string {
+  const isCast = (word = ""): boolean => word === "cast" || word === "try_cast";
+  return rewritten(sql, (text, { last, callers }) => {
+    if (text === ":" && last === ":") return `:${CAST_MARK}::`;
+    if (text === "(" && isCast(last)) return "(CAST(";
+    return text.toLowerCase() === "as" && isCast(callers.at(-1)) ? `AS ${CAST_MARK}) AS` : text;
+  });
+}
+
+const AFTER_PIVOT_COLUMN = /^(,|\)|using|group|order|limit)$/;
+
+/** A PIVOT that finds its columns in the data has no plan, so it is given one column. */
+function withFixedPivots(sql: string): string {
+  if (!/pivot/i.test(sql)) return sql;
+  const open: { depth: number; lacksList?: boolean }[] = [];
+  const rewrite = (text: string, { last, callers }: { last: string; callers: string[] }): string => {
+    const [word, pivot] = [text.toLowerCase(), open.at(-1)];
+    if (last === "pivot" || last === "pivot_wider") open.push({ depth: callers.length });
+    if (pivot?.depth !== callers.length) return text;
+    if (word === "on" || word === "in") pivot.lacksList = word === "on";
+    if (word === "join") pivot.lacksList = false;
+    if (!AFTER_PIVOT_COLUMN.test(word)) return text;
+    const list = pivot.lacksList ? " IN ('') " : "";
+    if (word === ",") pivot.lacksList = true;
+    else open.pop();
+    return list + text;
+  };
+  return rewritten(`${sql}\n)`, rewrite).slice(0, -1);
+}

@@ -1,0 +1,185 @@
+import type { Column } from "../records.ts";
+import { CAST_MARK } from "./plan.ts";
+import type { Expression, Ordering, PlanType } from "./plan.ts";
+
+// Follows the columns of a query's inputs through its expressions.
+
+/** A column of an input. There is one object for each. */
+export interface Origin {
+  input: number;
+  column: Column;
+}
+
+export interface Copy {
+  origin: Origin;
+  /** Copies with the same one come from the same record. */
+  scan: string;
+}
+
+/** What is known of a value in a plan. */
+export interface Trace {
+  /** All that it is computed from. */
+  from: readonly Origin[];
+  /** The doubtful columns whose text it is, or holds. */
+  doubts: readonly Origin[];
+  /** The columns whose values it has unchanged. */
+  copies: readonly Copy[];
+  isScaleOpen: boolean;
+  /** A value from outside a correlated subquery, which DuckDB groups and joins by for its own ends. */
+  isOuter?: boolean;
+  /** Of a struct. */
+  fields?: readonly Trace[];
+}
+
+/** What a statement does with its inputs. */
+export interface Uses {
+  /** The doubtful columns that are sorted or compared by their text. */
+  ordered: Set<Origin>;
+  /** Each key by which records are grouped or paired, and for each of its parts the columns that meet in it. */
+  keys: (readonly Copy[])[][];
+}
+
+export const UNKNOWN: Trace = { from: [], doubts: [], copies: [], isScaleOpen: false };
+
+export function merged(traces: readonly (Trace | undefined)[]): Trace {
+  const all = traces.filter((trace): trace is Trace => trace !== undefined && trace !== UNKNOWN);
+  if (all.length < 2) return all[0] ?? UNKNOWN;
+  return {
+    from: [...new Set(all.flatMap(({ from }) => from))],
+    doubts: [...new Set(all.flatMap(({ doubts }) => doubts))],
+    copies: [...new Map(all.flatMap(({ copies }) => copies.map((copy) => [copy.origin, copy] as const))).values()],
+    isScaleOpen: all.some(({ isScaleOpen }) => isScaleOpen),
+  };
+}
+
+const isNested = (type?: PlanType): boolean => /^(LIST|ARRAY|STRUCT|TUPLE|MAP|UNION|VARIANT)$/.test(type?.id ?? "");
+export const holdsText = (type?: PlanType): boolean => type?.id === "VARCHAR" || isNested(type);
+
+export const IS_ORDER = /^COMPARE_(LESS|GREATER|(NOT_)?BETWEEN)/;
+export const IS_EQUALITY = /^COMPARE_(NOT_?)?(EQUAL|DISTINCT_FROM)$/;
+const RANKS_FIRST = /^(min|max|median|\w*quantile\w*|(list_|array_)?(reverse_)?(sort|grade_up))$/;
+const RANKS_SECOND = /^(arg_?(min|max)\w*|(min|max)_by)$/;
+const RANKS_ALL = /^(least|greatest|\w+_sort_key)$/;
+const AGGREGATES_LIST = /^((list|array)_aggr(egate)?|aggregate)$/;
+/** After these, a number or a date is still one. Others, such as lpad and substr, are how users put it in order. */
+const TIDIES = /^([lr]?trim|[ul]case|upper|lower|replace|translate|strip_accents|nfc_normalize)$/;
+/** These give the value of their first argument, from one of the records. */
+const PICKS = /^(first|last|any_value|arbitrary|lag|lead|(first|last|nth)_value|arg_?(min|max)\w*|(min|max)_by)$/;
+const HAS_OWN_SCALE = /^(count\w*|approx_count_distinct|round\w*|trunc|floor|ceil(ing)?|sign|(str)?len(gth)?|\w*hash)$/;
+
+const nameOf = ({ qname, type }: Expression): string => qname?.path.at(-1) ?? type.replace("WINDOW_", "").toLowerCase();
+
+export class Tracer {
+  readonly uses: Uses = { ordered: new Set(), keys: [] };
+  /** Below a table function, a column is named by the number of the operator that gives it. */
+  protected readonly numbered = new Map<number | undefined, readonly Trace[]>();
+
+  constructor(private readonly hasEmptyInput: boolean) {}
+
+  /** `row` has the columns that the expression can refer to. */
+  trace(expression: Expression, row: readonly Trace[]): Trace {
+    const { expression_class: kind, type, index = -1, binding, case_checks: checks = [] } = expression;
+    const of = (each?: Expression): Trace => (each ? this.trace(each, row) : UNKNOWN);
+    if (kind === "BOUND_REF") return row[index] ?? UNKNOWN;
+    if (binding) return this.numbered.get(binding.table_index)?.[binding.column_index] ?? UNKNOWN;
+    // DuckDB works out `amount * 2` beforehand if the column holds nothing. A NULL of the user's has no type.
+    if (expression.value?.is_null && /INT|DECIMAL/.test(expression.value.type.id) && this.hasEmptyInput)
+      return { ...UNKNOWN, isScaleOpen: true };
+    if (type === "CASE_EXPR") {
+      const value = merged([...checks.map((check) => of(check.then_expr)), of(expression.else_expr)]);
+      return { ...value, from: merged([value, ...checks.map((check) => of(check.when_expr))]).from };
+    }
+    const given = this.arguments(expression, row);
+    if (type === "OPERATOR_CAST") return cast(expression, given[0] ?? UNKNOWN);
+    if (["OPERATOR_COALESCE", "OPERATOR_TRY", "BOUND_UNNEST"].includes(type)) return merged(given);
+
+    this.order(ranked(expression, given));
+    const [left, right] = given;
+    if (IS_EQUALITY.test(type) && left && right && areOfTwoRecords(left, right)) this.pair([[left, right]]);
+    of(expression.filter);
+    for (const orders of [expression.orders, expression.arg_orders, expression.order_bys?.orders])
+      this.sort(orders, row);
+    this.group(expression.partitions?.map(of) ?? []);
+    if (expression.aggregate_type === "DISTINCT" || expression.distinct) this.group(given);
+    return resultOf(expression, given);
+  }
+
+  order(traces: readonly Trace[]): void {
+    for (const origin of traces.flatMap(({ doubts }) => doubts)) this.uses.ordered.add(origin);
+  }
+
+  /** After a key that is computed from it, as in `try_cast(a AS INT), a`, a text only breaks ties. */
+  sort(orders: readonly Ordering[] = [], row: readonly Trace[]): void {
+    const settled = new Set<Origin>();
+    for (const { expression } of orders) {
+      const key = this.trace(expression, row);
+      this.order([{ ...key, doubts: key.doubts.filter((origin) => !settled.has(origin)) }]);
+      if (expression.return_type?.id !== "BOOLEAN") for (const origin of key.from) settled.add(origin);
+    }
+  }
+
+  group(key: readonly Trace[]): void {
+    this.pair(key.flatMap((part) => (part.isOuter ? [] : [[part]])));
+  }
+
+  /** A column that is compared with a computed value, as in `amount = max(amount)`, is a measure and no key. */
+  pair(key: readonly (readonly Trace[])[]): void {
+    const parts = key
+      .filter((sides) => sides.every(({ from, copies }) => from.length === 0 || copies.length > 0))
+      .map((sides) => sides.flatMap(({ copies }) => copies));
+    if (parts.some((copies) => copies.length > 0)) this.uses.keys.push(parts);
+  }
+
+  /** A lambda's parameters are elements of the list before it. */
+  private arguments({ child, children = child ? [child] : [] }: Expression, row: readonly Trace[]): Trace[] {
+    const given: Trace[] = [];
+    for (const each of children) {
+      const element = { ...(given[0] ?? UNKNOWN), copies: [] };
+      given.push(each.lambda_expr ? this.trace(each.lambda_expr, [element]) : this.trace(each, row));
+    }
+    return given;
+  }
+}
+
+const areOfTwoRecords = (a: Trace, b: Trace): boolean =>
+  a.copies.some((left) => b.copies.some((right) => left.scan !== right.scan));
+
+/** The user's own cast says what a value is. But as text, 1.1 would still have become 1.10. */
+function cast({ return_type: type, children: [inner] = [] }: Expression, value: Trace): Trace {
+  if (inner?.return_type?.id !== CAST_MARK) return value;
+  const copies = type?.id === "VARCHAR" ? value.copies.filter(({ origin }) => origin.column.type !== "VARCHAR") : [];
+  return { ...UNKNOWN, from: value.from, copies };
+}
+
+/** The arguments that are put in order. */
+function ranked(expression: Expression, given: readonly Trace[]): readonly Trace[] {
+  const name = nameOf(expression);
+  if (IS_ORDER.test(expression.type) || RANKS_ALL.test(name)) return given;
+  if (RANKS_SECOND.test(name)) return given.slice(1, 2);
+  const applied = AGGREGATES_LIST.test(name) ? String(expression.children?.[1]?.value?.value).toLowerCase() : name;
+  return RANKS_FIRST.test(applied) ? given.slice(0, 1) : [];
+}
+
+function resultOf(expression: Expression, given: readonly Trace[]): Trace {
+  const { expression_class: kind, return_type: type, children = [] } = expression;
+  const [name, all, first = UNKNOWN] = [nameOf(expression), merged(given), given[0]];
+  if (PICKS.test(name)) return { ...first, from: all.from };
+  if (name === "struct_extract" && first.fields) {
+    const wanted = String(children[1]?.value?.value).toLowerCase();
+    const names = children[0]?.return_type?.type_info?.child_types?.map((field) => field.first.toLowerCase());
+    return first.fields[names?.indexOf(wanted) ?? -1] ?? { ...first, fields: undefined };
+  }
+  const passesText =
+    kind === "BOUND_FUNCTION"
+      ? TIDIES.test(name) || [type, children[0]?.return_type].some(isNested)
+      : !/^(string_agg|group_concat|listagg)$/.test(name);
+  const values = /^(list|array)_(transform|apply)$/.test(name) ? (given[1] ?? UNKNOWN) : all;
+  return {
+    from: all.from,
+    doubts: passesText && holdsText(type) && !/split/.test(name) ? values.doubts : [],
+    copies: [],
+    isScaleOpen:
+      all.isScaleOpen && !HAS_OWN_SCALE.test(name) && !/^(BOOLEAN|VARCHAR|DATE|TIME.*)$/.test(type?.id ?? ""),
+    fields: name === "struct_pack" ? given : undefined,
+  };
+}
