@@ -192,7 +192,7 @@ describe.each(["csv", "jsonl", "parquet"])("bulky records in a %s file", (format
     ],
     ["long", (id, text) => ({ id, empty: null, text: `${text.repeat(998)}\n"`.repeat(3000) })],
   ])("are upserted in their places when %s", async (_, record) => {
-    const [old, fresh] = [[1, 2, 3].map((id) => record(id, "a")), [4, 2].map((id) => record(id, "b"))];
+    const [old, fresh] = [[1, 2, 3].map((id) => record(id, "a")), [4, 2].map((id) => record(id, "é"))];
     const folder = folderWith({ "1.jsonl": lines(old), "2.jsonl": lines(fresh) });
     for (const from of ["1.jsonl", "2.jsonl"])
       expect((await runJob("sync", { from, to: `t.${format}`, key: "id" }, { folder })).error).toBeUndefined();

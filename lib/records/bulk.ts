@@ -16,6 +16,7 @@ const MOST_BATCH_BYTES = 8 << 20;
 /** Each thread holds a block of 256 KiB for each column of a table that it writes, and more for its expressions. */
 const MOST_COLUMNS = 100;
 const GROUP_BYTES = { usual: 64 << 20, bulky: 4 << 20 };
+const MOST_SORTED_BYTES = { each: 160, all: 64 << 20 };
 const COPIES = 32;
 const MOST_GROUP_ROWS = 122_880;
 /** What DuckDB holds for a value besides its text. */
@@ -31,6 +32,12 @@ export const largerOf = (a: Bulk, b: Bulk): Bulk => ({
 
 export const isBulky = ({ columns, typical }: Bulk): boolean =>
   columns > MOST_COLUMNS || typical * BATCH_ROWS > MOST_BATCH_BYTES;
+
+/** A sort holds some 100,000 rows at once in each thread, however much it may spill. */
+export function isSortable(bulk: Bulk, count: number): boolean {
+  const bytes = bulk.typical + VALUE_BYTES * bulk.columns;
+  return !isBulky(bulk) && (bytes <= MOST_SORTED_BYTES.each || bytes * count <= MOST_SORTED_BYTES.all);
+}
 
 /** The rows for a row group of Parquet, which is held whole while it is written. */
 export function groupRows(bulk: Bulk): number {

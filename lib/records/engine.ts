@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { JobFailure } from "../jobs/job.ts";
-import { groupRows, isBulky, largerOf, NO_BULK, reservedMiB } from "./bulk.ts";
+import { groupRows, isBulky, isSortable, largerOf, NO_BULK, reservedMiB } from "./bulk.ts";
 import type { Bulk } from "./bulk.ts";
 import { EMPTY_TYPE, ident, literal, MARK } from "./records.ts";
 import type { Column, Records } from "./records.ts";
@@ -139,6 +139,11 @@ export class Engine {
 
   get isBulky(): boolean {
     return isBulky(this.bulk);
+  }
+
+  /** Whether so many whole records can be sorted within the memory. */
+  canSort(count: number): boolean {
+    return isSortable(this.bulk, count);
   }
 
   /** The options of COPY for a Parquet file of the records that have been read. */

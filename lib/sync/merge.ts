@@ -38,16 +38,17 @@ interface Side {
 
 /** SQL from FROM on, in which `o` is an old record and `n` a fresh one. Old records keep their places. */
 export async function matched(session: Session, old: Side, fresh: Side, key: readonly KeyPair[]): Promise<string> {
-  const { isBulky } = session.engine;
+  const { engine } = session;
+  const canSortRecords = engine.canSort((await engine.count(old)) + (await engine.count(fresh)));
   const names = key.map((_, i) => hidden(`key${i}`));
   const keyed = ({ sql, list = "*" }: Side, which: keyof KeyPair): string => {
     const keys = key.map((pair, i) => `${pair[which]} AS ${names[i]}`);
-    return withPlaces(`SELECT ${[...(isBulky ? [] : [list]), ...keys].join(", ")} FROM (${sql})`);
+    return withPlaces(`SELECT ${[...(canSortRecords ? [list] : []), ...keys].join(", ")} FROM (${sql})`);
   };
   const join = `
     FROM ${keyed(old, "old")} o FULL JOIN ${keyed(fresh, "fresh")} n ON ${names.map((name) => `o.${name} = n.${name}`).join(" AND ")}
     ORDER BY o.${PLACE} NULLS LAST, n.${PLACE}`;
-  if (!isBulky) return join;
+  if (canSortRecords) return join;
   const placed = ({ sql, list = "*" }: Side): string => `FROM ${withPlaces(`SELECT ${list} FROM (${sql})`)}`;
   return `FROM (${await spliced(session, placed(old), placed(fresh), `SELECT o.${PLACE}, n.${PLACE} ${join}`)})`;
 }

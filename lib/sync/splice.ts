@@ -6,7 +6,7 @@ import { EMPTY_TYPE, ident, literal } from "../records/records.ts";
 import type { Column } from "../records/records.ts";
 import type { Session } from "../records/session.ts";
 
-// DuckDB runs out of memory when it joins or sorts very large records. So it joins only their places, and the records
+// DuckDB runs out of memory when it joins or sorts large records. So it joins only their places, and the records
 // themselves are paired here, one at a time.
 
 /** Rows in a scratch file, each a line with a JSON list of texts. */
@@ -18,6 +18,7 @@ interface Listed {
 }
 
 const LINE_FEED = 10;
+const BLOCK_BYTES = 256 << 10;
 
 async function listed({ engine, files }: Session, sql: string): Promise<Listed> {
   const [path, columns] = [files.scratch(), await engine.describe(sql)];
@@ -35,6 +36,35 @@ async function listed({ engine, files }: Session, sql: string): Promise<Listed> 
   return { path, columns, starts };
 }
 
+/** Reads rows in any order, and a block at a time while they are asked for in their own. */
+class RowReader {
+  private readonly handle: number;
+  private block = Buffer.alloc(0);
+  private blockStart = 0;
+  private lastEnd = 0;
+
+  constructor(private readonly rows: Listed) {
+    this.handle = openSync(rows.path, "r");
+  }
+
+  /** The row's bytes as Latin-1, which saves decoding them. */
+  at(place = ""): string {
+    if (place === "") return "null";
+    const [start = 0, end = 0] = this.rows.starts.slice(Number(place) - 1, Number(place) + 1);
+    if (start < this.blockStart || end > this.blockStart + this.block.length) {
+      const block = Buffer.allocUnsafe(Math.max(end - start, start === this.lastEnd ? BLOCK_BYTES : 0));
+      this.block = block.subarray(0, readSync(this.handle, block, 0, block.length, start));
+      this.blockStart = start;
+    }
+    this.lastEnd = end;
+    return this.block.toString("latin1", start - this.blockStart, end - this.blockStart - 1);
+  }
+
+  close(): void {
+    closeSync(this.handle);
+  }
+}
+
 /**
  * `places` is a query for pairs of row numbers, from 1, either of which may be NULL. Gives a query with a row for each
  * pair, in which the structs `o` and `n` hold the columns of those rows of `old` and `fresh`.
@@ -44,29 +74,27 @@ export async function spliced(session: Session, old: string, fresh: string, plac
   const [plan, path] = [files.scratch(), files.scratch()];
   await engine.run(`COPY (${places}) TO ${literal(plan)} (${AS_IT_IS}, HEADER false)`);
   const sides = { o: await listed(session, old), n: await listed(session, fresh) };
-  const handles = { o: openSync(sides.o.path, "r"), n: openSync(sides.n.path, "r") };
-  const rowAt = (side: "o" | "n", place = ""): Buffer => {
-    if (place === "") return Buffer.from("null");
-    const [start = 0, end = 0] = sides[side].starts.slice(Number(place) - 1, Number(place) + 1);
-    const row = Buffer.allocUnsafe(end - start - 1);
-    readSync(handles[side], row, 0, row.length, start);
-    return row;
-  };
+  const [oldRows, freshRows] = [new RowReader(sides.o), new RowReader(sides.n)];
   let longest = 1 << 24;
-  async function* pairs(): AsyncGenerator<Buffer> {
+  async function* pairs(): AsyncGenerator<string> {
+    let batch = "";
     for await (const lines of linesOf({ path: plan, name: plan }))
       for (const { text } of lines) {
         const [o, n] = text.split(",");
-        const parts = [Buffer.from('{"o":'), rowAt("o", o), Buffer.from(',"n":'), rowAt("n", n), Buffer.from("}\n")];
-        const pair = Buffer.concat(parts);
+        const pair = `{"o":${oldRows.at(o)},"n":${freshRows.at(n)}}\n`;
         longest = Math.max(longest, pair.length);
-        yield pair;
+        batch += pair;
+        if (batch.length < BLOCK_BYTES) continue;
+        yield batch;
+        batch = "";
       }
+    yield batch;
   }
   try {
-    await pipeline(pairs, createWriteStream(path), { signal: tools.signal });
+    await pipeline(pairs, createWriteStream(path, "latin1"), { signal: tools.signal });
   } finally {
-    for (const handle of Object.values(handles)) closeSync(handle);
+    oldRows.close();
+    freshRows.close();
   }
   const structs = Object.entries(sides).map(([side, { columns }]) => {
     const members = columns.map(
