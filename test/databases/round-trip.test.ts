@@ -49,10 +49,10 @@ describe.each(["postgres", "mysql"])("every type of %s", (vendor) => {
     }
   });
 
-  /** The server's own text of a value. A bare numeric may gain zeros at its end. */
+  /** The server's own text of a value. A bare numeric may gain zeros at its end, and JSON may lose its layout. */
   const shown = ({ name, type }) =>
     vendor === "postgres"
-      ? `${type === "numeric" ? `trim_scale(${name})` : name}::text`
+      ? `${type === "numeric" ? `trim_scale(${name})` : type === "json" ? `${name}::jsonb` : name}::text`
       : `hex(CAST(${type.startsWith("FLOAT") ? `${name} + 0e0` : name} AS BINARY))`;
 
   /** Copies the columns to a twin of their table by way of a stop. Gives the error, or else checks the twin. */
@@ -86,8 +86,7 @@ describe.each(["postgres", "mysql"])("every type of %s", (vendor) => {
       while (columns.length > 0) {
         const error = await copy(bench, sources.odd.name, columns, STOPS[stop]);
         if (!error) break;
-        if (process.env.SHOW) console.log(stop, error.message);
-        expect(stop, error.message).not.toBe("no stop");
+          expect(stop, error.message).not.toBe("no stop");
         const left = columns.filter(({ name }) => !new RegExp(`\\b${name}`).test(error.message));
         expect([error.name, columns.length - left.length], error.message).toEqual(["ValueDoesNotFit", 1]);
         columns = left;
