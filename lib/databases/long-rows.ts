@@ -2,7 +2,8 @@ import { BATCH_ROWS } from "../records/bulk.ts";
 import { QueryFailure } from "../records/engine.ts";
 import type { Engine } from "../records/engine.ts";
 import { literal, valueOf } from "../records/records.ts";
-import type { Records } from "../records/records.ts";
+import type { Column, Records } from "../records/records.ts";
+import type { Session } from "../records/session.ts";
 
 // DuckDB reads 2,048 rows of its own tables at a time, however long they are. Only a range of row ids makes it read fewer.
 
@@ -23,7 +24,7 @@ export async function hasLongRows(engine: Engine, name: string): Promise<boolean
 }
 
 /** Reads a table of a DuckDB file whose rows are too long for one scan. `name` is its name in SQL. */
-export async function readInSlices(engine: Engine, name: string): Promise<Records> {
+export async function readInSlices({ engine, files }: Session, name: string): Promise<Records> {
   const columns = await engine.describe(`FROM ${name}`);
   const [{ last } = { last: 0 }] = await engine.rows<{ last: number }>(
     `SELECT max(rowid)::DOUBLE AS last FROM ${name}`,
@@ -31,6 +32,10 @@ export async function readInSlices(engine: Engine, name: string): Promise<Record
   const bytes = columns.map((column) =>
     column.type === "BLOB" ? `octet_length(${valueOf(column)})` : `strlen(${valueOf(column)}::VARCHAR)`,
   );
+  // Parquet lacks some of DuckDB's types, and their texts lose nothing.
+  const listOf = (typeOf: (column: Column) => string): string =>
+    columns.map((each) => `${valueOf(each)}::${typeOf(each)} AS ${valueOf(each)}`).join(", ");
+  const texts = listOf(({ type }) => (type === "BLOB" ? type : "VARCHAR"));
   const slices: string[] = [];
   await engine.expect({ columns: columns.length, longest: 0, typical: SLICE_BYTES / BATCH_ROWS });
   for (let [start, size] = [0, 16]; start <= last;) {
@@ -45,12 +50,15 @@ export async function readInSlices(engine: Engine, name: string): Promise<Record
         continue;
       }
       await engine.expect({ columns: columns.length, longest, typical: total / size });
-      slices.push(await engine.hold(slice));
+      const path = literal(files.scratch());
+      await engine.run(`COPY (SELECT ${texts} ${slice}) TO ${path} (${engine.parquetOptions(columns.length)})`);
+      slices.push(path);
       [start, size] = [start + size, Math.min(4 * size, fitting)];
     } catch (error) {
       if (size === 1 || !isOutOfMemory(error)) throw error;
       size = Math.ceil(size / 8);
     }
   }
-  return engine.keep({ sql: slices.join(" UNION ALL "), columns });
+  const from = `read_parquet([${slices.join(", ")}], hive_partitioning = false)`;
+  return { sql: `SELECT ${listOf(({ type }) => type)} FROM ${from}`, columns };
 }

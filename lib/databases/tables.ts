@@ -22,7 +22,7 @@ export async function readDatabase(session: Session, source: DatabaseSource, isR
   const query = queryOf(session, database, source);
   if (database.vendor === "duckdb" && "table" in source && !isRehearsal) {
     const name = database.nameOf(tableNameOf(session, source.table, database.vendor));
-    if (await hasLongRows(session.engine, name)) return readInSlices(session.engine, name);
+    if (await hasLongRows(session.engine, name)) return readInSlices(session, name);
   }
   return database.read(isRehearsal ? `SELECT * FROM (${query}) q LIMIT 0` : query);
 }

@@ -86,7 +86,7 @@ describe.each(["postgres", "mysql"])("every type of %s", (vendor) => {
       while (columns.length > 0) {
         const error = await copy(bench, sources.odd.name, columns, STOPS[stop]);
         if (!error) break;
-          expect(stop, error.message).not.toBe("no stop");
+        expect(stop, error.message).not.toBe("no stop");
         const left = columns.filter(({ name }) => !new RegExp(`\\b${name}`).test(error.message));
         expect([error.name, columns.length - left.length], error.message).toEqual(["ValueDoesNotFit", 1]);
         columns = left;
