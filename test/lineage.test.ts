@@ -64,6 +64,9 @@ describe("text that looks like numbers or dates", () => {
     "PIVOT t ON name USING max(amount)",
     "FROM (PIVOT t ON name USING count(*) GROUP BY amount) ORDER BY amount",
     "SELECT a FROM (PIVOT t ON name USING max(amount))",
+    "SELECT a_n FROM (PIVOT t ON name USING count(*) AS n, sum(id) AS m GROUP BY amount) ORDER BY amount",
+    "SELECT max(regexp_replace(amount, 'n/a', '0')) FROM t",
+    "SELECT list_transform([1], lambda x: amount > '5') FROM t",
     ...SCRIPTS,
   ])("%s is refused", async (query) => {
     expect((await sql(query)).error?.message).toMatch(AS_TEXT);
@@ -102,6 +105,7 @@ describe("two spellings of one number", () => {
     "SELECT count(DISTINCT section::VARCHAR) FROM s",
     "SELECT row_number() OVER (PARTITION BY section) FROM s",
     "FROM one JOIN ten USING (section)",
+    "FROM t JOIN s ON t.zip = s.id",
     "FROM one, ten WHERE one.section = ten.section",
     "FROM one WHERE section IN (SELECT section FROM ten)",
     "FROM one WHERE NOT EXISTS (FROM ten WHERE ten.section = one.section)",
@@ -123,6 +127,8 @@ describe("two spellings of one number", () => {
     ["FROM s WHERE price = 1.5 OR price = section", 2],
     ["SELECT DISTINCT price::DECIMAL(18,2) FROM s", 2],
     ["FROM one UNION FROM ten", 3],
+    ["FROM t JOIN s ON t.zip = s.id::VARCHAR OR t.zip::INT = s.id + 6", 1],
+    ["SELECT zip FROM t UNION SELECT id FROM s", 7],
   ])("are no fault in %s", async (query, rowCount) => {
     const { output, error } = await sql(query);
     expect(error ?? output.rowCount).toBe(rowCount);

@@ -1,4 +1,5 @@
 import { innermost, refuseFileAccess, wordsOf } from "../../databases/statements.ts";
+import { quote } from "../../definition/problems.ts";
 import { JobFailure } from "../../jobs/job.ts";
 import type { Engine } from "../engine.ts";
 import { isFloat } from "../interpret.ts";
@@ -10,7 +11,7 @@ import { PlanTracer } from "./operators.ts";
 import type { Tables } from "./operators.ts";
 import { planOf, withMarkedCasts } from "./plan.ts";
 import type { Operator } from "./plan.ts";
-import { merged, UNKNOWN } from "./traces.ts";
+import { UNKNOWN } from "./traces.ts";
 import type { Copy, Origin, Trace, Uses } from "./traces.ts";
 
 interface Input {
@@ -70,7 +71,10 @@ export class Lineage {
     if (words[0] === "summarize" || ![...this.marked.values()].some(isOfNote)) return (columns) => [...columns];
 
     const plan = await this.planOf(sql, words);
-    if (!plan) return this.unplanned(words);
+    if (!plan) {
+      const isScaleOpen = [...this.marked.values()].some((trace) => trace.isScaleOpen);
+      return (columns) => columns.map((column) => this.annotated(column, { ...UNKNOWN, isScaleOpen }));
+    }
     const tracer = new PlanTracer(this.marked, this.tables);
     const row = tracer.rowOf(plan);
     await this.checkUses(tracer.uses);
@@ -94,16 +98,6 @@ export class Lineage {
       .catch(() => undefined);
     await engine.run("ROLLBACK");
     return plan ?? planOf(engine, sql);
-  }
-
-  /** Of the statements that can run, this is a query that names the columns which a PIVOT finds in the data. */
-  private async unplanned(words: readonly string[]): Promise<Annotate> {
-    const all = merged([...this.marked.values()]);
-    const ranked = words.filter((_, i) => /^(min|max|median)$/.test(words[i - 2] ?? "") && words[i + 1] === ")");
-    const isRanked = ({ column: { name } }: Origin): boolean =>
-      [name, ident(name)].some((each) => ranked.includes(each.toLowerCase()));
-    if (words.includes("pivot")) await this.checkUses({ ordered: new Set(all.doubts.filter(isRanked)), keys: [] });
-    return (columns) => columns.map((column) => this.annotated(column, { ...UNKNOWN, isScaleOpen: all.isScaleOpen }));
   }
 
   /** The inputs are read again, and they need the job's own database to be the current one. */
@@ -149,12 +143,13 @@ export class Lineage {
     const keys = new Map<string, Key>();
     for (const [i, copies] of parts.entries()) {
       // Compared with a number, DuckDB makes a number of a declared string too.
-      const meetsNumber = copies.some(({ origin }) => isNumeric(origin.column));
+      const meetsNumber = copies.some(({ origin, isText }) => isNumeric(origin.column) && !isText);
       for (const { origin, scan } of copies) {
         const { column, input } = origin;
         const { records, where } = this.inputOf(origin);
         const key = keys.get(`${input} ${scan}`) ?? { records, where, columns: parts.map(() => undefined) };
         const isCast = meetsNumber && column.type === "VARCHAR";
+        if (isCast) await this.checkCodes(origin);
         const columns = key.columns.with(i, isCast ? { ...column, isInferred: true, doubt: "" } : column);
         keys.set(`${input} ${scan}`, { ...key, columns });
       }
@@ -165,6 +160,20 @@ export class Lineage {
     if (this.checked.has(id)) return;
     this.checked.add(id);
     await checkKey(this.engine, [...keys.values()]);
+  }
+
+  /** As numbers, 007 and 7 would be one key. */
+  private async checkCodes(origin: Origin): Promise<void> {
+    const [{ records, where }, value] = [this.inputOf(origin), valueOf(origin.column)];
+    const [found] = await this.engine.rows<{ code: string }>(
+      `SELECT ${value} AS code FROM (${records.sql}) WHERE regexp_full_match(${value}, '(\\+|0)\\d+') LIMIT 1`,
+    );
+    if (found)
+      throw new JobFailure(
+        "AmbiguousKey",
+        `The column ${quote(origin.column.name)} holds ${quote(found.code)} in ${where}, and is compared with numbers. ` +
+          "Cast it, as in ::BIGINT, to compare numbers, or declare the other column as a string to compare text.",
+      );
   }
 
   private annotated(column: Column, { from, doubts, copies, isScaleOpen }: Trace): CopiedColumn {

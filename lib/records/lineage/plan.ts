@@ -34,6 +34,7 @@ export interface Expression {
   case_checks?: { when_expr: Expression; then_expr: Expression }[];
   else_expr?: Expression;
   lambda_expr?: Expression;
+  parameter_count?: number;
   filter?: Expression;
   aggregate_type?: string;
   distinct?: boolean;
@@ -86,18 +87,28 @@ export interface Operator extends Change {
 }
 
 /** Undefined if DuckDB gives no plan. Running the statement then says what is wrong with it. */
-export async function planOf(engine: Engine, statement: string): Promise<Operator | undefined> {
-  const fixed = withFixedPivots(statement);
+export async function planOf(engine: Engine, statement: string, pivoted = [""]): Promise<Operator | undefined> {
+  const fixed = withFixedPivots(statement, pivoted);
+  let fault = "";
   for (const sql of new Set([withMarkedCasts(fixed), fixed])) {
     const [row] = await engine
-      .rows<{ plan: string }>(
-        `SELECT json_serialize_plan(${literal(sql)}, skip_null := true, optimize := false) AS plan`,
+      .rows<{ json: string }>(
+        `SELECT json_serialize_plan(${literal(sql)}, skip_null := true, optimize := false) AS json`,
       )
       .catch((error: Error) => (error instanceof QueryFailure ? [] : Promise.reject(error)));
-    const [plan] = (JSON.parse(row?.plan ?? "{}") as { plans?: Operator[] }).plans ?? [];
-    if (plan) return plan;
+    const { plans = [], error_message = "" } = JSON.parse(row?.json ?? "{}") as Answer;
+    if (plans[0]) return plans[0];
+    fault = error_message;
   }
-  return undefined;
+  // The query may name a column that a PIVOT will find, as `north` or as `north_total`.
+  const [, name] = /column (?:named )?"([^"]+)"/.exec(fault) ?? [];
+  const value = [name, name?.replace(/_[^_]*$/, "")].find((each) => each && !pivoted.includes(each));
+  return value && fixed !== statement ? planOf(engine, statement, [...pivoted, value]) : undefined;
+}
+
+interface Answer {
+  plans?: Operator[];
+  error_message?: string;
 }
 
 /** The type through which `withMarkedCasts` sends a value. */
@@ -132,8 +143,8 @@ export function withMarkedCasts(sql: string): string {
 
 const AFTER_PIVOT_COLUMN = /^(,|\)|using|group|order|limit)$/;
 
-/** A PIVOT that finds its columns in the data has no plan, so it is given one column. */
-function withFixedPivots(sql: string): string {
+/** A PIVOT that finds its columns in the data has no plan, so it is given these. */
+function withFixedPivots(sql: string, values: readonly string[]): string {
   if (!/pivot/i.test(sql)) return sql;
   const open: { depth: number; lacksList?: boolean }[] = [];
   const rewrite = (text: string, { last, callers }: { last: string; callers: string[] }): string => {
@@ -143,10 +154,10 @@ function withFixedPivots(sql: string): string {
     if (word === "on" || word === "in") pivot.lacksList = word === "on";
     if (word === "join") pivot.lacksList = false;
     if (!AFTER_PIVOT_COLUMN.test(word)) return text;
-    const list = pivot.lacksList ? " IN ('') " : "";
+    const list = pivot.lacksList ? ` IN (${values.map(literal).join(", ")}) ` : "";
     if (word === ",") pivot.lacksList = true;
     else open.pop();
     return list + text;
   };
-  return rewritten(`${sql}\n)`, rewrite).slice(0, -1);
+  return rewritten(`${sql}\n)`, rewrite).replace(/\n?\)$/, "");
 }

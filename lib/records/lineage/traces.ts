@@ -14,6 +14,8 @@ export interface Copy {
   origin: Origin;
   /** Copies with the same one come from the same record. */
   scan: string;
+  /** A number that has been cast to text. */
+  isText?: boolean;
 }
 
 /** What is known of a value in a plan. */
@@ -130,14 +132,13 @@ export class Tracer {
     if (parts.some((copies) => copies.length > 0)) this.uses.keys.push(parts);
   }
 
-  /** A lambda's parameters are elements of the list before it. */
+  /** A lambda refers to elements of the list before it, and then to the arguments after it. */
   private arguments({ child, children = child ? [child] : [] }: Expression, row: readonly Trace[]): Trace[] {
-    const given: Trace[] = [];
-    for (const each of children) {
-      const element = { ...(given[0] ?? UNKNOWN), copies: [] };
-      given.push(each.lambda_expr ? this.trace(each.lambda_expr, [element]) : this.trace(each, row));
-    }
-    return given;
+    const given = children.map((each) => this.trace(each, row));
+    const element = { ...(given[0] ?? UNKNOWN), copies: [] };
+    return children.map(({ lambda_expr: body, parameter_count: count = 1 }, i) =>
+      body ? this.trace(body, [...Array<Trace>(count).fill(element), ...given.slice(i + 1)]) : (given[i] as Trace),
+    );
   }
 }
 
@@ -146,9 +147,10 @@ const areOfTwoRecords = (a: Trace, b: Trace): boolean =>
 
 /** The user's own cast says what a value is. But as text, 1.1 would still have become 1.10. */
 function cast({ return_type: type, children: [inner] = [] }: Expression, value: Trace): Trace {
-  if (inner?.return_type?.id !== CAST_MARK) return value;
-  const copies = type?.id === "VARCHAR" ? value.copies.filter(({ origin }) => origin.column.type !== "VARCHAR") : [];
-  return { ...UNKNOWN, from: value.from, copies };
+  const copies = type?.id === "VARCHAR" ? value.copies : [];
+  const texts = copies.map((copy) => (copy.origin.column.type === "VARCHAR" ? copy : { ...copy, isText: true }));
+  if (inner?.return_type?.id !== CAST_MARK) return texts.length > 0 ? { ...value, copies: texts } : value;
+  return { ...UNKNOWN, from: value.from, copies: texts.filter(({ isText }) => isText) };
 }
 
 /** The arguments that are put in order. */
@@ -174,9 +176,11 @@ function resultOf(expression: Expression, given: readonly Trace[]): Trace {
       ? TIDIES.test(name) || [type, children[0]?.return_type].some(isNested)
       : !/^(string_agg|group_concat|listagg)$/.test(name);
   const values = /^(list|array)_(transform|apply)$/.test(name) ? (given[1] ?? UNKNOWN) : all;
+  // A pattern cleans a number, but may turn a date round.
+  const cleaned = /^regexp_(replace|extract)$/.test(name) ? first.doubts.filter(({ column }) => !column.disorder) : [];
   return {
     from: all.from,
-    doubts: passesText && holdsText(type) && !/split/.test(name) ? values.doubts : [],
+    doubts: passesText && holdsText(type) && !/split/.test(name) ? values.doubts : cleaned,
     copies: [],
     isScaleOpen:
       all.isScaleOpen && !HAS_OWN_SCALE.test(name) && !/^(BOOLEAN|VARCHAR|DATE|TIME.*)$/.test(type?.id ?? ""),
