@@ -191,12 +191,13 @@ describe.each(["csv", "jsonl", "parquet"])("bulky records in a %s file", (format
       (id, text) => ({ id, ...Object.fromEntries(Array.from({ length: 210 }, (_, i) => [`c${i}`, i % 2 ? text : i])) }),
     ],
     ["long", (id, text) => ({ id, empty: null, text: `${text.repeat(998)}\n"`.repeat(3000) })],
-  ])("are upserted in their places when %s", async (_, record) => {
+  ])("are upserted and appended in their places when %s", async (_, record) => {
     const [old, fresh] = [[1, 2, 3].map((id) => record(id, "a")), [4, 2].map((id) => record(id, "é"))];
     const folder = folderWith({ "1.jsonl": lines(old), "2.jsonl": lines(fresh) });
     for (const from of ["1.jsonl", "2.jsonl"])
       expect((await runJob("sync", { from, to: `t.${format}`, key: "id" }, { folder })).error).toBeUndefined();
+    await runJob("sync", { from: "2.jsonl", to: `t.${format}` }, { folder });
     const { read } = await runJob("sync", { from: `t.${format}`, to: "out.jsonl" }, { folder });
-    expect(read("out.jsonl") === lines([old[0], fresh[1], old[2], fresh[0]])).toBe(true);
+    expect(read("out.jsonl") === lines([old[0], fresh[1], old[2], fresh[0], ...fresh])).toBe(true);
   });
 });

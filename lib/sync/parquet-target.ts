@@ -21,6 +21,7 @@ import { writeRecordFile } from "../records/write-file.ts";
 import { either, matched } from "./merge.ts";
 import type { Merge } from "./merge.ts";
 
+const NEVER_EQUAL = { old: "false", fresh: "true" };
 const REMEDY = "Declare the key as a decimal in `fields`, or write the file anew with the key declared as a string.";
 
 export async function mergeParquet(merge: Merge): Promise<void> {
@@ -47,11 +48,12 @@ export async function mergeParquet(merge: Merge): Promise<void> {
     .catch(namedMisfit);
   const old = `SELECT ${columns.map((each) => `${valueOf(each)}::${slotOf({ name: each.name, type: each.type }).type} AS ${ident(each.name)}`).join(", ")} FROM (${records.sql})`;
   let sql = `${old} UNION ALL BY NAME ${fitted.sql}`;
-  if (key.length > 0) {
-    const pairs = (await checkedKey(engine, fitted, target.key)).map((each) => ({
-      old: valueOf(each),
-      fresh: valueOf(each),
-    }));
+  // In one thread DuckDB may write the second part of a union first.
+  if (key.length > 0 || engine.isBulky) {
+    const pairs =
+      key.length > 0
+        ? (await checkedKey(engine, fitted, target.key)).map((each) => ({ old: valueOf(each), fresh: valueOf(each) }))
+        : [NEVER_EQUAL];
     const list = columns.map((column) => {
       const value = findColumn(fitted, column.name)
         ? either(valueOf(column, "n"), valueOf(column, "o"))
