@@ -55,6 +55,13 @@ describe("SQL writes no file", () => {
   });
 });
 
+test.each(["SET memory_limit = '9GB'", "PRAGMA threads = 9", 'RESET GLOBAL "threads"', "SET max_memory = '9GB'"])(
+  "%s is refused",
+  async (query) => {
+    expect((await runJob("sql", { query })).error.message).toContain("cannot change");
+  },
+);
+
 describe("a parameter in a path", () => {
   test.each([
     ["in/${a}.csv", "../x"],

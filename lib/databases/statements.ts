@@ -23,7 +23,7 @@ export function isQuery(sql: string, vendor: Vendor): boolean {
 /** The one query that a source holds, in a form that can stand in brackets. */
 export function onlyQuery(sql: string, vendor: Vendor): string {
   const [query, second] = splitStatements(sql, vendor);
-  if (vendor === "duckdb") refuseFileAccess(sql);
+  if (vendor === "duckdb") checkAllowed(sql);
   let depth = 0;
   const escapes = wordsOf(sql, vendor).some((word) => (depth += word === "(" ? 1 : word === ")" ? -1 : 0) < 0);
   if (query !== undefined && second === undefined && !escapes && isQuery(query, vendor)) return `${query}\n`;
@@ -31,6 +31,9 @@ export function onlyQuery(sql: string, vendor: Vendor): string {
 }
 
 const WRAPPING = /^(explain (analy[sz]e )?(\( (?!select |from |with )[^()]*\) )?|prepare \S+ (\( .*? \) )?as )+/;
+/** DuckDB locks all other settings. The engine itself changes these as it goes. */
+const SETS_LIMIT =
+  /^(?:set|reset|pragma) (?:global |session |local )?["']?(memory_limit|max_memory|(?:worker_)?threads|enable_caching_operators)["']? /;
 const OPENS_FILE =
   /^(copy(?! from database )|export|import|attach(?! (?:database )?(?:if not exists )?':memory:')) |\bwith .* (?:as|materialized) (?:\( )+(copy) /;
 
@@ -50,16 +53,32 @@ export function innermost(sql: string): string {
 
 export const FILE_ADVICE = "To read a file, write FROM 'orders.csv', or name it in `tables`. To write one, use `to`.";
 
-/** DuckDB may write any file that it may read, and would do so at once, whether or not the job then fails. */
-export function refuseFileAccess(sql: string): void {
+/**
+ * Refuses what DuckDB's own lock lets through. It may write any file that it may read, and would do so at once, whether
+ * or not the job then fails.
+ */
+export function checkAllowed(sql: string): void {
   // DuckDB takes these for spaces too.
   const plain = sql.replace(/[\p{Zs}\u200b-\u200f\u2060\ufeff]/gu, " ");
   for (const statement of splitStatements(plain, "duckdb")) {
     const words = wordsOf(innermost(statement), "duckdb").map((word) => (/\s/.test(word) ? "''" : word));
     const [, first, inner] = OPENS_FILE.exec(`${words.join(" ")} `) ?? [];
+    const [, setting] = SETS_LIMIT.exec(`${words.join(" ")} `) ?? [];
+    if (setting)
+      throw new JobFailure("SqlError", `SQL cannot change ${setting}, which the job sets to fit its memory.`);
     const verb = (first ?? inner)?.toUpperCase();
     if (verb) throw new JobFailure("SqlError", `SQL cannot open files by itself, as ${verb} does. ${FILE_ADVICE}`);
   }
+}
+
+/** Whether a subquery may refer to the records around it. */
+export function mayCorrelate(sql: string): boolean {
+  const words = wordsOf(sql, "duckdb");
+  const standsAlone = /^(from|join|as|materialized|union|all|except|intersect|name|;|)$/;
+  return words.some(
+    (word, i) =>
+      word === "(" && /^(select|from|with)$/.test(words[i + 1] ?? "") && !standsAlone.test(words[i - 1] ?? ""),
+  );
 }
 
 const BEGIN = /^(begin( work| transaction)?|start transaction)$/;

@@ -6,7 +6,7 @@ import { steady } from "../databases/fit.ts";
 import { connectionNamed, openDatabase } from "../databases/open.ts";
 import { statementsOf } from "../databases/script.ts";
 import { RESULT } from "../databases/spool.ts";
-import { FILE_ADVICE, inOneTransaction, isQuery, wordsOf } from "../databases/statements.ts";
+import { FILE_ADVICE, inOneTransaction, isQuery, mayCorrelate, wordsOf } from "../databases/statements.ts";
 import { fillSql, isCode, splitStatements, tokensOf } from "../definition/sql-template.ts";
 import { fill } from "../definition/template.ts";
 import { JobFailure } from "../jobs/job.ts";
@@ -42,7 +42,10 @@ export async function runSql(request: JobRequest<SqlSettings>, tools: JobTools):
         const database = connection === undefined ? undefined : await openDatabase(session, connection, "write");
         const lineage = new Lineage(session.engine, request.with.transaction === false);
         for (const [name, source] of Object.entries(sources)) {
-          const input = lineage.input(steady(await readRecords(session, source)), nameOf(session, source));
+          const read = await readRecords(session, source);
+          // On a reader's query, with its checks, DuckDB would pair every record of such a subquery with every outer one.
+          const records = !database && mayCorrelate(query) ? await session.engine.keep(read) : read;
+          const input = lineage.input(steady(records), nameOf(session, source));
           // Under another current database, a view would not find the job's own tables.
           const making = `CREATE TEMP ${database ? "TABLE" : "VIEW"} ${ident(name)} AS ${input}`;
           if (database) await lineage.check(making);

@@ -1,4 +1,4 @@
-import { innermost, refuseFileAccess, wordsOf } from "../../databases/statements.ts";
+import { innermost, checkAllowed, wordsOf } from "../../databases/statements.ts";
 import { quote } from "../../definition/problems.ts";
 import { JobFailure } from "../../jobs/job.ts";
 import type { Engine } from "../engine.ts";
@@ -62,7 +62,7 @@ export class Lineage {
 
   /** To be called for each statement of a script, just before it runs. */
   async check(statement: string): Promise<Annotate> {
-    refuseFileAccess(statement);
+    checkAllowed(statement);
     const isOfNote = ({ doubts, isScaleOpen, from }: Trace): boolean =>
       doubts.length > 0 || isScaleOpen || from.some(({ column }) => column.isInferred ?? column.steadyType);
     const sql = innermost(statement);

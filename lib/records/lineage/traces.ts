@@ -67,7 +67,7 @@ const AGGREGATES_LIST = /^((list|array)_aggr(egate)?|aggregate)$/;
 const TIDIES = /^([lr]?trim|[ul]case|upper|lower|replace|translate|strip_accents|nfc_normalize)$/;
 /** These give the value of their first argument, from one of the records. */
 const PICKS = /^(first|last|any_value|arbitrary|lag|lead|(first|last|nth)_value|arg_?(min|max)\w*|(min|max)_by)$/;
-const HAS_OWN_SCALE = /^(count\w*|approx_count_distinct|round\w*|trunc|floor|ceil(ing)?|sign|(str)?len(gth)?|\w*hash)$/;
+const HAS_OWN_SCALE = /^(count\w*|approx_count_distinct|sign|(str)?len(gth)?|\w*hash)$/;
 
 const nameOf = ({ qname, type }: Expression): string => qname?.path.at(-1) ?? type.replace("WINDOW_", "").toLowerCase();
 
