@@ -107,7 +107,7 @@ export function planRerun(
     const isNamed = [step.id, step.block?.id].some((id) => id && keep.includes(id)) && !from.includes(step.id);
     const isForced = change !== undefined && isNamed && canKeep(step, earlier);
 
-    const reason = change ?? (succeeded ? undefined : `It was ${status}`);
+    const reason = change ?? (succeeded ? undefined : status === "WAITING" ? "It did not run" : `It was ${status}`);
     if (reason && step.enabled) reasons.set(step, reason);
     if (isForced) plan.forced.push(step.id);
     if (succeeded && (isForced || !change)) {

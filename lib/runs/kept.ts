@@ -5,7 +5,7 @@ import { isVerdict } from "../definition/outcomes.ts";
 import type { Verdict } from "../definition/outcomes.ts";
 import { stepOf } from "../definition/pipeline.ts";
 import type { Step } from "../definition/pipeline.ts";
-import { JobFailure } from "../jobs/job.ts";
+import { JobFailure, onlyJobFailure } from "../jobs/job.ts";
 import type { Services } from "../services.ts";
 import { changeOf } from "./changes.ts";
 import { succeeded } from "./conclude.ts";
@@ -16,6 +16,7 @@ import { itemAt, loadItems } from "./item-list.ts";
 import { valuesOf } from "./report-lists.ts";
 import { findRun } from "./run-item.ts";
 import type { Run, RunItem } from "./run-item.ts";
+import { StepView } from "./step-view.ts";
 import { verdictWithin } from "./totals.ts";
 import { childrenOf, getUnit } from "./unit-item.ts";
 import type { UnitItem } from "./unit-item.ts";
@@ -41,19 +42,25 @@ export function holderOf({ of, older }: NonNullable<RunItem["rerun"]>, step: str
 
 /** Whether an item or a turn would work otherwise on the same input. */
 async function hasOtherWork(services: Services, run: Run, earlier: Run, step: Step): Promise<boolean> {
-  const key = `${run.item.id} ${run.item.createdAt} ${step.id}`;
+  const key = `${run.item.id} ${run.item.createdAt} ${earlier.item.id} ${step.id}`;
   const differs =
     workChanges.get(key) ?? (await changeOf(services, run, earlier, step, { butList: true })) !== undefined;
   workChanges.set(key, differs);
   return differs;
 }
 
-/** The run before, if the unit's step failed there, and had the same item in this place. */
+/** The run before, if the step failed there. */
+async function runBefore(services: Services, { item: { rerun } }: Run, { id }: Step): Promise<Run | undefined> {
+  return rerun?.resume.includes(id) ? findRun(services, holderOf(rerun, id)) : undefined;
+}
+
+/** The run in which the unit's step failed. For an item, it is the last that got to this place, if it had the same item. */
 async function resumedRun(services: Services, run: Run, { step, item }: Unit): Promise<Run | undefined> {
-  const { rerun } = run.item;
-  const earlier = rerun?.resume.includes(step.id) ? await findRun(services, holderOf(rerun, step.id)) : undefined;
-  if (!earlier || item === undefined) return earlier;
-  if (item >= ((await getUnit(services, earlier, { step }))?.total ?? 0)) return undefined;
+  let earlier = await runBefore(services, run, step);
+  if (item === undefined) return earlier;
+  while (earlier && !(await getUnit(services, earlier, { step, item })))
+    earlier = await runBefore(services, earlier, step);
+  if (!earlier) return undefined;
   const [now, before] = await Promise.all([run, earlier].map((each) => itemAt(services, each, step, item)));
   return now === before ? earlier : undefined;
 }
@@ -113,17 +120,14 @@ export async function ranWith(services: Services, run: Run, unit: Unit, item: Un
 }
 
 /** The unit's result, if it needs no work. */
-export async function keptResult(
-  services: Services,
-  { run, unit, prepared }: Attempt,
-): Promise<Partial<UnitItem> | undefined> {
+export async function keptResult(services: Services, { run, unit }: Attempt): Promise<Partial<UnitItem> | undefined> {
   const { rerun } = run.item;
   if (!rerun) return undefined;
   if (rerun.markOk.includes(unit.step.id)) {
-    return {
-      ...(await succeeded(services, run, "OK", prepared instanceof JobFailure ? "{}" : prepared.input)),
-      kept: "marked",
-    };
+    // What was prepared for the job may be another document, or a failure. An input that is too large fails the attempt.
+    const input = await new StepView(services, run, unit.step).input().catch(onlyJobFailure);
+    if (input instanceof JobFailure) return undefined;
+    return { ...(await succeeded(services, run, "OK", input)), kept: "marked" };
   }
   const standing = await standingResult(services, run, unit);
   if (!standing) return undefined;

@@ -13,6 +13,8 @@ interface Needs {
   /** Its own pipeline and those below it, in lower case. */
   pipelines?: readonly string[];
   machine?: string;
+  /** The run that it repeats, from which it may yet take results. */
+  rerunOf?: string;
 }
 
 export interface OpenItem extends Key, Needs {

@@ -18,7 +18,9 @@ export interface Standing extends Earlier {
 }
 
 export function haveSameStart({ item: a }: RunOutline, { item: b }: RunOutline): boolean {
-  return a.version === b.version && a.logicalTime === b.logicalTime && isDeepStrictEqual(a.params, b.params);
+  // A value that was given replaces a catalog job's default, which the pipeline's own default does not.
+  const [first, second] = [a, b].map((each) => [each.version, each.logicalTime, each.params, each.given.toSorted()]);
+  return isDeepStrictEqual(first, second);
 }
 
 async function staleIn(services: Services, run: Run): Promise<string[]> {
@@ -38,10 +40,14 @@ export async function standingOf(services: Services, run: Run): Promise<Standing
   const states = [...statesOf(run)];
   const older: Standing["older"] = [];
   const marked: string[] = [];
+  const expired = new Set<string>();
+  for (const id of new Set(before && [before.of, ...before.older.map(([, holder]) => holder)]))
+    if (!(await findRun(services, id))) expired.add(id);
   for (const { id, index } of run.pipeline.steps) {
     const { status, startedAt } = states[index] ?? {};
+    if (runStatus === "SKIPPED") states[index] = { status: "WAITING", reason: "" };
     if (!before || (status !== "CANCELLED" && runStatus !== "SKIPPED")) continue;
-    const isKept = before.keep.includes(id);
+    const isKept = before.keep.includes(id) && !expired.has(holderOf(before, id));
     states[index] = { status: isKept ? "OK" : before.skip.includes(id) ? "SKIPPED" : "CANCELLED", reason: "" };
     if (isKept || (before.resume.includes(id) && startedAt === undefined)) older.push([id, holderOf(before, id)]);
     if (before.markOk.includes(id)) marked.push(id);

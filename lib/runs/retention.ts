@@ -3,6 +3,7 @@ import type { Key } from "../aws/table.ts";
 import type { StoredText } from "../catalog/stored-text.ts";
 import type { Services } from "../services.ts";
 import { logKeys } from "./logs.ts";
+import { allOpen } from "./open-runs.ts";
 import { runKey } from "./run-item.ts";
 import type { RunItem } from "./run-item.ts";
 import type { UnitItem } from "./unit-item.ts";
@@ -51,6 +52,16 @@ async function rootOf(services: Services, id: string): Promise<RunItem | undefin
   return run?.parent ? rootOf(services, run.parent.run) : run;
 }
 
+/** The runs from which an open rerun may yet take results. */
+async function runsInUse(services: Services): Promise<Set<string>> {
+  const ids = new Set((await allOpen(services, "RUN")).flatMap(({ rerunOf }) => rerunOf ?? []));
+  for (const id of ids) {
+    const before = (await services.aws.table.get<RunItem>(runKey(id)))?.rerun?.of;
+    if (before) ids.add(before);
+  }
+  return ids;
+}
+
 export async function removeExpired(services: Services): Promise<void> {
   const { aws, clock } = services;
   const began = clock.now();
@@ -59,10 +70,12 @@ export async function removeExpired(services: Services): Promise<void> {
   for (;;) {
     const oldest = await aws.table.query<EndedItem>(PARTITION, PREFIX, { limit: AT_ONCE });
     const expired = oldest.filter(({ endedAt }) => endedAt <= cutoff);
+    if (expired.length === 0) return;
+    const inUse = await runsInUse(services);
     for (const note of expired) {
-      // A child stays as long as its parent, whose rerun needs it. An open parent is looked at again tomorrow.
+      // A child stays as long as its parent, whose rerun needs it. One that is open or in use is looked at again tomorrow.
       const root = await rootOf(services, note.id);
-      const endedAt = root ? (root.endedAt ?? cutoff + DAY_MS) : cutoff;
+      const endedAt = !root ? cutoff : inUse.has(root.id) ? cutoff + DAY_MS : (root.endedAt ?? cutoff + DAY_MS);
       if (endedAt > cutoff) await noteEnded(services, note, endedAt);
       if (endedAt > cutoff || (await remove(services, note, isInTime)))
         await aws.table.delete({ pk: note.pk, sk: note.sk });

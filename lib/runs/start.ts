@@ -191,7 +191,7 @@ export async function createRun(
     log: [],
   };
   const needs = { island: item.island, pipelines: [pipeline.name.toLowerCase(), ...descendants], machine: machine.arn };
-  await noteOpen(services, id, "RUN", needs);
+  await noteOpen(services, id, "RUN", { ...needs, rerunOf: facts.rerun?.of });
   if (!(await holdPipeline(services, pipeline.name, pipelineId))) {
     await strikeOff(services, id);
     throw noSuchPipeline(pipeline.name);
