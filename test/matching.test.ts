@@ -76,6 +76,33 @@ describe("matching", () => {
     expect(output.outcome).toBe(outcome);
   });
 
+  it("refuses two spellings of a number in a key, until it is declared", async () => {
+    const [both, one] = ["id,v\n1.1,a\n1.10,b\n", "id,v\n1.10,b\n"];
+    expect((await match(both, one)).error.name).toBe("AmbiguousKey");
+    expect((await match("id,v\n1.1,b\n", one)).error.name).toBe("AmbiguousKey");
+    const as = (type) => ({ left: { file: "l.csv", fields: [{ name: "id", type }, { name: "v" }] } });
+    expect((await match(both, one, as("string"))).output).toMatchObject({ matched: 1, missing: 1, duplicate: 0 });
+    expect((await match(both, one, as("decimal"))).output).toMatchObject({ duplicate: 3 });
+  });
+
+  it.each([
+    ["id;v\n1,5;a\n2,25;b\n", ["1.5", "2.25"]],
+    ['id,v\n"1,234.50",a\n 7,b\n', ["1,234.50", " 7"]],
+  ])("pairs the keys of %j with the strings of its copy or its source", async (csv, ids) => {
+    const files = { "r.jsonl": ids.map((id, i) => `${JSON.stringify({ id, v: "ab"[i] })}\n`).join("") };
+    expect((await match(csv, "", { right: "r.jsonl" }, { files })).output).toMatchObject({ outcome: "OK", matched: 2 });
+  });
+
+  it.each([
+    [undefined, "KO"],
+    [true, "OK"],
+  ])("with localTimes: %s finds a local time in Parquet to be %s", async (localTimes, outcome) => {
+    const folder = folderWith({ "r.csv": "id,v\n1,2026-03-01T09:00Z\n" });
+    await runJob("sql", { query: "SELECT 1 AS id, TIMESTAMP '2026-03-01 10:00' AS v", to: "l.parquet" }, { folder });
+    const { output } = await match("", "", { left: "l.parquet", localTimes }, { folder, timezone: "Europe/Prague" });
+    expect(output.outcome).toBe(outcome);
+  });
+
   it.each([
     [{ ignore: [] }, 'Only the right side has "w"'],
     [{ ignore: ["w", "x"] }, 'no column "x"'],

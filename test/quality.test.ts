@@ -62,6 +62,16 @@ describe("a check of rows", () => {
     expect(text).toContain('{"row":40001,"id":12345678901234567890,"v":"abc"}');
   });
 
+  it("refuses two spellings of a number in a unique column, until it is declared", async () => {
+    for (const others of [[], ["a", "b", "c"]]) {
+      const { error } = await run(column("1.1", "1.10", ...others), [{ type: "unique", column: "v" }]);
+      expect(error.name).toBe("AmbiguousKey");
+    }
+    const as = (type) => ({ from: { file: "in.csv", fields: [{ name: "id" }, { name: "v", type }] } });
+    expect(await failingIds(column("1.1", "1.10"), { type: "unique" }, as("string"))).toEqual([]);
+    expect(await failingIds(column("1.1", "1.10"), { type: "unique" }, as("decimal"))).toEqual([1, 2]);
+  });
+
   it("finds repeats of several columns, and runs a query", async () => {
     const { output } = await run(
       "a,b,c\n1,x,1\n1,y,2\n1,,3\n1,,4\n",

@@ -34,7 +34,7 @@ const MIGRATIONS: readonly Migration[] = [
         rules: (settings.rules as Written[]).map(normalising),
       }),
       quality: samplingWholeRows,
-      matching: samplingWholeRows,
+      matching: (settings) => ({ ...samplingWholeRows(settings), localTimes: true }),
     },
   },
 ];

@@ -91,10 +91,20 @@ export async function canonicalOf(session: Session, source: Source, records: Rec
   if (isNumeric(column)) return canonicalText(digitsOf({ sql: valueOf(column), type: column.type }));
   if (isTemporal(column)) return canonicalText(`${valueOf(column)}::VARCHAR`);
   const text = `nullif(trim(${plainText(column)}), '')`;
-  if (!column.doubt || column.isAmbiguous) return canonicalText(text);
-  // Among words there may be numbers with a decimal comma, or with groups.
+  const number = await numberAmongWords(session, source, records, column);
+  return number ? `coalesce(${number}, ${canonicalText(text)})` : canonicalText(text);
+}
+
+/** For a column of text that may hold numbers with a decimal comma or with groups: their `canonicalText`, or NULL. */
+export async function numberAmongWords(
+  session: Session,
+  source: Source,
+  records: Records,
+  column: Column,
+): Promise<string | undefined> {
+  if (!column.doubt || column.isAmbiguous) return undefined;
   const number = canonicalText(digitsOf(await numbersOf(session, source, records, column)));
-  return `coalesce(CASE WHEN regexp_matches(${text}, '^${MINUS_SIGN}[1-9]|^-?(0?|[1-9][\\d.${SPACES}]*),|^-?[1-9][\\d${SPACES}]*\\.') THEN ${number} END, ${canonicalText(text)})`;
+  return `CASE WHEN regexp_matches(trim(${plainText(column)}), '^${MINUS_SIGN}[1-9]|^-?(0?|[1-9][\\d.${SPACES}]*),|^-?[1-9][\\d${SPACES}]*\\.') THEN ${number} END`;
 }
 
 /** For a setting that may use parameters. */

@@ -21,6 +21,7 @@ const WITHHELD = "The rest is withheld, since it may quote unmasked data. A `qua
 export function discreet(error: Error, { from, rules }: Mask, own: readonly string[]): Error {
   const { name, message } = error;
   if (error instanceof MaskFailure || HARMLESS.test(name) || OF_OUTPUT.test(name)) return error;
+  if (name === "InvalidFile" && message.startsWith("The parameter ")) return error;
   const raised = own.find((each) => message.includes(each));
   if (raised) return new MaskFailure("BadRecord", raised);
   const [misfit] = name === "ValueDoesNotFit" ? (/^The column .*? cannot hold/.exec(message) ?? []) : [];

@@ -1,3 +1,4 @@
+import { claimAll } from "../../databases/claims.ts";
 import { quote } from "../../definition/problems.ts";
 import type { JobRequest, JobTools } from "../../jobs/job.ts";
 import { discreetLog } from "../discreet-log.ts";
@@ -22,6 +23,7 @@ export async function runMask(request: JobRequest<Mask>, tools: JobTools): Promi
   const key = keyOf(request);
   const refusals: string[] = [];
   const work = async (session: Session): Promise<{ rows: number; masked: string[] }> => {
+    await claimAll(session, [to]);
     const records = await readSource(session, request.with);
     const ruled = rulesByColumn(session, records, request.with);
     checkKept(session, records, ruled, request.with);

@@ -1,10 +1,10 @@
 import { quote } from "../../definition/problems.ts";
 import { JobFailure } from "../../jobs/job.ts";
-import { canonicalOf, hasOffset, isFloat, microsOf, numbersOf, placesIn, scaleOf, secondsIn } from "../interpret.ts";
+import { isFloat, microsOf, numbersOf, placesIn, scaleOf, secondsIn } from "../interpret.ts";
 import type { Numbers } from "../interpret.ts";
-import { EMPTY_TYPE, isNumeric, isTemporal, valueOf } from "../records.ts";
+import { isNumeric, isTemporal } from "../records.ts";
 import type { Column, Records } from "../records.ts";
-import type { Source } from "../schema.ts";
+import type { Format, Source } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { settled } from "../setting-schema.ts";
 import type { Pair } from "./pairs.ts";
@@ -13,9 +13,16 @@ import { ABSOLUTE, RELATIVE } from "./schema.ts";
 export interface Side {
   source: Source;
   records: Records;
+  /** Absent for a database. */
+  format?: Format;
 }
 
 export type Both<T> = Record<"left" | "right", T>;
+
+export interface Sides extends Both<Side> {
+  /** Of the times that have no offset. */
+  zone: string;
+}
 
 /** SQL for something of each side's rows, and for whether two such are near enough. */
 export interface Nearness extends Both<string> {
@@ -26,37 +33,16 @@ const MOST_DIGITS = 38;
 /** The places at which a float is taken as a decimal. */
 const FLOAT_SCALE = 18;
 
-async function forBoth<T>(
-  sides: Both<Side>,
+export async function forBoth<T>(
+  sides: Sides,
   pair: Pair,
   make: (column: Column, side: Side) => T | Promise<T>,
 ): Promise<Both<T>> {
   return { left: await make(pair.left, sides.left), right: await make(pair.right, sides.right) };
 }
 
-/** DuckDB compares such numbers without rounding one or running out of digits. */
-const isShort = ({ type }: Column): boolean => /^((TINY|SMALL|BIG)INT|INTEGER|DECIMAL\((\d|1[0-8]),\d+\))$/.test(type);
-
-/** SQL for each side's value, in a form in which equal values are the same. */
-export function identityOf(session: Session, sides: Both<Side>, pair: Pair): Promise<Both<string>> {
-  const columns = [pair.left, pair.right];
-  const ambiguous = columns.find((column) => column.isAmbiguous);
-  if (ambiguous && columns.some(isNumeric)) throw new JobFailure("AmbiguousFile", ambiguous.doubt as string);
-  const isSameType = pair.left.type === pair.right.type && ![EMPTY_TYPE, "JSON"].includes(pair.left.type);
-  return forBoth(sides, pair, async (column, { source, records }) => {
-    const canonical = (): Promise<string> => canonicalOf(session, source, records, column);
-    // A flat file cannot tell an empty text from none.
-    if (isSameType && column.type === "VARCHAR")
-      return columns.every(({ doubt }) => doubt) ? canonical() : `nullif(${valueOf(column)}, '')`;
-    if (isSameType || columns.every(isShort)) return valueOf(column);
-    if (!columns.some((each) => isTemporal(each))) return canonical();
-    const micros = microsOf(column, columns.some(hasOffset) ? session.request.timezone : "UTC");
-    return `coalesce('@' || (${micros}), ${isTemporal(column) ? `${valueOf(column)}::VARCHAR` : await canonical()})`;
-  });
-}
-
 /** Undefined for a pair with no tolerance. */
-export async function nearnessOf(session: Session, sides: Both<Side>, pair: Pair): Promise<Nearness | undefined> {
+export async function nearnessOf(session: Session, sides: Sides, pair: Pair): Promise<Nearness | undefined> {
   if (!pair.tolerance) return undefined;
   const { absolute, relative, duration } = pair.tolerance;
   const what = `The tolerance of ${quote(pair.left.name)}`;
@@ -66,7 +52,7 @@ export async function nearnessOf(session: Session, sides: Both<Side>, pair: Pair
   }
   if (duration !== undefined) {
     const most = secondsIn(session, duration, what) * 1_000_000;
-    const micros = await forBoth(sides, pair, (column) => microsOf(column, session.request.timezone));
+    const micros = await forBoth(sides, pair, (column) => microsOf(column, sides.zone));
     return { ...micros, holds: (left, right) => `abs(${left} - ${right}) <= ${most}` };
   }
 

@@ -1,8 +1,11 @@
+import type { Engine } from "../engine.ts";
 import { carryAll, hidden } from "../records.ts";
 import type { Session } from "../session.ts";
 import { checkSpellings } from "../spellings.ts";
-import { identityOf, nearnessOf } from "./comparison.ts";
-import type { Both, Side } from "./comparison.ts";
+import { nearnessOf } from "./comparison.ts";
+import type { Both, Sides } from "./comparison.ts";
+import { formsOf } from "./identity.ts";
+import type { Form } from "./identity.ts";
 import type { Pairing } from "./pairs.ts";
 
 /** Tables in DuckDB. */
@@ -22,7 +25,7 @@ export function sameKey(keys: readonly string[], a: string, b: string): string {
   return keys.map((key) => `${a}.${key} IS NOT DISTINCT FROM ${b}.${key}`).join(" AND ");
 }
 
-export async function reconcile(session: Session, sides: Both<Side>, pairing: Pairing): Promise<Reconciled> {
+export async function reconcile(session: Session, sides: Sides, pairing: Pairing): Promise<Reconciled> {
   const { engine } = session;
   const lists = { left: [`row_number() OVER () AS ${ROW}`], right: [`row_number() OVER () AS ${ROW}`] };
   const added: string[] = [];
@@ -32,17 +35,23 @@ export async function reconcile(session: Session, sides: Both<Side>, pairing: Pa
     added.push(hidden(name));
     return hidden(name);
   };
-  const keys: string[] = [];
-  for (const [i, pair] of pairing.keys.entries()) keys.push(add(`k${i}`, await identityOf(session, sides, pair)));
+  const keyForms: string[][] = [];
+  for (const [i, pair] of pairing.keys.entries())
+    keyForms.push((await formsOf(session, sides, pair)).map((form, j) => add(`k${i}_${j}`, inPlainForm(form))));
   const differences: string[] = [];
   for (const [i, pair] of pairing.compared.entries()) {
-    const value = add(`v${i}`, await identityOf(session, sides, pair));
+    // Most values are the same as they stand, which is much quicker to see.
+    const isEqual = (await formsOf(session, sides, pair)).map((form, j) => {
+      const value = add(`v${i}_${j}`, form);
+      const isPlainly = form.plain
+        ? `WHEN ${form.plain(`l.${value}`)} IS NOT DISTINCT FROM ${form.plain(`r.${value}`)} THEN false`
+        : "";
+      return `WHEN l.${value} IS NOT DISTINCT FROM r.${value} THEN false ${isPlainly}`;
+    });
     const nearness = await nearnessOf(session, sides, pair);
     const near = nearness && add(`n${i}`, nearness);
     const isNear = nearness ? `WHEN ${nearness.holds(`l.${near}`, `r.${near}`)} THEN false` : "";
-    differences.push(
-      `CASE WHEN l.${value} IS NOT DISTINCT FROM r.${value} THEN false ${isNear} ELSE true END AS d${i}`,
-    );
+    differences.push(`CASE ${isEqual.join(" ")} ${isNear} ELSE true END AS d${i}`);
   }
 
   const load = (side: "left" | "right"): Promise<string> => {
@@ -55,6 +64,8 @@ export async function reconcile(session: Session, sides: Both<Side>, pairing: Pa
       { records: { sql: `FROM ${left}` }, column: pair.left, where: "the left side" },
       { records: { sql: `FROM ${right}` }, column: pair.right, where: "the right side" },
     ]);
+  const keys: string[] = [];
+  for (const forms of keyForms) keys.push(await bestOf(engine, { left, right }, forms));
   const repeatsIn = (table: string): string =>
     `SELECT ${keys.join(", ")} FROM ${table} GROUP BY ALL HAVING count(*) > 1`;
   // One at a time, so that each has all the memory.
@@ -74,4 +85,19 @@ export async function reconcile(session: Session, sides: Both<Side>, pairing: Pa
       FROM ${await singles(left)} l FULL JOIN ${await singles(right)} r ON ${sameKey(keys, "l", "r")})
     WHERE ${["lid IS NULL", "rid IS NULL", ...differences.map((_, i) => `d${i}`)].join(" OR ")}`);
   return { left, right, keys, repeated, faults };
+}
+
+const inPlainForm = ({ left, right, plain = (sql) => sql }: Form): Form => ({ left: plain(left), right: plain(right) });
+
+/** Rows are joined on one form of a key: the first in which the sides share the most values. */
+async function bestOf(engine: Engine, { left, right }: Both<string>, forms: readonly string[]): Promise<string> {
+  const [first = "", ...others] = forms;
+  if (others.length === 0) return first;
+  const isVaried = others.map((form) => `${form} IS DISTINCT FROM ${first}`).join(" OR ");
+  const varied = [left, right].map((table) => `SELECT 1 FROM ${table} WHERE ${isVaried}`).join(" UNION ALL ");
+  if ((await engine.count({ sql: `${varied} LIMIT 1` })) === 0) return first;
+  const shared: number[] = [];
+  for (const form of forms)
+    shared.push(await engine.count({ sql: `SELECT ${form} FROM ${left} INTERSECT SELECT ${form} FROM ${right}` }));
+  return forms[shared.indexOf(Math.max(...shared))] as string;
 }

@@ -1,3 +1,4 @@
+import { claimAll } from "../../databases/claims.ts";
 import { JobFailure } from "../../jobs/job.ts";
 import type { JobRequest, JobTools } from "../../jobs/job.ts";
 import { discreetLog } from "../discreet-log.ts";
@@ -9,6 +10,7 @@ import type { Source, Target } from "../schema.ts";
 import { withSession } from "../session.ts";
 import type { Session } from "../session.ts";
 import { nameOf, readRecords, writeRecords } from "../transfer.ts";
+import type { Side, Sides } from "./comparison.ts";
 import { withoutFormulas } from "./formulas.ts";
 import { pairColumns } from "./pairs.ts";
 import { reconcile, sameKey } from "./reconcile.ts";
@@ -22,10 +24,8 @@ export async function runMatching(request: JobRequest<Matching>, tools: JobTools
   const { output, counts } = await withSession(request, discreet, [left, right], async (session) => {
     const { engine } = session;
     checkTargets(session, request.with);
-    const sides = {
-      left: { source: left, records: await readRecords(session, left) },
-      right: { source: right, records: await readRecords(session, right) },
-    };
+    await claimAll(session, Object.values(to));
+    const sides = await readSides(session, request.with);
     const pairing = pairColumns(sides.left.records, sides.right.records, request.with);
     const isAsked = askedAmong([...sides.left.records.columns, ...sides.right.records.columns], sampleColumns);
     const tables = await reconcile(session, sides, pairing);
@@ -61,6 +61,21 @@ export async function runMatching(request: JobRequest<Matching>, tools: JobTools
   const parts = Object.entries(counts).map(([name, rows]) => `${name} ${rows}`);
   tools.log(`Rows: ${parts.join(", ")}.\n`);
   return output;
+}
+
+async function readSides(session: Session, settings: Matching): Promise<Sides> {
+  const read = async (source: Source): Promise<Side> =>
+    "file" in source
+      ? {
+          source,
+          format: formatOf(session.text(source.file), source.format),
+          records: await readRecords(session, { ...source, keepsCells: true }),
+        }
+      : { source, records: await readRecords(session, source) };
+  const [left, right] = [await read(settings.left), await read(settings.right)];
+  // Where columns have types, a copy converts between instants and times with no offset in UTC.
+  const isLocal = settings.localTimes ?? [left, right].every(({ format }) => format === "csv" || format === "jsonl");
+  return { left, right, zone: isLocal ? session.request.timezone : "UTC" };
 }
 
 /** Only a flat file is opened in a spreadsheet. Other targets get the values as they are. */

@@ -22,6 +22,10 @@ export const matchingFields = {
   rightNames: z.record(columnName, columnName).optional().describe("What the right side calls columns of the left"),
   ignore: z.union([z.array(columnName), columnName.transform((one) => [one])]).optional(),
   tolerances: z.record(columnName, toleranceSchema).optional(),
+  localTimes: z
+    .boolean()
+    .optional()
+    .describe("Whether times with no offset are in the pipeline's zone, and not in UTC. By default only in text files"),
   to: z
     .strictObject({
       missing: targetSchema.optional().describe("For the rows that only the left side has"),

@@ -9,7 +9,7 @@ import {
   numbersOf,
   plainText,
 } from "../interpret.ts";
-import { checkOrdering } from "../order.ts";
+import { checkQuery } from "../lineage/lineage.ts";
 import { columnNamed, enclosed, isNumeric, isTemporal, literal, visible } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import type { Source } from "../schema.ts";
@@ -49,7 +49,7 @@ export async function failureOf(subject: Subject, check: Check, where: string): 
 
 async function breachOf({ session, records }: Subject, condition: string, where: string): Promise<string> {
   const sql = enclosed(session.sql(condition));
-  checkOrdering(sql, records.columns);
+  await checkQuery(session.engine, records, "the source", (input) => `SELECT ${sql} FROM ${input}`);
   const [result] = await session.engine.describe(`SELECT ${sql} FROM (${visible(records)})`);
   if (result?.type !== "BOOLEAN")
     throw new JobFailure("InvalidSetting", `${where}: its condition gives ${result?.type}, and not true or false.`);

@@ -3,7 +3,7 @@ import { quote } from "../../definition/problems.ts";
 import { JobFailure } from "../../jobs/job.ts";
 import type { JobRequest, JobTools } from "../../jobs/job.ts";
 import { discreetLog } from "../discreet-log.ts";
-import { checkOrdering } from "../order.ts";
+import { checkQuery } from "../lineage/lineage.ts";
 import { readRecordFile } from "../read-file.ts";
 import { enclosed, visible } from "../records.ts";
 import type { Records } from "../records.ts";
@@ -124,8 +124,9 @@ async function findingOf(
   }
   if (check.type === "sql" && check.query) {
     const { engine } = session;
-    checkOrdering(session.sql(check.query), records.columns);
-    const sql = `WITH data AS (${visible(records)}) FROM ${enclosed(session.sql(check.query))}`;
+    const query = enclosed(session.sql(check.query));
+    await checkQuery(engine, records, "the source", (input) => `WITH data AS (FROM ${input}) FROM ${query}`);
+    const sql = `WITH data AS (${visible(records)}) FROM ${query}`;
     const found = await engine.keep({ sql, columns: await engine.describe(sql) });
     return counted(await engine.count(found), rows, found);
   }
