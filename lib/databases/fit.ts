@@ -188,7 +188,10 @@ function checkedForm(column: Column, slot: Slot): Form {
 function misfit({ column, slot }: Filling): string {
   const start = `The column ${quote(slot.name)}, of the type ${slot.type}, ${MISFIT} `;
   const shown = `coalesce('"' || replace(left(${textOf(column)}, 60), chr(0), '\\0') || '"', 'NULL')`;
-  return `error(${literal(start)} || ${shown} || ${literal(` unchanged. ${remedyFor(column, slot)}`)})`;
+  const usual = literal(remedyFor(column, slot));
+  const ifZero = "'Remove the character U+0000, or load the value into a binary column.'";
+  const remedy = slot.refusesZeroByte ? `if(contains(${textOf(column)}, chr(0)), ${ifZero}, ${usual})` : usual;
+  return `error(${literal(start)} || ${shown} || ' unchanged. ' || ${remedy})`;
 }
 
 function remedyFor(column: Column, slot: Slot): string {

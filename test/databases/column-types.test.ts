@@ -61,6 +61,13 @@ describe.each(["postgres", "mysql", "duckdb"])("tables of %s", (vendor) => {
     },
   );
 
+  test("one is widened by a replace that also clears a watermark", async () => {
+    const { load, rows, t } = setUp(vendor);
+    expect(await load("id,late\n1,\n", { watermark: "id" })).toBeUndefined();
+    expect(await load("id,late\n2,7\n", { watermark: "id", mode: "replace" })).toBeUndefined();
+    expect(await rows(`SELECT * FROM ${t}`)).toEqual([[2, 7]]);
+  });
+
   test("one that someone else created is never changed", async () => {
     const { sql, load, t } = setUp(vendor);
     await sql(`CREATE TABLE ${t} (n BIGINT)`);

@@ -83,6 +83,8 @@ export default async function start({ provide }) {
     const settings = [
       ...[`--port=${port}`, "--bind-address=127.0.0.1", `--socket=${socketPath}`, "--innodb-flush-log-at-trx-commit=0"],
       ...[`--ssl-cert=${cert}`, `--ssl-key=${key}`, "--skip-name-resolve"],
+      // With a binary log, as on RDS, a savepoint releases fewer locks.
+      ...["--log-bin=changes", "--log-bin-trust-function-creators=1"],
       ...["--default-time-zone=+09:00", "--sql-mode=NO_BACKSLASH_ESCAPES,ANSI_QUOTES", "--local-infile=1"],
     ];
     const root = await serve("/usr/sbin/mariadbd", [...common, ...settings], () =>
