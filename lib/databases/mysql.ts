@@ -23,6 +23,8 @@ const UNSAFE_MODES = /^(NO_BACKSLASH_ESCAPES|ANSI(_QUOTES)?|EMPTY_STRING_IS_NULL
 const ALTER_WAIT_SECONDS = 60;
 const DAY_SECONDS = 86_400;
 const NO_SUCH_TABLE = "ER_NO_SUCH_TABLE";
+const CHANGES_NOTHING = /^(SHOW|((ROLLBACK TO|RELEASE) )?SAVEPOINT) /;
+const WATERMARK_CHANGE = /^(DELETE FROM|INSERT INTO) (`[^`]+`\.)?`stepyard_watermarks`/;
 const STAGE = "stepyard_stage";
 
 export class MySql extends Server implements Database {
@@ -30,6 +32,8 @@ export class MySql extends Server implements Database {
   private readonly connection = this.newConnection();
   /** CREATE TABLE cannot be undone. So a new table has another name until the commit, and is dropped without one. */
   private readonly drafts = new Map<string, string>();
+  /** The transaction's statements, other than loads. Each holds a lock on its tables that ALTER TABLE would wait for. */
+  private readonly statements: string[] = [];
   private readonly written = new Set<string>();
 
   static async open(place: ServerPlace): Promise<MySql> {
@@ -47,6 +51,7 @@ export class MySql extends Server implements Database {
   }
 
   async execute(sql: string, wanted: Wanted = "none"): Promise<Outcome> {
+    this.statements.push(sql);
     const spool = new Spool(this.session, wanted);
     // As text, the server gives only six digits of a FLOAT.
     const isBinary = wanted !== "none" && isQuery(sql, "mysql");
@@ -114,21 +119,27 @@ export class MySql extends Server implements Database {
     await this.call(() => this.aside(`CREATE TABLE IF NOT EXISTS ${this.nameOf(table)} (${definitions}) ${options}`));
   }
 
-  /** A table that this job has written cannot be changed before the commit, so it counts as a stranger's. */
+  /** A table that the job has locked, and cannot let go of, counts as a stranger's. */
   async commentOn(table: TableName): Promise<string | undefined> {
-    if (this.written.has(this.nameOf(table))) return undefined;
+    const name = (table.at(-1) ?? "").toLowerCase();
+    const isLocked =
+      this.written.has(this.nameOf(table)) || this.statements.some((sql) => sql.toLowerCase().includes(name));
+    if (isLocked && !this.workToRepeat()) return undefined;
     const sql = `SELECT table_comment FROM information_schema.tables WHERE ${isNamed(table, "table_schema", "table_name")}`;
     return (await this.texts(sql))[0]?.[0] ?? undefined;
   }
 
   async retype(table: TableName, columns: readonly Pick<Slot, "name" | "type">[]): Promise<void> {
     const changes = columns.map((each) => `MODIFY ${this.listOf([each])} ${each.type}`);
+    const work = this.workToRepeat();
+    if (work) await this.stream("ROLLBACK");
     await this.call(() =>
       this.aside(
         `SET sql_mode = 'STRICT_ALL_TABLES', lock_wait_timeout = ${ALTER_WAIT_SECONDS}`,
         `ALTER TABLE ${this.nameOf(table)} ${changes.join(", ")}`,
       ),
     );
+    for (const sql of work ?? []) await this.stream(sql);
   }
 
   async clear(table: TableName): Promise<void> {
@@ -199,6 +210,12 @@ export class MySql extends Server implements Database {
 
   protected destroy(): void {
     for (const socket of this.sockets) socket.destroy();
+  }
+
+  /** The transaction's changes, if it can be begun again: before a load, they are only those to the watermarks. */
+  private workToRepeat(): string[] | undefined {
+    const changes = this.statements.filter((sql) => !isQuery(sql, "mysql") && !CHANGES_NOTHING.test(sql));
+    return this.written.size === 0 && changes.every((sql) => WATERMARK_CHANGE.test(sql)) ? changes : undefined;
   }
 
   /** Even in strict mode, some changes to a value are only a note. */

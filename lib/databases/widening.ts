@@ -61,9 +61,11 @@ export async function widen(
     if (type.toLowerCase() === old.toLowerCase()) continue;
     const value = `SELECT 1 AS one FROM ${database.nameOf(table)} WHERE ${quoteName(name, database.vendor)} IS NOT NULL LIMIT 1`;
     if (isText(filling) && (await session.engine.count(await database.read(value))) > 0) continue;
-    session.tools.log(`The column ${name} of ${table.join(".")} is changed from ${old} to ${type}.\n`);
     changes.push({ name, type });
   }
-  if (changes.length > 0) await database.retype(table, changes);
-  return changes.length > 0;
+  // On MySQL, a look at the values may have locked the table.
+  if (changes.length === 0 || (await database.commentOn(table)) !== OWN_TABLE) return false;
+  await database.retype(table, changes);
+  for (const { name, type } of changes) session.tools.log(`The column ${name} of ${table.join(".")} is now ${type}.\n`);
+  return true;
 }
