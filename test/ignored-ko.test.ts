@@ -37,6 +37,12 @@ test.for([
   ],
   ["an edge in a child", `In kid: ${AFTER_KO}`, [sub()], [check(), load(["check"])]],
   ["a child's last step", UNSEEN, [sub(), load(["sub"])], [check()]],
+  [
+    "a child that stops only its own steps",
+    'In kid: "check" was KO, which does not stop "load" in the parent.',
+    [sub(), load(["sub"])],
+    [check(), load(["check.OK"])],
+  ],
   ["the children of items", UNSEEN, [sub({ forEach: { items: "[1, 2]" } })], [check()]],
   ["a loop's turns", UNSEEN, [sub({ type: "loop", with: { pipeline: "kid", limit: 2 } })], [check()]],
 ])("a KO that is ignored through %s warns, and alerts once", async ([, message, steps, kid]) => {
@@ -51,6 +57,8 @@ test.for([
   ["an edge that names it", [check(), load(["check.OK|WARNING|KO"])]],
   ["the run's verdict alone", [check()]],
   ["a fork in a child", [sub(), load(["sub"])], [check({ fork: "KO" })]],
+  ["a branch in a child", [sub(), load(["sub"])], [check(), load(["check.OK"]), transform("mend", "1", ["check.KO"])]],
+  ["a child that stops, and that nothing follows", [sub()], [check(), load(["check.OK"])]],
   ["the parent's fork", [sub({ kind: "quality" }), load(["sub.OK"])], [check()]],
 ])("a KO that goes to %s raises nothing", async ([, steps, kid]) => {
   const { alerts, warned, report, run } = await started(steps, kid);

@@ -36,6 +36,11 @@ function takesPlainEdge(check: Step, { needs, when }: Step): boolean {
   );
 }
 
+/** Whether a branch is there for the KO. An edge from the other verdicts only holds a step back. */
+export function hasBranchForKo(check: Step): boolean {
+  return check.fork?.includes("KO") === true || check.downstream.some((next) => namesKo(check, next));
+}
+
 /** A check that was KO, and either the step that ran on as after an OK, or none if nothing looked at the verdict. */
 export interface UnheededKo {
   check: Step;

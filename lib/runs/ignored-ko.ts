@@ -1,6 +1,6 @@
 import type { Step } from "../definition/pipeline.ts";
 import type { Warning } from "../definition/problems.ts";
-import { unheededKos } from "../flow/ko.ts";
+import { hasBranchForKo, unheededKos } from "../flow/ko.ts";
 import type { UnheededKo } from "../flow/ko.ts";
 import type { Services } from "../services.ts";
 import { runKey, statesOf } from "./run-item.ts";
@@ -41,11 +41,27 @@ export async function loadKoWarnings({ aws }: Services, run: Run): Promise<(Warn
   return koWarningsOf(run, hasChildren ? await aws.table.query<UnitItem>(runKey(run.item.id).pk, STEPS) : []);
 }
 
+/** A KO that the parent's step hides by ending OK. One that holds back steps of the child holds back none of the parent. */
+function unseenKoOf(child: Run, step: Step): IgnoredKo | undefined {
+  const states = statesOf(child);
+  const [last] = unheededKos(child.pipeline, states);
+  if (last) return wordsOf(last);
+  const check = child.pipeline.steps.find((each) => states[each.index]?.status === "KO" && !hasBranchForKo(each));
+  const next = step.downstream.find(({ needs }) =>
+    needs.some(({ source, outcomes }) => source === step && outcomes.includes("OK")),
+  );
+  if (!check || !next) return undefined;
+  const { id, kind } = check;
+  return {
+    message: `"${id}" was KO, which does not stop "${next.id}" in the parent.`,
+    remedy: `Make the output of "${id}" the child's \`output\`, give "${step.id}" \`kind: ${kind}\`, and fork on it. If going on is meant, give "${id}" \`fork: [KO]\`.`,
+  };
+}
+
 /** For a child that has ended. A step that is a check takes its verdict from the child's output, and so heeds a last KO. */
-export async function ignoredKoOf(services: Services, child: Run, { kind }: Step): Promise<IgnoredKo | undefined> {
-  const isUnseen = kind === "processing" && child.item.status === "OK";
-  const [last] = isUnseen ? unheededKos(child.pipeline, statesOf(child)) : [];
-  const [ko = last && wordsOf(last)] = await loadKoWarnings(services, child);
+export async function ignoredKoOf(services: Services, child: Run, step: Step): Promise<IgnoredKo | undefined> {
+  const isUnseen = step.kind === "processing" && child.item.status === "OK";
+  const [ko = isUnseen ? unseenKoOf(child, step) : undefined] = await loadKoWarnings(services, child);
   return ko && { message: `In ${child.item.pipeline}: ${ko.message}`, remedy: ko.remedy };
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { withBrowser } from "../support/console.ts";
-import { pipelineOf, shell } from "../support/pipelines.ts";
+import { pipelineOf, shell, transform } from "../support/pipelines.ts";
 
 const open = withBrowser();
 
@@ -71,4 +71,16 @@ test("items are approved one by one, queued and timed-out runs say why, and a ca
   await page.locator(".banner .notice.error").waitFor();
   await shot("run-trial");
   expect(await page.getByRole("button", { name: /Rerun/ }).count()).toBe(0);
+});
+
+test("a run that went on after a KO says so, and can be rerun from its check", async () => {
+  const steps = [transform("check", '{"outcome": "KO"}', [], { kind: "quality" }), transform("load", "1", ["check"])];
+  const { server, press, card, sees, shot, go } = await open({}, ({ publish }) => publish(pipelineOf(steps)));
+  await go(`/runs/${(await server.start("case")).id}`);
+  await sees(/"check" was KO, and "load" ran all the same/);
+  await shot("run-ko-ignored");
+  await card("check").click();
+  await press("Rerun from here");
+  await press("Start the rerun");
+  await sees("The run that it repeats");
 });

@@ -21,6 +21,10 @@ import { runPictureOf } from "./run-picture.ts";
 import { StepDetails } from "./step-details.tsx";
 import { Timeline } from "./timeline.tsx";
 
+/** These qualify the run's result. The others are about its version, and were shown when that was published. */
+const RESULT_WARNINGS = ["ko-ignored", "kept-on-request", "non-boolean-until"];
+/** The graph needs the room. */
+const MOST_WARNINGS = 3;
 const VIEWS = ["Graph", "Timeline"] as const;
 const NOT_STARTED: Partial<Record<Report["status"], string>> = {
   QUEUED: "It starts when the earlier runs of this pipeline have ended.",
@@ -120,6 +124,16 @@ function Run({
           <Notice tone="warning">{NOT_STARTED[report.status]}</Notice>
         </div>
       )}
+      {report.warnings
+        .filter(({ code }) => RESULT_WARNINGS.includes(code))
+        .slice(0, MOST_WARNINGS)
+        .map(({ message, remedy }) => (
+          <div key={message} className="banner">
+            <Notice tone="warning">
+              {message} {remedy}
+            </Notice>
+          </div>
+        ))}
       <div className="workspace">
         {graphStep ? (
           <FixedGraph
