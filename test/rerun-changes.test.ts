@@ -223,6 +223,7 @@ describe("keep", () => {
   test.for([
     [{ keep: "bad" }, "nothing-to-keep"],
     [{ keep: "a", from: "a" }, "named-twice"],
+    [{ from: "bad", markOk: "bad" }, "named-twice"],
     [{ keep: "nobody", dryRun: true }, "unknown-step"],
   ])("refuses %j", async ([request, code]) => {
     const { run, ask } = await serviceWith([pipelineOf([transform("a", "1"), failing()])]);
@@ -230,12 +231,13 @@ describe("keep", () => {
   });
 
   test("is not assumed of what a rerun of format 1 took over from other values", async () => {
-    const { run, rerun, report, runtime } = await serviceWith([daily]);
+    const steps = [transform("rates", "1"), ...daily.steps];
+    const { run, rerun, report, runtime } = await serviceWith([{ ...daily, steps }]);
     const second = await rerun(await run(), { ...DAY, keep: "extract" });
     await runtime.services.aws.table.update(runKey(second.id), "REMOVE #rerun.#forced", {});
     await runtime.services.aws.table.update(runKey(second.id, "STEP#extract"), "REMOVE #ranWith", {});
     expect((await report(second)).steps.extract.params).toEqual({ day: "03-01" });
-    expect((await rerun(second)).output).toBe("03-02");
+    expect((await rerun(second)).steps).toMatchObject({ load: { output: "03-02" }, rates: { attempts: 0 } });
   });
 });
 

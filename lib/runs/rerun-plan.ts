@@ -30,8 +30,9 @@ async function staleIn(services: Services, run: Run): Promise<string[]> {
   const before = await findRun(services, rerun.of);
   const resumed = rerun.resume.filter((id) => hasParts(stepOf(run.pipeline, id)));
   const taken = [...rerun.keep, ...resumed];
-  if (!before || !haveSameStart(before, run)) return taken;
-  return (await staleIn(services, before)).filter((id) => taken.includes(id));
+  if (!before) return taken;
+  const [changes, stale] = await Promise.all([changesOf(services, run, before), staleIn(services, before)]);
+  return taken.filter((id) => changes.has(id) || stale.includes(id));
 }
 
 /** Where the run is a rerun that was cut short, its plan still stands for the steps that it never got to. */

@@ -136,12 +136,7 @@ function faultInMark(step: Step, { run }: Standing): Fault | undefined {
   };
 }
 
-function faultInKeep(step: Step, standing: Standing, { from = [], markOk = [] }: RerunRequest): Fault | undefined {
-  const rival = from.includes(step.id) ? "from" : markOk.includes(step.id) && "markOk";
-  if (rival) {
-    const message = `${quote(step.id)} is named in both \`keep\` and \`${rival}\`.`;
-    return { code: "named-twice", message, remedy: "Remove it from one." };
-  }
+function faultInKeep(step: Step, standing: Standing): Fault | undefined {
   if ([step, ...step.members].some((each) => canKeep(each, standing))) return undefined;
   return {
     code: "nothing-to-keep",
@@ -150,16 +145,25 @@ function faultInKeep(step: Step, standing: Standing, { from = [], markOk = [] }:
   };
 }
 
+const LISTS = ["from", "keep", "markOk"] as const;
+
+function namedTwice({ id }: Step, key: (typeof LISTS)[number], request: RerunRequest): Fault | undefined {
+  const first = LISTS.find((each) => request[each]?.includes(id));
+  if (first === key) return undefined;
+  const message = `${quote(id)} is named in both \`${first}\` and \`${key}\`.`;
+  return { code: "named-twice", message, remedy: "Remove it from one." };
+}
+
 function checkSteps(standing: Standing, { byId }: Pipeline, request: RerunRequest): void {
   const faults = {
     from: (): undefined => undefined,
-    keep: (step: Step): Fault | undefined => faultInKeep(step, standing, request),
+    keep: (step: Step): Fault | undefined => faultInKeep(step, standing),
     markOk: (step: Step): Fault | undefined => faultInMark(step, standing),
   };
-  const findings: Finding[] = (["from", "keep", "markOk"] as const).flatMap((key) =>
+  const findings: Finding[] = LISTS.flatMap((key) =>
     (request[key] ?? []).slice(0, byId.size + 1).flatMap((id, i) => {
       const step = byId.get(id);
-      const fault = step ? faults[key](step) : unknownStep(id, byId);
+      const fault = step ? (namedTwice(step, key, request) ?? faults[key](step)) : unknownStep(id, byId);
       return fault ? [{ ...fault, path: [key, i] }] : [];
     }),
   );
