@@ -18,6 +18,16 @@ export interface Reconciled extends Both<string> {
   faults: string;
 }
 
+/** Of one pair of columns. Each form is in the column `name` of both sides' tables. */
+interface Comparison {
+  forms: (Form & { name: string })[];
+  /** SQL for whether the values are within their tolerance. */
+  isNear?: string;
+}
+
+/** DuckDB takes longer to plan more plain forms than these than to find out which are needed. */
+const FEW_PLAIN_FORMS = 20;
+
 /** A user's column may be named rowid, so the tables have their own. */
 export const ROW = hidden("row");
 
@@ -38,20 +48,12 @@ export async function reconcile(session: Session, sides: Sides, pairing: Pairing
   const keyForms: string[][] = [];
   for (const [i, pair] of pairing.keys.entries())
     keyForms.push((await formsOf(session, sides, pair)).map((form, j) => add(`k${i}_${j}`, inPlainForm(form))));
-  const differences: string[] = [];
+  const comparisons: Comparison[] = [];
   for (const [i, pair] of pairing.compared.entries()) {
-    // Most values are the same as they stand, which is much quicker to see.
-    const isEqual = (await formsOf(session, sides, pair)).map((form, j) => {
-      const value = add(`v${i}_${j}`, form);
-      const isPlainly = form.plain
-        ? `WHEN ${form.plain(`l.${value}`)} IS NOT DISTINCT FROM ${form.plain(`r.${value}`)} THEN false`
-        : "";
-      return `WHEN l.${value} IS NOT DISTINCT FROM r.${value} THEN false ${isPlainly}`;
-    });
+    const forms = (await formsOf(session, sides, pair)).map((form, j) => ({ ...form, name: add(`v${i}_${j}`, form) }));
     const nearness = await nearnessOf(session, sides, pair);
     const near = nearness && add(`n${i}`, nearness);
-    const isNear = nearness ? `WHEN ${nearness.holds(`l.${near}`, `r.${near}`)} THEN false` : "";
-    differences.push(`CASE ${isEqual.join(" ")} ${isNear} ELSE true END AS d${i}`);
+    comparisons.push({ forms, isNear: nearness?.holds(`l.${near}`, `r.${near}`) });
   }
 
   const load = (side: "left" | "right"): Promise<string> => {
@@ -79,10 +81,14 @@ export async function reconcile(session: Session, sides: Sides, pairing: Pairing
           `SELECT ${[ROW, ...added].join(", ")} FROM ${table} t ANTI JOIN ${repeated} d ON ${sameKey(keys, "t", "d")}`,
         )
       : table;
+  const pairs = `${await singles(left)} l FULL JOIN ${await singles(right)} r ON ${sameKey(keys, "l", "r")}`;
+  const differences = (await withoutIdleForms(engine, comparisons, pairs)).map(
+    (each, i) => `${differs(each)} AS d${i}`,
+  );
   const faults = await engine.table(`
     FROM (
       SELECT ${[`l.${ROW} AS lid`, `r.${ROW} AS rid`, ...differences].join(", ")}
-      FROM ${await singles(left)} l FULL JOIN ${await singles(right)} r ON ${sameKey(keys, "l", "r")})
+      FROM ${pairs})
     WHERE ${["lid IS NULL", "rid IS NULL", ...differences.map((_, i) => `d${i}`)].join(" OR ")}`);
   return { left, right, keys, repeated, faults };
 }
@@ -100,4 +106,28 @@ async function bestOf(engine: Engine, { left, right }: Both<string>, forms: read
   for (const form of forms)
     shared.push(await engine.count({ sql: `SELECT ${form} FROM ${left} INTERSECT SELECT ${form} FROM ${right}` }));
   return forms[shared.indexOf(Math.max(...shared))] as string;
+}
+
+/** Most values are the same as they stand, which is much quicker to see. */
+function differs({ forms, isNear }: Comparison): string {
+  const tests = forms.flatMap(({ name, plain }) => [
+    `l.${name} IS NOT DISTINCT FROM r.${name}`,
+    ...(plain ? [`${plain(`l.${name}`)} IS NOT DISTINCT FROM ${plain(`r.${name}`)}`] : []),
+  ]);
+  return `CASE ${[...tests, ...(isNear ? [isNear] : [])].map((test) => `WHEN ${test} THEN false`).join(" ")} ELSE true END`;
+}
+
+/** Drops `plain` from the forms in which all the joined `pairs` are the same as they stand. */
+async function withoutIdleForms(engine: Engine, comparisons: Comparison[], pairs: string): Promise<Comparison[]> {
+  const costly = comparisons.flatMap(({ forms }) => forms.filter(({ plain }) => plain));
+  if (costly.length <= FEW_PLAIN_FORMS) return comparisons;
+  const list = costly.map(({ name }, i) => `bool_or(l.${name} IS DISTINCT FROM r.${name}) AS n${i}`);
+  const [found = {}] = await engine.rows<Record<string, boolean | null>>(
+    `SELECT ${list.join(", ")} FROM ${pairs} WHERE l.${ROW} IS NOT NULL AND r.${ROW} IS NOT NULL`,
+  );
+  const needed = new Set(costly.filter((_, i) => found[`n${i}`]));
+  return comparisons.map((each) => ({
+    ...each,
+    forms: each.forms.map((form) => (needed.has(form) ? form : { ...form, plain: undefined })),
+  }));
 }
