@@ -9,7 +9,7 @@ export function jsonOf(column: Column, table?: string): string {
   const [value, text] = [valueOf(column, table), textOf(column, table)];
   const isJsonNumber = `regexp_full_match(${text}, '-?(0|[1-9]\\d*)(\\.\\d+)?([eE][+-]?\\d+)?')`;
   // JSON has no NaN, and no 007 or .5.
-  const number = `CASE WHEN ${isJsonNumber} THEN ${text} WHEN isfinite(${value}) THEN ${value}::VARCHAR ELSE to_json(${text})::VARCHAR END`;
+  const number = `CASE WHEN ${isJsonNumber} THEN ${text} WHEN isfinite(${value}) THEN regexp_replace(${value}::VARCHAR, '^(-?)\\.', '\\10.') ELSE to_json(${text})::VARCHAR END`;
   const json = isNumeric(column)
     ? number
     : column.type === "VARCHAR" && column.steadyType?.startsWith("DECIMAL")
