@@ -8,7 +8,7 @@ import { formsOf } from "./identity.ts";
 import type { Form } from "./identity.ts";
 import type { Pairing } from "./pairs.ts";
 
-/** Tables in DuckDB. */
+/** Tables in DuckDB, or queries in brackets. */
 export interface Reconciled extends Both<string> {
   /** The columns that hold the key, in the tables of the two sides and in `repeated`. */
   keys: string[];
@@ -27,6 +27,8 @@ interface Comparison {
 
 /** DuckDB takes longer to plan more plain forms than these than to find out which are needed. */
 const FEW_PLAIN_FORMS = 20;
+/** Records of more columns are bulky for their width alone. */
+const FEW_COLUMNS = 100;
 
 /** A user's column may be named rowid, so the tables have their own. */
 export const ROW = hidden("row");
@@ -48,17 +50,21 @@ export async function reconcile(session: Session, sides: Sides, pairing: Pairing
   const keyForms: string[][] = [];
   for (const [i, pair] of pairing.keys.entries())
     keyForms.push((await formsOf(session, sides, pair)).map((form, j) => add(`k${i}_${j}`, inPlainForm(form))));
+  const hasLongValues = engine.isBulky && pairing.all.length <= FEW_COLUMNS;
   const comparisons: Comparison[] = [];
   for (const [i, pair] of pairing.compared.entries()) {
-    const forms = (await formsOf(session, sides, pair)).map((form, j) => ({ ...form, name: add(`v${i}_${j}`, form) }));
+    const isLong = hasLongValues && [pair.left, pair.right].every(({ type }) => /^(VARCHAR|JSON|BLOB)$/.test(type));
+    const forms = (await formsOf(session, sides, pair))
+      .map((form) => (isLong ? digestOf(form) : form))
+      .map((form, j) => ({ ...form, name: add(`v${i}_${j}`, form) }));
     const nearness = await nearnessOf(session, sides, pair);
     const near = nearness && add(`n${i}`, nearness);
     comparisons.push({ forms, isNear: nearness?.holds(`l.${near}`, `r.${near}`) });
   }
 
-  const load = (side: "left" | "right"): Promise<string> => {
+  const load = async (side: "left" | "right"): Promise<string> => {
     const { sql, columns } = sides[side].records;
-    return engine.table(`SELECT ${carryAll(columns)}, ${lists[side].join(", ")} FROM (${sql})`);
+    return `(${await engine.hold(`SELECT ${carryAll(columns)}, ${lists[side].join(", ")} FROM (${sql})`)})`;
   };
   const [left, right] = [await load("left"), await load("right")];
   for (const pair of pairing.keys)
@@ -94,6 +100,12 @@ export async function reconcile(session: Session, sides: Sides, pairing: Pairing
 }
 
 const inPlainForm = ({ left, right, plain = (sql) => sql }: Form): Form => ({ left: plain(left), right: plain(right) });
+
+/** A join cannot spill long values. */
+function digestOf(form: Form): Form {
+  const { left, right } = inPlainForm(form);
+  return { left: `sha256(${left})`, right: `sha256(${right})` };
+}
 
 /** Rows are joined on one form of a key: the first in which the sides share the most values. */
 async function bestOf(engine: Engine, { left, right }: Both<string>, forms: readonly string[]): Promise<string> {
