@@ -4,6 +4,7 @@ import { readFlatFile } from "./flat-reader.ts";
 import { readJsonLines } from "./json-reader.ts";
 import { readParquet } from "./parquet.ts";
 import { carryAll } from "./records.ts";
+import { pathOf } from "./places.ts";
 import type { FileSource, Format } from "./schema.ts";
 import type { Session } from "./session.ts";
 import { inOrder } from "./text-table.ts";
@@ -21,7 +22,7 @@ export function formatOf(name: string, format?: Format): Format {
 
 /** The file's name may use parameters. */
 export async function readRecordFile(session: Session, source: FileSource): Promise<Read> {
-  const name = session.text(source.file);
+  const name = pathOf(source.file, session.request.params);
   const format = formatOf(name, source.format);
   const file = { ...source, name, path: await session.files.open(name) };
   if (format === "parquet") {

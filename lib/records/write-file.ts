@@ -8,6 +8,7 @@ import { objectOf } from "./json-writer.ts";
 import { asParquet } from "./parquet.ts";
 import { formatOf } from "./read-file.ts";
 import { literal } from "./records.ts";
+import { pathOf } from "./places.ts";
 import type { Records } from "./records.ts";
 import { encodingOf } from "./schema.ts";
 import type { FileTarget } from "./schema.ts";
@@ -15,7 +16,7 @@ import type { Session } from "./session.ts";
 
 /** Replaces the file when the job succeeds, and gives the number of records. The file's name may use parameters. */
 export async function writeRecordFile(session: Session, target: FileTarget, records: Records): Promise<number> {
-  const name = session.text(target.file);
+  const name = pathOf(target.file, session.request.params);
   const format = formatOf(name, target.format);
   const path = session.files.scratch();
   const [query, options] =
