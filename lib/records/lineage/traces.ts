@@ -84,9 +84,7 @@ export class Tracer {
     const of = (each?: Expression): Trace => (each ? this.trace(each, row) : UNKNOWN);
     if (kind === "BOUND_REF") return row[index] ?? UNKNOWN;
     if (binding) return this.numbered.get(binding.table_index)?.[binding.column_index] ?? UNKNOWN;
-    // DuckDB works out `amount * 2` beforehand if the column holds nothing. A NULL of the user's has no type.
-    if (expression.value?.is_null && /INT|DECIMAL/.test(expression.value.type.id) && this.hasEmptyInput)
-      return { ...UNKNOWN, isScaleOpen: true };
+    if (this.hasEmptyInput && isFolded(expression)) return { ...UNKNOWN, isScaleOpen: true };
     if (type === "CASE_EXPR") {
       const value = merged([...checks.map((check) => of(check.then_expr)), of(expression.else_expr)]);
       return { ...value, from: merged([value, ...checks.map((check) => of(check.when_expr))]).from };
@@ -140,6 +138,20 @@ export class Tracer {
       body ? this.trace(body, [...Array<Trace>(count).fill(element), ...given.slice(i + 1)]) : (given[i] as Trace),
     );
   }
+}
+
+interface Located extends Expression {
+  query_location?: number;
+  query_location_length?: number;
+}
+
+/**
+ * DuckDB works out `amount * 1.1` beforehand if the column holds nothing. Other NULLs have no type, and either take up
+ * their four letters or, like that of a missing ELSE, have no place in the query.
+ */
+function isFolded({ value, query_location: place, query_location_length: length }: Located): boolean {
+  if (!value?.is_null) return false;
+  return /INT|DECIMAL/.test(value.type.id) || (Number.isSafeInteger(place) && length !== "NULL".length);
 }
 
 const areOfTwoRecords = (a: Trace, b: Trace): boolean =>
