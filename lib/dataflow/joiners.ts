@@ -5,6 +5,7 @@ import { isFloat, scaleOf } from "../records/interpret.ts";
 import { checkKey } from "../records/key-spellings.ts";
 import type { CopiedColumn } from "../records/key-spellings.ts";
 import { Lineage } from "../records/lineage/lineage.ts";
+import type { MixedColumn } from "../records/number-texts.ts";
 import {
   areAlike,
   carry,
@@ -21,6 +22,7 @@ import {
   visible,
 } from "../records/records.ts";
 import type { Column, Records } from "../records/records.ts";
+import { spliced } from "../sync/splice.ts";
 import { opaque } from "./counters.ts";
 import type { NodeOf } from "./node-types.ts";
 import { select } from "./transformers.ts";
@@ -32,13 +34,13 @@ import type { Work } from "./work.ts";
 const isDeclaredText = ({ type, isInferred }: Column): boolean => type === "VARCHAR" && !isInferred;
 
 /** One column that can hold the values of all of these, and how each of them gets there. */
-function merged(columns: readonly CopiedColumn[]): {
-  column: CopiedColumn;
+function merged(columns: readonly (CopiedColumn & MixedColumn)[]): {
+  column: CopiedColumn & MixedColumn;
   valueIn: (from: Column, table?: string) => string;
 } {
   const name = (columns[0] as Column).name;
   const filled = columns.filter(({ type }) => type !== EMPTY_TYPE);
-  const [first = columns[0] as Column] = filled;
+  const [first = columns[0] as MixedColumn] = filled;
   const { doubt, isAmbiguous } = filled.find((each) => each.isAmbiguous) ?? filled.find((each) => each.doubt) ?? {};
   const { disorder } = filled.find((each) => each.disorder) ?? {};
   const isInferred = filled.some((each) => each.isInferred) && !filled.some(isDeclaredText);
@@ -58,6 +60,7 @@ function merged(columns: readonly CopiedColumn[]): {
       hasText: columns.some(({ hasText }) => hasText),
       isScaleOpen: columns.some(({ isScaleOpen }) => isScaleOpen),
       steadyType: filled.every(({ steadyType }) => steadyType === first.steadyType) ? first.steadyType : undefined,
+      numbers: filled.length === 1 ? first.numbers : undefined,
       copyOf: filled.every(({ copyOf }) => copyOf) ? filled.flatMap(({ copyOf = [] }) => copyOf) : undefined,
     },
     valueIn: (from, table) => valueOf(from, table) + cast,
@@ -104,7 +107,7 @@ export async function join(
     (name) => ![...key, ...rightKey].some((each) => each.toLowerCase() === name.toLowerCase()),
   );
   const side = async (records: Records, isSecond: boolean): Promise<string> => {
-    if (showsOrder) return work.numbered(records);
+    if (showsOrder || work.isBulky) return work.numbered(records);
     return isSecond && isSecondSmall ? work.coded(await work.keep(records), labels) : records.sql;
   };
   const [l, r] = [await side(left, isRightLarger), await side(right, !isRightLarger)];
@@ -119,11 +122,15 @@ export async function join(
   const isNumbered =
     keys.length === 1 && [...pairs].flat().every(({ type }) => type === "BIGINT") && (showsOrder || isSecondSmall);
   const on = await conditionOf(work, keys, isNumbered ? (isRightLarger ? `(${l}) l` : `(${r}) r`) : undefined);
-  const order = showsOrder ? `ORDER BY l.${PLACE} NULLS LAST, r.${PLACE}` : "";
+  const order = showsOrder || work.isBulky ? `ORDER BY l.${PLACE} NULLS LAST, r.${PLACE}` : "";
   const sides = isRightLarger
     ? `(${r}) r ${kind === "left" ? "right" : kind} JOIN (${l}) l`
     : `(${l}) l ${kind} JOIN (${r}) r`;
-  return select(work, [...fromLeft, ...fromRight], `FROM ${sides} ON ${on} ${order}`);
+  const joined = `FROM ${sides} ON ${on} ${order}`;
+  const rows = work.isBulky
+    ? `FROM (SELECT o AS l, n AS r FROM (${await spliced(work.session, l, r, `SELECT l.${PLACE}, r.${PLACE} ${joined}`)}))`
+    : joined;
+  return select(work, [...fromLeft, ...fromRight], rows);
 }
 
 /**
@@ -189,5 +196,6 @@ export async function query(work: Work, node: NodeOf<"SQL">, inputs: ReadonlyMap
     columns.map(({ name }) => name),
     "Its output",
   );
+  await engine.expectAnyQuery();
   return work.keep({ sql, columns });
 }

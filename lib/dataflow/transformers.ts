@@ -16,6 +16,7 @@ import {
   valueOf,
 } from "../records/records.ts";
 import type { Column, Records } from "../records/records.ts";
+import { spliced } from "../sync/splice.ts";
 import type { NodeOf } from "./node-types.ts";
 import { PLACE } from "./work.ts";
 import type { Work } from "./work.ts";
@@ -99,12 +100,16 @@ export async function dedup(
   const rows = await work.numbered(input);
   if (!work.isRehearsal) await checkKey(work.session.engine, [{ records: { sql: rows }, columns, where: ITS_INPUT }]);
   const kept = `SELECT ${keep === "last" ? "max" : "min"}(${PLACE}) FROM (${rows}) GROUP BY ${key} ${keep === "unique" ? "HAVING count(*) = 1" : ""}`;
-  return route(
-    work,
-    input,
-    `SELECT *, if(${PLACE} IN (${kept}), 0, 1) AS ${PORT} FROM (${rows}) ORDER BY ${PLACE}`,
-    ports,
+  const port = `if(${PLACE} IN (${kept}), 0, 1)`;
+  const ordered = `FROM (${rows}) ORDER BY ${PLACE}`;
+  if (!work.isBulky) return route(work, input, `SELECT *, ${port} AS ${PORT} ${ordered}`, ports);
+  const paired = await spliced(
+    work.session,
+    rows,
+    `FROM range(2) t(${PORT})`,
+    `SELECT ${PLACE}, ${port} + 1 ${ordered}`,
   );
+  return route(work, input, `SELECT o.*, n.* FROM (${paired})`, ports);
 }
 
 /** Numbers come first, in their order, in a column that holds some text too. */
@@ -128,10 +133,10 @@ export async function sort(work: Work, { by }: NodeOf<"SORT">, input: Records): 
     if (column.disorder) throw new JobFailure("AmbiguousFile", `Values would be sorted as text. ${column.disorder}`);
     keys.push(await orderBy(work, stored, column, direction));
   }
-  return {
-    ...input,
-    sql: `SELECT ${carryAll(input.columns)} FROM (${stored.sql}) ORDER BY ${keys.join(", ")}, ${PLACE}`,
-  };
+  const ordered = `FROM (${stored.sql}) ORDER BY ${keys.join(", ")}, ${PLACE}`;
+  if (!work.isBulky) return { ...input, sql: `SELECT ${carryAll(input.columns)} ${ordered}` };
+  const moved = await spliced(work.session, stored.sql, "SELECT 0 AS unused", `SELECT ${PLACE}, NULL ${ordered}`);
+  return { ...input, sql: `SELECT ${carryAll(input.columns, "o")} FROM (${moved})` };
 }
 
 interface Defined {

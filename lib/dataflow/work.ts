@@ -24,6 +24,11 @@ export class Work {
     private readonly known: { columns?: Column[] },
   ) {}
 
+  /** DuckDB cannot sort or join such records whole. It is given their places, and `spliced` moves the records. */
+  get isBulky(): boolean {
+    return !this.isRehearsal && this.session.engine.isBulky;
+  }
+
   /** For records that are read more than once. */
   keep(records: Records): Promise<Records> {
     return this.isRehearsal ? Promise.resolve(records) : this.session.engine.keep(records);
@@ -32,6 +37,8 @@ export class Work {
   /** A query for the records with their order as one more column. */
   async numbered({ sql, columns }: Records): Promise<string> {
     if (this.isRehearsal) return `SELECT *, 0 AS ${PLACE} FROM (${sql})`;
+    if (this.isBulky)
+      return this.session.engine.hold(`SELECT ${carryAll(columns)}, row_number() OVER () AS ${PLACE} FROM (${sql})`);
     // A column of the user's could hide the table's own rowid.
     const place = findColumn({ columns }, "rowid") ? "row_number() OVER ()" : "rowid";
     return `SELECT ${carryAll(columns)}, ${place} AS ${PLACE} FROM ${await this.session.engine.table(sql)}`;

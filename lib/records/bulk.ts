@@ -17,6 +17,7 @@ const MOST_BATCH_BYTES = 8 << 20;
 const MOST_COLUMNS = 100;
 const GROUP_BYTES = { usual: 64 << 20, bulky: 4 << 20 };
 const MOST_SORTED_BYTES = { each: 160, all: 64 << 20 };
+const SORTED = { batches: 8, mostMiB: 2048 };
 const COPIES = 32;
 const MOST_GROUP_ROWS = 122_880;
 /** What DuckDB holds for a value besides its text. */
@@ -54,6 +55,12 @@ export function groupRows(bulk: Bulk): number {
  */
 export const reservedMiB = (bulk: Bulk): number =>
   isBulky(bulk) ? 2 * bulk.columns + Math.floor((COPIES * bulk.longest) / 2 ** 20) : 0;
+
+/** A higher limit, for work that holds whole batches. It is not raised beyond what the data function has. */
+export function withRoomToSort({ typical }: Bulk, limitMiB: number): number {
+  const wanted = limitMiB + Math.ceil((SORTED.batches * typical * BATCH_ROWS) / 2 ** 20);
+  return Math.max(Math.min(wanted, SORTED.mostMiB), limitMiB);
+}
 
 /** Measures records as they go by. */
 export class Gauge {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { JobFailure } from "../jobs/job.ts";
-import { groupRows, isBulky, isSortable, largerOf, NO_BULK, reservedMiB } from "./bulk.ts";
+import { groupRows, isBulky, isSortable, largerOf, NO_BULK, reservedMiB, withRoomToSort } from "./bulk.ts";
 import type { Bulk } from "./bulk.ts";
 import { EMPTY_TYPE, ident, literal, MARK } from "./records.ts";
 import type { Column, Records } from "./records.ts";
@@ -132,9 +132,17 @@ export class Engine {
   async expect(bulk: Bulk): Promise<void> {
     this.bulk = largerOf(this.bulk, bulk);
     if (!this.isBulky) return;
-    const limit = (this.options.memoryMiB ?? DEFAULT_MEMORY_MIB) + reservedMiB(this.bulk);
     // Caching operators gather small batches into full ones.
-    await this.run(`SET threads = 1; SET enable_caching_operators = false; SET memory_limit = '${limit}MiB'`);
+    await this.run(`SET threads = 1; SET enable_caching_operators = false; SET memory_limit = '${this.limitMiB}MiB'`);
+  }
+
+  /** Users' SQL may sort, group or join whole records, which takes room for several full batches. */
+  async expectAnyQuery(): Promise<void> {
+    if (this.isBulky) await this.run(`SET memory_limit = '${withRoomToSort(this.bulk, this.limitMiB)}MiB'`);
+  }
+
+  private get limitMiB(): number {
+    return (this.options.memoryMiB ?? DEFAULT_MEMORY_MIB) + reservedMiB(this.bulk);
   }
 
   get isBulky(): boolean {

@@ -4,6 +4,7 @@ import { csvOptions, findLayout, prepared, quoteOf, readCopy } from "./flat-layo
 import type { FlatFile, Layout } from "./flat-layout.ts";
 import { hasOwnDelimiter, numbered, numberIn, restored, startsQuoted, writeLines } from "./lines.ts";
 import type { Line } from "./lines.ts";
+import { withNumbers } from "./number-texts.ts";
 import { writeNumbered } from "./numbered-copy.ts";
 import { profileOf } from "./profile.ts";
 import type { Sighting } from "./profile.ts";
@@ -68,7 +69,7 @@ function chooseTypes({ names, fields, delimiter, file }: Flat, profile: readonly
     if (field) return { field, reading: declaredReading(field, seen, style) };
     const reading = inferReading(name, seen, style);
     const cells = file.keepsCells ? { takesComma: style.takesComma } : undefined;
-    return { reading: { ...reading, column: { ...reading.column, cells } } };
+    return { reading: { ...reading, column: { ...withNumbers(reading.column, seen, style), cells } } };
   });
 }
 

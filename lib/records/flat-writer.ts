@@ -1,6 +1,7 @@
 import { quote } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
 import { defaultDelimiter, DELIMITERS, quoteOf } from "./flat-layout.ts";
+import { flatText } from "./number-texts.ts";
 import { ident, isNumeric, literal, textOf } from "./records.ts";
 import type { Column, Records } from "./records.ts";
 import type { FileTarget } from "./schema.ts";
@@ -33,17 +34,18 @@ export function asFlatFile({ sql, columns }: Records, target: FileTarget, name: 
 
   const hasComma = target.decimalSeparator === ",";
   const cell = (column: Column): string => {
-    const text = hasComma && isNumeric(column) ? `replace(${textOf(column)}, '.', ',')` : textOf(column);
+    const text = flatText(column, target.decimalSeparator);
     if (isNumeric(column) && !needed.some((each) => /[-+.e]/i.test(each) || (hasComma && each === ","))) return text;
     const binary = `A flat file cannot hold the value of ${quote(column.name)}: it has U+0000 or a noncharacter.`;
     const quoted = `if(regexp_matches(${text}, ${anyOf(NOT_TEXT)}), error(${literal(binary)}), ${inQuotes(text, refusal(column))})`;
     if (quotedStrings && column.type === "VARCHAR") return quoted;
     return `if(regexp_matches(${text}, ${anyOf([...special, ...NOT_TEXT])}), ${quoted}, ${text})`;
   };
+  const bareText = (column: Column): string => (column.type === "JSON" ? flatText(column) : textOf(column));
   // A row of empty fields is a record only if it starts with a quote.
   const firstCell = (column: Column): string => {
-    const text = textOf(column);
-    const all = `concat(${columns.map((each) => textOf(each)).join(", ")})`;
+    const text = bareText(column);
+    const all = `concat(${columns.map(bareText).join(", ")})`;
     const reason = refusal(column, "and all others are empty in a record, which would be read as a blank line");
     return `CASE WHEN ${text} >= '!' OR regexp_matches(${all}, '\\S') THEN ${cell(column)} ELSE ${inQuotes(`coalesce(${text}, '')`, reason)} END`;
   };

@@ -165,7 +165,8 @@ function readingOf({ name, starts }: Key, seen: readonly Sighting[]): Reading {
     const disorder = `The column ${quote(name)} holds both numbers and other values. Mend that, or declare the column's type.`;
     return textReading(name, { type: "JSON", disorder, isInferred: true });
   }
-  if (other !== undefined || start === "{" || start === "[") return asJson;
+  if (other !== undefined) return textReading(name, { type: "JSON", isInferred: true });
+  if (start === "{" || start === "[") return asJson;
   if (start === '"' && (seen.length === 0 || seen.some(({ shape }) => shape === "boolean" || isNumberShape(shape))))
     return textReading(name);
   const reading = inferReading(name, seen, STYLE);

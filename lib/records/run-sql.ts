@@ -51,6 +51,7 @@ export async function runSql(request: JobRequest<SqlSettings>, tools: JobTools):
           if (database) await lineage.check(making);
           await session.engine.run(making);
         }
+        await session.engine.expectAnyQuery();
         const { records, changed } = await runScript(session, request.with, lineage, database);
         if (to && !records)
           throw new JobFailure("InvalidQuery", "The last statement gives no rows for `to`. End with a SELECT.");

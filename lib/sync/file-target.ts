@@ -49,8 +49,11 @@ async function mergeJsonLines(merge: Merge): Promise<void> {
   }
   const old = { ...records, columns: records.columns.slice(0, -1) };
   const pairs: KeyPair[] = [];
-  for (const column of key)
-    pairs.push(await keyInText(merge, column, old, plainText(columnNamed(old, column.name, name)), "."));
+  for (const column of key) {
+    // In JSON the numbers in a column of text are strings, and stay as they were written.
+    const asWritten = { ...column, numbers: undefined };
+    pairs.push(await keyInText(merge, asWritten, old, plainText(columnNamed(old, column.name, name)), "."));
+  }
   // Neighbouring members that come from the same side are made one text before the records are paired.
   const runs: { side: "o" | "n"; members: string[] }[] = [];
   for (const column of [...old.columns, ...fresh.columns.filter((each) => !findColumn(old, each.name))]) {

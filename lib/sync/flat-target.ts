@@ -2,9 +2,10 @@ import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { JobFailure } from "../jobs/job.ts";
 import { findLayout } from "../records/flat-layout.ts";
+import { flatText, holdsNumbers } from "../records/number-texts.ts";
 import { profileOf } from "../records/profile.ts";
 import { readRecordFile } from "../records/read-file.ts";
-import { columnNamed, findColumn, ident, isNumeric, textOf, valueOf } from "../records/records.ts";
+import { columnNamed, findColumn, ident, valueOf } from "../records/records.ts";
 import type { Column, Records } from "../records/records.ts";
 import { encodingOf } from "../records/schema.ts";
 import { ambiguity, separatorToAdd, styleOf } from "../records/separators.ts";
@@ -31,8 +32,7 @@ export async function mergeFlatFile(merge: Merge): Promise<void> {
   const cells = await engine.keep((await readRecordFile(session, { ...form, fields, trim: layout.trims })).records);
   for (const column of fresh.columns) columnNamed(cells, column.name, name);
   const commas = await columnsWithComma(merge, cells, layout.delimiter);
-  const textFor = (column: Column): string =>
-    commas.includes(column) ? `replace(${textOf(column)}, '.', ',')` : textOf(column);
+  const textFor = (column: Column): string => flatText(column, commas.includes(column) ? "," : ".");
   const listOf = (cell: (old: Column, given?: Column) => string): string =>
     cells.columns.map((old) => `${cell(old, findColumn(fresh, old.name))} AS ${ident(old.name)}`).join(", ");
 
@@ -65,7 +65,7 @@ async function columnsWithComma(
 ): Promise<Column[]> {
   const { engine } = session;
   const numbers = fresh.columns.filter(
-    (column) => isNumeric(column) && (key.includes(column) || !/INT/.test(column.type)),
+    (column) => holdsNumbers(column) && (key.includes(column) || !/INT/.test(column.type)),
   );
   if (target.decimalSeparator) return target.decimalSeparator === "," ? numbers : [];
   const holds = async ({ sql }: Records, texts: string[], pattern: string): Promise<boolean> =>
@@ -85,7 +85,7 @@ async function columnsWithComma(
     const seen = profile[judged.indexOf(own[i] as Column)] ?? [];
     const separator = separatorToAdd(seen, style);
     if (separator === ",") commas.push(column);
-    if (!separator && (key.includes(column) || (await holds(fresh, [textOf(column)], "\\."))))
+    if (!separator && (key.includes(column) || (await holds(fresh, [flatText(column)], "\\."))))
       throw new JobFailure("AmbiguousFile", `Numbers cannot be added to ${name}. ${ambiguity(column.name, seen)}`);
   }
   return commas;

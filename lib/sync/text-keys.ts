@@ -1,8 +1,10 @@
 import { microsOfText, plainText } from "../records/interpret.ts";
+import { flatText } from "../records/number-texts.ts";
+import type { MixedColumn } from "../records/number-texts.ts";
 import { profileOf } from "../records/profile.ts";
 import { declaredReading } from "../records/readings.ts";
 import { ident, isNumeric, isTemporal, textOf, valueOf } from "../records/records.ts";
-import type { Column, Records } from "../records/records.ts";
+import type { Records } from "../records/records.ts";
 import type { Separator } from "../records/separators.ts";
 import { checkSpellings, numberKey } from "../records/spellings.ts";
 import type { KeyPair, Merge } from "./merge.ts";
@@ -15,14 +17,14 @@ const isPlainWhole = (text: string): string => `coalesce(try_cast(${text} AS BIG
 /** `text` is SQL for the key's text in `old`. */
 export async function keyInText(
   merge: Merge,
-  column: Column,
+  column: MixedColumn,
   old: Records,
   text: string,
   separator: Separator,
 ): Promise<KeyPair> {
   const { session, name, fresh } = merge;
   const { engine } = session;
-  const own = textOf(column);
+  const own = column.numbers ? flatText(column) : textOf(column);
   const checked = async (written: string): Promise<KeyPair> => {
     const records = { sql: `SELECT ${written} AS ${ident(column.name)} FROM (${old.sql})` };
     await checkSpellings(engine, [
@@ -37,8 +39,9 @@ export async function keyInText(
       fresh: `coalesce(epoch_us(${valueOf(column)})::VARCHAR, ${own})`,
     };
   if (column.type === "BOOLEAN") return { old: `try_cast(trim(${text}) AS BOOLEAN)`, fresh: valueOf(column) };
-  if (column.type === "JSON") return checked(text).then((pair) => ({ ...pair, fresh: plainText(column) }));
-  if (!isNumeric(column)) return checked(text);
+  if (column.type === "JSON")
+    return { ...(await checked(text)), fresh: column.isInferred ? flatText(column, separator) : plainText(column) };
+  if (!isNumeric(column) && !column.numbers) return checked(text);
 
   const oddOnes = (sql: string, each: string): string =>
     `(SELECT ${each} AS text FROM (${sql}) WHERE ${each} IS NOT NULL AND NOT ${isPlainWhole(each)})`;

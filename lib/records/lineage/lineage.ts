@@ -5,6 +5,7 @@ import type { Engine } from "../engine.ts";
 import { isFloat } from "../interpret.ts";
 import { checkKey } from "../key-spellings.ts";
 import type { CopiedColumn, Key } from "../key-spellings.ts";
+import type { MixedColumn } from "../number-texts.ts";
 import { EMPTY_TYPE, ident, isNumeric, MARK, valueOf } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import { PlanTracer } from "./operators.ts";
@@ -177,7 +178,7 @@ export class Lineage {
   }
 
   private annotated(column: Column, { from, doubts, copies, isScaleOpen }: Trace): CopiedColumn {
-    const result: CopiedColumn = { ...column };
+    const result: CopiedColumn & MixedColumn = { ...column };
     const doubtful = doubts.map((origin) => origin.column);
     const worst = doubtful.find((each) => each.isAmbiguous ?? each.disorder) ?? doubtful[0];
     if (worst && /^(VARCHAR|JSON)$/.test(column.type))
@@ -188,6 +189,7 @@ export class Lineage {
     }
     const [only, other] = copies.map(({ origin }) => origin.column);
     if (!other && only?.type === column.type) result.steadyType = only.steadyType;
+    if (!other && only?.type === column.type && from.length === 1) result.numbers = (only as MixedColumn).numbers;
     if (copies.some(({ origin }) => origin.column.isInferred && isNumeric(origin.column) === isNumeric(column))) {
       result.isInferred = true;
       result.copyOf = copies.flatMap(({ origin }) => {
