@@ -159,6 +159,7 @@ describe("a file's watermark", () => {
     await load("b,1", { watermark: undefined });
     expect([await load("c,2", { feed: "other" }), await load("a,5")]).toEqual([1, 0]);
     write("out.csv", "id,at\n");
+    await load("b,1", { watermark: undefined });
     expect((await job("sync", settings)).error.name).toBe("FileChanged");
   });
 

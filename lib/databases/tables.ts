@@ -41,6 +41,7 @@ export async function writeTable(session: Session, target: TableTarget & WriteMo
   const table = tableNameOf(session, target.table, database.vendor);
   if (database.vendor === "postgres") refuseLongNames(records);
   let kept = await engine.keep(records);
+  if (session.hasCommitted(database)) return engine.count(kept);
   const key = mode === "upsert" ? await checkedKey(engine, kept, target.key) : [];
   const keyNames = key.map(({ name }) => name);
 

@@ -17,6 +17,14 @@ export const sync = defineDataJob({
     .refine(({ feed, watermark }) => feed === undefined || watermark !== undefined, {
       path: ["feed"],
       error: "This names a watermark, but there is none.\nSet `watermark`, or remove it.",
+    })
+    .refine(({ lateness, watermark }) => lateness === undefined || watermark !== undefined, {
+      path: ["lateness"],
+      error: "This is about a watermark, but there is none.\nSet `watermark`, or remove it.",
+    })
+    .refine(({ continues, feed }) => continues === undefined || feed !== undefined, {
+      path: ["continues"],
+      error: "This is about a feed, but there is none.\nSet `feed`, or remove it.",
     }),
   templates: ["from", "to", "feed"],
   run: async (request, tools) => (await import("../sync/run-sync.ts")).runSync(request, tools),

@@ -1,3 +1,5 @@
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
 import { stat, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import type { ObjectName, Staged } from "../aws/files.ts";
@@ -5,6 +7,16 @@ import { JobFailure } from "../jobs/job.ts";
 import type { JobTools } from "../jobs/job.ts";
 import { placeOf, stageLocally } from "./places.ts";
 import type { Place } from "./places.ts";
+
+export interface StagedFile extends Staged {
+  /** The same for all spellings of its `url`. */
+  name: string;
+  url: string;
+  /** Where its new content is. */
+  path: string;
+  /** A retry may write it again. That is not so if the job has read it, since the new content may add to the old. */
+  isRepeatable: boolean;
+}
 
 /**
  * A job's view of its files. Each has a plain name in the scratch folder, since DuckDB reads patterns into a path.
@@ -15,7 +27,7 @@ export class JobFiles {
   private readonly readable = new Map<string, Promise<string | undefined>>();
   /** The ETag of each object that was read, or null for one that was looked for in vain. */
   private readonly seen = new Map<string, string | null>();
-  private readonly written = new Map<string, { place: Place; path: string }>();
+  private readonly written = new Map<string, { url: string; place: Place; path: string; isRepeatable: boolean }>();
 
   constructor(
     private readonly folder: string,
@@ -53,14 +65,25 @@ export class JobFiles {
   }
 
   /** Makes the scratch file at `path` the content of `url`, once the job has succeeded. */
-  put(url: string, path: string): void {
-    this.written.set(this.idOf(url), { place: this.placeOf(url), path });
+  put(url: string, path: string, { isRepeatable = !this.readable.has(this.idOf(url)) } = {}): void {
+    this.written.set(this.idOf(url), { url, place: this.placeOf(url), path, isRepeatable });
   }
 
   /** Does all the work of writing, in the order in which the files were first put, but shows nothing yet. */
-  async *stageAll(): AsyncGenerator<Staged> {
-    for (const [id, { place, path }] of this.written)
-      yield await ("path" in place ? stageLocally(path, place.path) : this.stageInS3(path, place, this.seen.get(id)));
+  async *stageAll(): AsyncGenerator<StagedFile> {
+    for (const [id, { url, place, path, isRepeatable }] of this.written) {
+      const staged = await ("path" in place
+        ? stageLocally(path, place.path)
+        : this.stageInS3(path, place, this.seen.get(id)));
+      yield { ...staged, name: id, url, path, isRepeatable };
+    }
+  }
+
+  /** The SHA-256 of a file in the scratch folder. */
+  async digestOf(path: string): Promise<string> {
+    const hash = createHash("sha256");
+    for await (const chunk of createReadStream(path, { signal: this.tools.signal })) hash.update(chunk as Buffer);
+    return hash.digest("hex");
   }
 
   /** Of two jobs that read an object and put a changed copy back, the later would undo the earlier. So it fails. */

@@ -1,12 +1,11 @@
 import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Staged } from "../aws/files.ts";
 import { fillSql } from "../definition/sql-template.ts";
 import { fill } from "../definition/template.ts";
 import { JobFailure } from "../jobs/job.ts";
 import type { JobRequest, JobTools } from "../jobs/job.ts";
-import { refuseIfStopped } from "../jobs/stop-word.ts";
+import { AlreadyCommitted, Committer } from "./commit.ts";
 import { Engine, QueryFailure } from "./engine.ts";
 import { JobFiles } from "./job-files.ts";
 import type { Column } from "./records.ts";
@@ -23,9 +22,13 @@ export interface Transaction {
 export class Session {
   /** Set by a reader that has judged a file by its beginning. */
   hasGuessed = false;
+  /** Set by work that leaves the same if it is done twice, and so needs no journal. */
+  isRepeatable = false;
   /** The columns that have been read as text though they look like numbers. */
   readonly doubts: Column[] = [];
   private readonly transactions = new Map<string, Promise<Transaction>>();
+  private readonly begun = new Map<string, Transaction>();
+  private readonly committer: Committer = new Committer(this);
 
   constructor(
     readonly engine: Engine,
@@ -47,22 +50,33 @@ export class Session {
   }
 
   /** The job's one transaction under this name. */
-  transaction<T extends Transaction>(name: string, begin: () => Promise<T>): Promise<T> {
-    if (!this.transactions.has(name)) this.transactions.set(name, begin());
-    return this.transactions.get(name) as Promise<T>;
+  async transaction<T extends Transaction>(name: string, begin: () => Promise<T>): Promise<T> {
+    const isNew = !this.transactions.has(name);
+    if (isNew) this.transactions.set(name, begin());
+    const transaction = (await this.transactions.get(name)) as T;
+    this.begun.set(name, transaction);
+    if (isNew) await this.committer.check(name, transaction);
+    return transaction;
   }
 
-  /** What may fail comes first: files are staged, then databases commit, and then the files show. */
-  async commit(): Promise<void> {
-    const staged: Staged[] = [];
+  /** An earlier attempt has committed its work there, and what this one writes there will be undone. */
+  hasCommitted(transaction: Transaction): boolean {
+    return [...this.begun].some(
+      ([name, each]) => each === transaction && this.committer.isDone(name.replace(/^duckdb /, "")),
+    );
+  }
+
+  /** Runs `work` and commits what it wrote, unless an earlier attempt has. */
+  async perform<T>(work: (session: Session) => Promise<T>): Promise<T> {
     try {
-      for await (const file of this.files.stageAll()) staged.push(file);
-      await refuseIfStopped(this.tools.services, this.request);
-      this.tools.signal.throwIfAborted();
-      for (const transaction of this.transactions.values()) await (await transaction).commit();
-      for (; staged[0]; staged.shift()) await staged[0].commit();
-    } finally {
-      await Promise.allSettled(staged.map((file) => file.discard()));
+      await this.committer.recover();
+      const result = await work(this);
+      await this.committer.commit(this.begun, result);
+      return result;
+    } catch (error) {
+      if (!(error instanceof AlreadyCommitted)) throw error;
+      this.tools.log(`${error.message}\n`);
+      return error.result as T;
     }
   }
 
@@ -98,13 +112,10 @@ export async function withSession<T>(
         memoryMiB: tools.services.dataMemoryMiB,
       });
       session = new Session(engine, files, request, tools, isThorough);
-      const result = await work(session);
-      await session.commit();
-      return result;
+      return await session.perform(work);
     } catch (error) {
       if (!(error instanceof QueryFailure)) throw error;
-      if (!session?.hasGuessed || error.message.startsWith("Out of Memory"))
-        throw explained(error, session?.doubts ?? []);
+      if (!session?.hasGuessed) throw explained(error, session?.doubts ?? []);
       tools.log("Starting again, and this time looking at every row first.\n");
     } finally {
       await session?.close();

@@ -4,7 +4,7 @@ import { fill } from "../definition/template.ts";
 import type { JobRequest } from "../jobs/job.ts";
 import { fileLedger, ledgerFileOf } from "../sync/file-ledger.ts";
 import { writeFileTarget } from "../sync/file-target.ts";
-import { tableLedger } from "../sync/table-ledger.ts";
+import { noteReplacement } from "../sync/table-ledger.ts";
 import { conform } from "./conform.ts";
 import { withKeyTexts } from "./key-spellings.ts";
 import { readRecordFile } from "./read-file.ts";
@@ -27,7 +27,7 @@ export async function writeRecords(session: Session, target: Target & WriteMode,
   await claimAll(session, [target]);
   const records = await withKeyTexts(session.engine, given, key);
   if (!("file" in target)) {
-    if (mode === "replace") await tableLedger(session, target, true);
+    if (mode === "replace") await noteReplacement(session, target);
     return writeTable(session, { ...target, mode }, records);
   }
   // A sync job sees by the content that its watermarks are not this file's.

@@ -1,3 +1,4 @@
+import { exchangePrefix } from "../aws/names.ts";
 import { executeJob, passTimeout } from "../jobs/execute.ts";
 import { JobFailure, onlyJobFailure } from "../jobs/job.ts";
 import type { JobRequest, JobResult } from "../jobs/job.ts";
@@ -19,7 +20,7 @@ import { originOf } from "./step-view.ts";
 import { stopAttempt, stopKeyOf } from "./stop.ts";
 import { unitKey } from "./unit-item.ts";
 import type { UnitItem } from "./unit-item.ts";
-import { nameOf, spanOf } from "./unit.ts";
+import { nameOf, pathOf, spanOf } from "./unit.ts";
 import type { Unit } from "./unit.ts";
 import { venueOf } from "./venue.ts";
 
@@ -63,14 +64,18 @@ export function deadlineOf(services: Services, run: Run, unit: Unit): number | u
 function requestOf(
   services: Services,
   { run, unit, item }: Attempt,
-  { input, own, variables = "{}" }: Prepared,
+  { input, own, variables = "{}", firstTry }: Prepared,
 ): JobRequest {
   // Passing a wait's input on takes no time to speak of.
   const seconds = secondsOf(services, run, unit) ?? 60;
+  const { type, runsIn } = jobTypeNamed(unit.step.job?.type);
+  // A rerun that takes up the same work shares the journal of the run that first tried it.
+  const key = `${exchangePrefix(run.item.island)}${firstTry ?? run.item.id}/journal/${pathOf(nameOf(unit))}`;
   return {
-    type: jobTypeNamed(unit.step.job?.type).type,
+    type,
     ...originOf(run, unit.step),
     stopKey: stopKeyOf(run, unit, item),
+    journal: runsIn === "data" ? { key, isRetry: firstTry !== undefined || (item.attempts ?? 0) > 1 } : undefined,
     with: unit.step.with,
     input,
     variables,
@@ -91,7 +96,9 @@ export async function perform(services: Services, attempt: Attempt): Promise<Job
 
   const request = requestOf(services, attempt, prepared);
   const { runsIn } = jobTypeNamed(request.type);
-  const result = await (runsIn === "worker" || runsIn === "data" ? callWorker : executeJob)(services, request);
+  const result = await (runsIn === "worker" || runsIn === "data"
+    ? callWorker(services, request, run.item.id)
+    : executeJob(services, request));
   await passTimeout(services, request, result);
   return result;
 }

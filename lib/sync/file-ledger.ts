@@ -1,20 +1,12 @@
-import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
 import { FileClaim } from "../databases/file-claim.ts";
 import { JobFailure } from "../jobs/job.ts";
 import { literal } from "../records/records.ts";
 import type { Session } from "../records/session.ts";
-import { ENTRY_LIST, NO_ENTRIES } from "./ledger.ts";
+import { ENTRY_LIST, NO_ENTRIES, ofFeeds, wanted } from "./ledger.ts";
 import type { Ledger } from "./ledger.ts";
 
 /** Athena, Hive and Spark pass over a file whose name begins with a dot. */
 export const ledgerFileOf = (file: string): string => file.replace(/[^/\\]*$/, ".$&.watermarks");
-
-async function digestOf({ tools }: Session, path: string): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of createReadStream(path, { signal: tools.signal })) hash.update(chunk as Buffer);
-  return hash.digest("hex");
-}
 
 /**
  * A Parquet file beside the target. Two files cannot be replaced at one stroke, so the ledger goes first, and holds
@@ -29,11 +21,14 @@ export async function fileLedger(session: Session, file: string, mode: string, h
   const url = ledgerFileOf(file);
   const claim = await FileClaim.on(session, file, "write");
   const stored = await files.find(url);
-  if (stored === undefined && !hasWatermark)
-    return { entries: () => Promise.resolve(NO_ENTRIES), save: () => Promise.resolve(void (claim.isChanged = true)) };
+  const untouched: Ledger = {
+    entries: () => Promise.resolve(NO_ENTRIES),
+    save: () => Promise.resolve(void (claim.isChanged = true)),
+  };
+  if (stored === undefined && !hasWatermark) return untouched;
 
   const before = await files.find(file);
-  const oldDigest = before === undefined ? undefined : await digestOf(session, before);
+  const oldDigest = before === undefined ? undefined : await files.digestOf(before);
   let old = NO_ENTRIES;
   let isLost = false;
   if (stored !== undefined && oldDigest !== undefined) {
@@ -41,6 +36,8 @@ export async function fileLedger(session: Session, file: string, mode: string, h
     old = `SELECT ${ENTRY_LIST} FROM ${all} WHERE content = '${oldDigest}' AND feed IS NOT NULL`;
     isLost = (await engine.count({ sql: `FROM ${all} WHERE content = '${oldDigest}'` })) === 0;
   }
+  // Only a job with a watermark can make them true again.
+  if (isLost && !hasWatermark && mode !== "replace") return untouched;
   if (isLost && mode === "append")
     throw new JobFailure(
       "FileChanged",
@@ -52,19 +49,22 @@ export async function fileLedger(session: Session, file: string, mode: string, h
 
   // Files show in the order in which they are first put.
   const path = files.scratch();
-  files.put(url, path);
+  files.put(url, path, { isRepeatable: true });
   return {
-    entries: (feed) => Promise.resolve(`FROM (${kept}) WHERE feed = '${feed}'`),
+    entries: (feed) => Promise.resolve(`FROM (${kept}) WHERE ${wanted(feed)}`),
     async save(change) {
       claim.isChanged = true;
       const after = (await files.find(file)) as string;
-      const digest = after === before ? (oldDigest as string) : await digestOf(session, after);
+      const digest = after === before ? (oldDigest as string) : await files.digestOf(after);
       const under = (content: string, entries: string): string =>
         `SELECT '${content}' AS content, ${ENTRY_LIST} FROM (${entries}) UNION ALL SELECT '${content}', NULL, NULL, NULL, NULL`;
-      const now = change ? `FROM (${kept}) WHERE feed <> '${change.feed}' UNION ALL FROM (${change.entries})` : kept;
+      const now = change
+        ? `FROM (${kept}) WHERE NOT ${ofFeeds(change.feeds)} UNION ALL FROM (${change.entries})`
+        : kept;
       const earlier = oldDigest === undefined || oldDigest === digest || isLost ? [] : [under(oldDigest, old)];
+      // A row group is held in memory, and an entry has some kilobytes.
       await engine.run(
-        `COPY (${[under(digest, now), ...earlier].join(" UNION ALL ")}) TO ${literal(path)} (FORMAT parquet)`,
+        `COPY (${[under(digest, now), ...earlier].join(" UNION ALL ")}) TO ${literal(path)} (FORMAT parquet, ROW_GROUP_SIZE 2048)`,
       );
     },
   };

@@ -1,143 +1,175 @@
-import { openDatabase } from "../databases/open.ts";
-import { queryOf, readDatabase } from "../databases/tables.ts";
+import { carryWithCells } from "../databases/fit.ts";
 import { quote } from "../definition/problems.ts";
-import { quoteName } from "../definition/sql-template.ts";
 import { JobFailure } from "../jobs/job.ts";
-import { conform } from "../records/conform.ts";
-import { isFloat } from "../records/interpret.ts";
-import {
-  carryAll,
-  columnNamed,
-  EMPTY_TYPE,
-  hidden,
-  isNumeric,
-  isTemporal,
-  literal,
-  textOf,
-  valueOf,
-} from "../records/records.ts";
-import type { Column, Records } from "../records/records.ts";
-import type { Source } from "../records/schema.ts";
+import { hidden, valueOf } from "../records/records.ts";
+import type { Records } from "../records/records.ts";
 import type { Session } from "../records/session.ts";
-import { nameOf, readRecords } from "../records/transfer.ts";
-import { PLACE, withPlaces } from "./merge.ts";
+import { AT, held, onAxis, printsOf, typeOf } from "./batch.ts";
+import type { Batch } from "./batch.ts";
+import type { Layout } from "./fingerprint.ts";
+import type { LedgerChange } from "./ledger.ts";
+import { entriesOf } from "./memory.ts";
+import { PLACE } from "./merge.ts";
+import { DAY_MS } from "./recall.ts";
+import { Recognition } from "./recognise.ts";
+import { rememberedIn, sharesValueWith, startOf } from "./start.ts";
+import type { Feed, Start } from "./start.ts";
+import { versionsOf } from "./updates.ts";
+import { nextWindow, timeAt } from "./window.ts";
 
 export interface Increment {
   /** Those that have not been copied yet. */
   records: Records;
   watermark: string | null;
-  /** DuckDB's query for the feed's new entries in the ledger. */
-  entries: string;
+  change: LedgerChange;
 }
 
-export interface Feed {
-  id: string;
-  source: Source;
-  column: string;
-  /** DuckDB's query for its entries in the ledger. */
-  entries: string;
-  isUpsert: boolean;
-}
-
-const NUMBER = /^-?\d*\.?\d+$/;
+const DEFAULT_LATENESS_SECONDS = 3600;
 
 /**
- * A record may come late with the very value of the watermark, or have none. So all those are read each time, and told
- * from the ones already copied by their fingerprints.
+ * A record may be committed after others with greater values. So a run reads from a floor below the watermark, and
+ * tells the records that it has copied by their fingerprints.
  */
 export async function readIncrement(session: Session, feed: Feed): Promise<Increment> {
   const { engine, tools } = session;
-  const ledger = await engine.table(feed.entries);
-  const [last] = await engine.rows<{ watermark: string | null; watermark_column: string }>(
-    `FROM ${ledger} WHERE seen = ''`,
-  );
-  if (last && last.watermark_column !== feed.column.toLowerCase())
+  const { clock } = tools.services;
+  const began = clock.now();
+  const found = await startOf(session, feed);
+  const ended = clock.now();
+  const { memory, mark } = found;
+  const { axis } = found.batch;
+  tools.log(mark === null ? "There is no watermark yet, so all records are read.\n" : `The watermark is ${mark}.\n`);
+
+  const spans = `FROM ${await engine.table(`
+    SELECT value::${typeOf(axis)} AS value, last::${typeOf(axis)} AS last FROM (${memory.records}) WHERE last IS NOT NULL`)}`;
+  const batch = await outside(session, found.batch, spans);
+  const { table } = batch;
+  const start = { ...found, batch };
+  const isFile = "file" in batch.source;
+  const { prints, known, absent } = await compare(session, feed, start, ended);
+  // Large records cannot be sorted in memory. They are read by one thread, which keeps their order.
+  const order = engine.isBulky ? "" : `ORDER BY ${PLACE}`;
+  const records = {
+    sql: `SELECT ${carryWithCells(batch.columns)} FROM ${table} WHERE ${PLACE} NOT IN (${known}) ${order}`,
+    columns: batch.columns,
+  };
+
+  // A simulated clock may stand before the records' times.
+  const watermark = await watermarkOf(session, start, known, Math.max(ended, Date.now()));
+  const { keeps, ...window } = await nextWindow(session, memory, {
+    axis,
+    values: `SELECT ${AT} AS value FROM ${table} UNION ALL SELECT value FROM ${absent}`,
+    spans,
+    began,
+    ended,
+    latenessMs: (feed.settings.lateness ?? DEFAULT_LATENESS_SECONDS) * 1000,
+    isCurrent: !isFile || (await engine.count({ sql: `FROM ${table} WHERE ${PLACE} NOT IN (${known}) LIMIT 1` })) > 0,
+    needsCells: isFile && feed.key !== undefined,
+  });
+  const used = await engine.rows<{ layout: number }>(`SELECT DISTINCT layout FROM ${absent} WHERE ${keeps("value")}`);
+  const texts = [batch.layout, ...used.map(({ layout }) => memory.layouts[layout])].map((each) => JSON.stringify(each));
+  const layouts = [...new Set(texts)];
+  const renumbered = memory.layouts.map((layout) => layouts.indexOf(JSON.stringify(layout)));
+  const unprinted = printsOf(batch, `${keeps(AT)} AND ${PLACE} NOT IN (SELECT place FROM ${prints})`);
+  const head = { id: feed.id, column: feed.column.toLowerCase(), mark: watermark, origin: feed.origin };
+  const entries = await entriesOf(session, head, {
+    floor: window.floor,
+    scale: axis.scale,
+    checkpoints: window.checkpoints,
+    layouts: layouts.map((text) => JSON.parse(text) as Layout),
+    records: `
+      SELECT value, NULL AS last, 0 AS layout, cells FROM (FROM ${prints} WHERE ${keeps("value")} UNION ALL ${unprinted})
+      UNION ALL SELECT value, NULL, ([${renumbered.join(", ")}]::INTEGER[])[layout + 1], cells FROM ${absent} WHERE ${keeps("value")}
+      UNION ALL SELECT value, last, NULL, NULL FROM (${window.spans})`,
+  });
+  return { records, watermark, change: { feeds: [feed.id, ...start.replaced], entries } };
+}
+
+/** Leaves out the records whose numbers are in the runs that are remembered. */
+async function outside({ engine }: Session, batch: Batch, spans: string): Promise<Batch> {
+  if ((await engine.count({ sql: spans })) === 0) return batch;
+  const places = await engine.table(`
+    SELECT n.place FROM (SELECT ${PLACE} AS place, ${AT} AS value FROM ${batch.table}) n
+    ASOF LEFT JOIN (${spans}) s ON n.value >= s.value WHERE (n.value <= s.last) IS NOT TRUE`);
+  return { ...batch, table: await held(engine, `FROM ${batch.table} WHERE ${PLACE} IN (FROM ${places})`) };
+}
+
+interface Compared {
+  /** A table of the fingerprints that were needed. */
+  prints: string;
+  /** A query for the `place` of the records that must not be written. */
+  known: string;
+  /** A table of the remembered records that were not read, and may come again. */
+  absent: string;
+}
+
+async function compare(session: Session, feed: Feed, start: Start, now: number): Promise<Compared> {
+  const { engine } = session;
+  const { batch, memory, mark, isShared = false } = start;
+  const remembered = await rememberedIn(session, memory.records, batch.axis);
+  const isAllNeeded = feed.key !== undefined && memory.layouts.length > 0;
+  const prints = await held(engine, printsOf(batch, isAllNeeded ? "true" : sharesValueWith(remembered)));
+  const comparison = {
+    batch,
+    prints,
+    remembered,
+    layouts: memory.layouts,
+    mark,
+    isUpsert: feed.key !== undefined,
+    isShared,
+  };
+  const recognition = await Recognition.of(session, comparison);
+  const copied = [`SELECT place FROM ${recognition.pairs}`, ...(start.copied ? [start.copied] : [])];
+  const forgotten = [`SELECT id FROM ${isShared ? remembered : recognition.pairs}`];
+
+  // The column may have been renamed.
+  const isOtherColumn =
+    start.column !== feed.column.toLowerCase() &&
+    (batch.layout.some(({ name }) => name === start.column) ||
+      (await engine.count({ sql: copied.join(" UNION ALL ") })) === 0);
+  if (isOtherColumn)
     throw new JobFailure(
       "InvalidWatermark",
-      `The target's watermark is of the column ${quote(last.watermark_column)}. Run this once with \`mode: replace\` to change it.`,
+      `The target's watermark is of the column ${quote(start.column)}. Run this once with \`mode: replace\` to change it.`,
     );
-  const old = last?.watermark ?? null;
-  tools.log(
-    old === null ? "There is no watermark yet, so all records are read.\n" : `Reading from the watermark ${old}.\n`,
-  );
-
-  const read = await readFrom(session, feed, old);
-  const column = checked(columnNamed(read, feed.column, nameOf(session, feed.source)), old);
-  const value = valueOf(column);
-  const reaches = (mark: string | null): string =>
-    mark === null || column.type === EMPTY_TYPE ? "true" : `(${value} IS NULL OR ${value} >= ${boundOf(column, mark)})`;
-  const table = await engine.table(`FROM ${withPlaces(`FROM (${read.sql}) WHERE ${reaches(old)}`)}`);
-  const isTie = old === null || column.type === EMPTY_TYPE ? "false" : `${value} = ${boundOf(column, old)}`;
-  // A watermark of infinity would never move again.
-  const greatest = `max(${value}) FILTER (NOT (${isTie}) AND ${isTemporal(column) ? `isfinite(${value})` : "true"})`;
-  const [found] = await engine.rows<{ mark: string | null; empty: string }>(`
-    SELECT ${greatest}::VARCHAR AS mark, count(*) - count(${value}) AS empty,
-    FROM ${table}`);
-  const watermark = found?.mark?.replace(/\+00$/, "") ?? old;
-  if (Number(found?.empty) > 0)
-    tools.log(`Records with no ${column.name}: ${found?.empty}. Each is copied once, and again if it changes.\n`);
-
-  // Equal records are numbered, so that a second copy of one is new.
-  const [print, row, stays] = [hidden("print"), PLACE, hidden("stays")];
-  const prints = await engine.table(`
-    SELECT ${row}, ${stays}, ${print} || ':' || row_number() OVER (PARTITION BY ${print} ORDER BY ${row}) AS seen
-    FROM (SELECT ${row}, ${reaches(watermark)} AS ${stays}, ${fingerprintOf(read.columns)} AS ${print}
-      FROM ${table} WHERE ${reaches(watermark)} OR ${isTie})`);
-  const copied = `SELECT ${row} FROM ${prints} SEMI JOIN ${ledger} USING (seen)`;
-  // A file may hold only the latest records. An upsert must forget, since a record may go back to what it was.
-  const earlier = watermark === old && !feed.isUpsert ? `UNION SELECT seen FROM ${ledger} WHERE seen <> ''` : "";
+  if (feed.key) {
+    const { stale, superseded } = versionsOf(comparison, recognition, feed.key);
+    copied.push(stale);
+    forgotten.push(superseded);
+  }
+  // The floor never passes these. A database has shown all of them that it still has.
+  if (!("file" in batch.source))
+    forgotten.push(
+      `SELECT id FROM ${remembered} WHERE value IS NULL${batch.axis.isTime ? ` OR value > ${timeAt(now + DAY_MS)}` : ""}`,
+    );
   return {
-    records: {
-      sql: `SELECT ${carryAll(read.columns)} FROM ${table} WHERE ${row} NOT IN (${copied}) ORDER BY ${row}`,
-      columns: read.columns,
-    },
-    watermark,
-    entries: `
-      SELECT '${feed.id}' AS feed, '' AS seen, ${literal(feed.column.toLowerCase())} AS watermark_column,
-        ${watermark === null ? "NULL" : literal(watermark)}::VARCHAR AS watermark
-      UNION ALL SELECT '${feed.id}', seen, NULL, NULL FROM (SELECT seen FROM ${prints} WHERE ${stays} ${earlier})`,
+    prints,
+    known: `FROM ${await engine.table(copied.join(" UNION ALL "))}`,
+    absent: await held(engine, `FROM ${remembered} WHERE id NOT IN (${forgotten.join(" UNION ALL ")})`),
   };
 }
 
-/** A database is asked only for what the watermark does not rule out. */
-async function readFrom(session: Session, { source, column }: Feed, mark: string | null): Promise<Records> {
-  if ("file" in source || mark === null) return readRecords(session, source);
-  const where = nameOf(session, source);
-  const found = checked(columnNamed(await readDatabase(session, source, true), column, where), mark);
-  const database = await openDatabase(session, source.connection, "read");
-  const name = quoteName(found.name, database.vendor);
-  const records = await database.read(
-    `SELECT * FROM (${queryOf(session, database, source)}) q WHERE ${name} >= ${isNumeric(found) ? mark : `'${mark}'`} OR ${name} IS NULL`,
-  );
-  return source.fields ? conform(records, source.fields, where) : records;
-}
-
-/** Text has another order in each database, and a float is not equal to its own text. */
-function checked(column: Column, mark: string | null): Column {
-  const fault = (reason: string): JobFailure =>
-    new JobFailure("InvalidWatermark", `The column ${quote(column.name)} cannot be the watermark. ${reason}`);
-  if (column.type === EMPTY_TYPE) return column;
-  if (!isTemporal(column) && (!isNumeric(column) || isFloat(column)))
-    throw fault(
-      column.doubt ?? "It must hold integers, decimals, dates or timestamps. Declare it in `fields`, or cast it.",
-    );
-  if (mark !== null && !(isNumeric(column) ? NUMBER : /^\d{4,}-\d\d-\d\d[ \d:.]*$/).test(mark))
-    throw fault(`Its values cannot be compared with the last one, ${quote(mark)}.`);
-  return column;
-}
-
-/** The types of a file's columns follow from its values, and so may differ from those of the last run. */
-function boundOf(column: Column, mark: string): string {
-  return isNumeric(column)
-    ? `(${mark})`
-    : `${literal(mark)}::${column.type === "TIMESTAMP_NS" ? column.type : "TIMESTAMP"}`;
-}
-
-/** It is the same whatever the order of the columns, and after an empty one is added. */
-function fingerprintOf(columns: readonly Column[]): string {
-  const parts = columns
-    .map((column) => ({ name: column.name.toLowerCase(), text: textOf(column) }))
-    .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .map(({ name, text }) => `${literal(JSON.stringify(name))} || strlen(${text}) || ':' || ${text}`);
-  return `md5(concat(${parts.join(", ")}))`;
+/** The greatest value that has been copied, but for times in the future. */
+async function watermarkOf(
+  { engine, tools }: Session,
+  { batch, mark }: Start,
+  known: string,
+  now: number,
+): Promise<string | null> {
+  const { axis, column, table } = batch;
+  const [isAbove, isNew] = [hidden("above"), hidden("new")];
+  const isAhead = axis.isTime ? `${AT} > ${timeAt(now + DAY_MS)}` : "false";
+  const [found] = await engine.rows<Record<"mark" | "empty" | "ahead" | "late", string | null>>(`
+    SELECT arg_max(${column.type === "VARCHAR" ? AT : valueOf(column)}, ${AT}) FILTER (NOT ${isAhead} AND ${isAbove})::VARCHAR AS mark,
+      count(*) FILTER (${isNew} AND ${AT} IS NULL) AS empty, count(*) FILTER (${isNew} AND ${isAhead}) AS ahead,
+      count(*) FILTER (${isNew} AND NOT ${isAbove}) AS late
+    FROM (SELECT *, ${mark === null ? "true" : `${AT} > ${onAxis(axis, mark)}`} AS ${isAbove}, ${PLACE} NOT IN (${known}) AS ${isNew} FROM ${table})`);
+  const counts = {
+    [`with no ${column.name}`]: found?.empty,
+    [`whose ${column.name} is in the future`]: found?.ahead,
+    "at or below the watermark": found?.late,
+  };
+  for (const [what, count] of Object.entries(counts))
+    if (Number(count) > 0) tools.log(`New records ${what}: ${count}.\n`);
+  return found?.mark?.replace(/\+00$/, "") ?? mark;
 }

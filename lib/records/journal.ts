@@ -1,0 +1,35 @@
+import * as z from "zod";
+import type { JobRequest, JobTools } from "../jobs/job.ts";
+
+const entrySchema = z.object({
+  /** The names of the files and transactions that must not be committed twice, in the order of their commits. */
+  parts: z.array(z.string()),
+  done: z.array(z.string()),
+  /** A commit that was sent and not answered. `receipt` may show whether it happened. */
+  pending: z.object({ name: z.string(), url: z.string().optional(), receipt: z.string().optional() }).optional(),
+  /** What the job's work gave, as JSON. Absent if that holds a secret. */
+  result: z.string().optional(),
+});
+export type JournalEntry = z.output<typeof entrySchema>;
+
+/** To a role that may not list the bucket, S3 calls a missing object AccessDenied. */
+const MISSING = ["NoSuchKey", "AccessDenied"];
+
+/** What an earlier attempt at this work has committed. */
+export async function readJournal({ journal }: JobRequest, { services }: JobTools): Promise<JournalEntry | undefined> {
+  if (!journal?.isRetry) return undefined;
+  try {
+    return entrySchema.parse(JSON.parse(await services.aws.objects.get(journal.key)));
+  } catch (error) {
+    if (MISSING.includes((error as Error).name)) return undefined;
+    throw error;
+  }
+}
+
+export async function writeJournal(
+  { journal }: JobRequest,
+  { services }: JobTools,
+  entry: JournalEntry,
+): Promise<void> {
+  if (journal) await services.aws.objects.put(journal.key, JSON.stringify(entry));
+}
