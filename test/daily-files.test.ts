@@ -38,6 +38,15 @@ describe("numbers in a batch that also has n/a", () => {
     expect(output.outcome).toBe("OK");
   });
 
+  test("are not taken for numbers beside a list or a version", async () => {
+    const files = { "in.csv": "list;version\n1,2;1.10\n1,2,3;1.2.3\n4,5;2.0\n" };
+    const to = { file: "t.csv", fieldDelimiter: ";" };
+    for (const decimalSeparator of [".", ","]) {
+      const { read } = await runJob("sync", { from: "in.csv", to: { ...to, decimalSeparator } }, { files });
+      expect(read("t.csv")).toBe(files["in.csv"]);
+    }
+  });
+
   test.each(["t.csv", "t.jsonl"])("are found again as keys of %s", async (to) => {
     const folder = folderWith({ "in.csv": COMMAS });
     for (let run = 0; run < 2; run++) await runJob("sync", { from: "in.csv", to, key: "v" }, { folder });

@@ -18,7 +18,9 @@ export interface MixedColumn extends Column {
 export function withNumbers(column: Column, seen: readonly Sighting[], style: NumberStyle): MixedColumn {
   if (!column.doubt || column.isAmbiguous) return column;
   const numbers = seen.filter(({ shape }) => isNumberShape(shape));
-  if (!isNumeric(inferReading(column.name, numbers, style).column)) return column;
+  // Beside 1.2.3 or 1,2,3 they are more likely versions or lists. An example is the least of its kind.
+  const areRestWords = seen.every((each) => numbers.includes(each) || each.isPlaceholder || each.example >= "A");
+  if (!areRestWords || !isNumeric(inferReading(column.name, numbers, style).column)) return column;
   return { ...column, numbers: declaredReading({ name: column.name, type: "number" }, numbers, style).parse };
 }
 
