@@ -1,6 +1,7 @@
 import { steady } from "../databases/fit.ts";
 import { quote } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
+import { maySort } from "../records/bulk.ts";
 import { isFloat, scaleOf } from "../records/interpret.ts";
 import { checkKey } from "../records/key-spellings.ts";
 import type { CopiedColumn } from "../records/key-spellings.ts";
@@ -196,6 +197,6 @@ export async function query(work: Work, node: NodeOf<"SQL">, inputs: ReadonlyMap
     columns.map(({ name }) => name),
     "Its output",
   );
-  await engine.expectAnyQuery();
+  if (!work.isRehearsal) await engine.expectWork({ isSort: maySort(filled) });
   return work.keep({ sql, columns });
 }

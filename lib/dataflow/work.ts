@@ -39,6 +39,7 @@ export class Work {
     if (this.isRehearsal) return `SELECT *, 0 AS ${PLACE} FROM (${sql})`;
     if (this.isBulky)
       return this.session.engine.hold(`SELECT ${carryAll(columns)}, row_number() OVER () AS ${PLACE} FROM (${sql})`);
+    await this.session.engine.expectWork({ isSort: true });
     // A column of the user's could hide the table's own rowid.
     const place = findColumn({ columns }, "rowid") ? "row_number() OVER ()" : "rowid";
     return `SELECT ${carryAll(columns)}, ${place} AS ${PLACE} FROM ${await this.session.engine.table(sql)}`;

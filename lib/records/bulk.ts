@@ -17,9 +17,9 @@ const MOST_BATCH_BYTES = 8 << 20;
 const MOST_COLUMNS = 100;
 const GROUP_BYTES = { usual: 64 << 20, bulky: 4 << 20 };
 const MOST_SORTED_BYTES = { each: 160, all: 64 << 20 };
-const SORTED = { batches: 8, mostMiB: 2048 };
 const COPIES = 32;
 const MOST_GROUP_ROWS = 122_880;
+const HELD_ROWS = { sort: 2 * MOST_GROUP_ROWS, other: 8 * BATCH_ROWS };
 /** What DuckDB holds for a value besides its text. */
 const VALUE_BYTES = 16;
 
@@ -56,10 +56,11 @@ export function groupRows(bulk: Bulk): number {
 export const reservedMiB = (bulk: Bulk): number =>
   isBulky(bulk) ? 2 * bulk.columns + Math.floor((COPIES * bulk.longest) / 2 ** 20) : 0;
 
-/** A higher limit, for work that holds whole batches. It is not raised beyond what the data function has. */
-export function withRoomToSort({ typical }: Bulk, limitMiB: number): number {
-  const wanted = limitMiB + Math.ceil((SORTED.batches * typical * BATCH_ROWS) / 2 ** 20);
-  return Math.max(Math.min(wanted, SORTED.mostMiB), limitMiB);
+export const maySort = (sql: string): boolean => /\b(order|over)\b/i.test(sql);
+
+/** What one thread cannot spill while it joins or groups whole records, or while it sorts them. */
+export function heldMiB({ typical }: Bulk, isSort: boolean): number {
+  return Math.ceil((typical * (isSort ? HELD_ROWS.sort : HELD_ROWS.other)) / 2 ** 20);
 }
 
 /** Measures records as they go by. */

@@ -4,13 +4,15 @@ import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { JobFailure } from "../jobs/job.ts";
-import { groupRows, isBulky, isSortable, largerOf, NO_BULK, reservedMiB, withRoomToSort } from "./bulk.ts";
+import { groupRows, heldMiB, isBulky, isSortable, largerOf, NO_BULK, reservedMiB } from "./bulk.ts";
 import type { Bulk } from "./bulk.ts";
 import { EMPTY_TYPE, ident, literal, MARK } from "./records.ts";
 import type { Column, Records } from "./records.ts";
 
 /** With Node's own, and what DuckDB does not count, a job stays under 1 GB. */
 const DEFAULT_MEMORY_MIB = 500;
+/** The limit is raised for long records, but not beyond what the data function has room for. */
+const MOST_MEMORY_MIB = 2048;
 const MIB_FOR_A_THREAD = 125;
 const INTERRUPT_MS = 20;
 /** The types that come back from Parquet as they were. */
@@ -18,6 +20,9 @@ const PARQUET_TYPE =
   /^(VARCHAR|JSON|BLOB|BOOLEAN|U?(TINY|SMALL|BIG)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|DATE|TIME|TIMESTAMP|TIMESTAMP WITH TIME ZONE)$/;
 const MEMORY_ADVICE =
   "The work needs more memory than the job has. Select fewer columns before a join or a sort, or give the job more memory.";
+
+const threadsFor = (memoryMiB: number, eachMiB: number): number =>
+  Math.max(Math.min(availableParallelism(), Math.floor(memoryMiB / eachMiB)), 1);
 
 export class QueryFailure extends JobFailure {
   constructor(cause: Error) {
@@ -59,7 +64,7 @@ export class Engine {
     const { folder, files, memoryMiB = DEFAULT_MEMORY_MIB } = options;
     const instance = await DuckDBInstance.create(":memory:", {
       memory_limit: `${memoryMiB}MiB`,
-      threads: String(Math.max(Math.min(availableParallelism(), Math.floor(memoryMiB / MIB_FOR_A_THREAD)), 1)),
+      threads: String(threadsFor(memoryMiB, MIB_FOR_A_THREAD)),
       temp_directory: join(folder, "spill"),
       autoinstall_known_extensions: "false",
       autoload_known_extensions: "false",
@@ -136,9 +141,13 @@ export class Engine {
     await this.run(`SET threads = 1; SET enable_caching_operators = false; SET memory_limit = '${this.limitMiB}MiB'`);
   }
 
-  /** Users' SQL may sort, group or join whole records, which takes room for several full batches. */
-  async expectAnyQuery(): Promise<void> {
-    if (this.isBulky) await this.run(`SET memory_limit = '${withRoomToSort(this.bulk, this.limitMiB)}MiB'`);
+  /** For work that may hold whole records. Long ones get fewer threads, and then more memory. */
+  async expectWork({ isSort }: { isSort: boolean }): Promise<void> {
+    const [held, limit] = [heldMiB(this.bulk, isSort), this.limitMiB];
+    if (!this.isBulky && held <= MIB_FOR_A_THREAD) return;
+    const threads = this.isBulky ? 1 : threadsFor(limit, held);
+    const raised = this.isBulky || held > limit / 2 ? Math.min(limit + held, MOST_MEMORY_MIB) : limit;
+    await this.run(`SET threads = ${threads}; SET memory_limit = '${Math.max(limit, raised)}MiB'`);
   }
 
   private get limitMiB(): number {

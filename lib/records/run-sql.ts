@@ -12,6 +12,7 @@ import { fill } from "../definition/template.ts";
 import { JobFailure } from "../jobs/job.ts";
 import type { JobRequest, JobTools } from "../jobs/job.ts";
 import { parseDocument } from "../jobs/output.ts";
+import { maySort } from "./bulk.ts";
 import { listOf } from "./json-writer.ts";
 import { Lineage } from "./lineage/lineage.ts";
 import { findColumn, ident } from "./records.ts";
@@ -51,7 +52,7 @@ export async function runSql(request: JobRequest<SqlSettings>, tools: JobTools):
           if (database) await lineage.check(making);
           await session.engine.run(making);
         }
-        await session.engine.expectAnyQuery();
+        await session.engine.expectWork({ isSort: maySort(query) });
         const { records, changed } = await runScript(session, request.with, lineage, database);
         if (to && !records)
           throw new JobFailure("InvalidQuery", "The last statement gives no rows for `to`. End with a SELECT.");
