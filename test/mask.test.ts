@@ -106,6 +106,13 @@ describe("a hash", () => {
       expect(await first(rows(delimiter, value, ...others))).toBe(hmac(text));
   });
 
+  it.each([
+    [["n/a", "n/a"], "1,200.50"],
+    [["n/a", "7"], "1200.5"],
+  ])("with normalise is the stored one for a grouped number beside %j", async (others, text) => {
+    expect(await first(rows(",", "1,200.50", ...others), { normalise: true })).toBe(hmac(text));
+  });
+
   it("keeps the digits of a long number among floats", async () => {
     expect(await first(rows(",", "0.12345678901234567891", "2e+1"))).toBe(hmac("0.12345678901234567891"));
   });

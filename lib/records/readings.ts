@@ -172,7 +172,12 @@ const withTraits = (reading: Reading, traits: Partial<Column>): Reading => ({
 
 export function inferReading(name: string, seen: readonly Sighting[], style: NumberStyle): Reading {
   const reading = readingThatFits(name, seen, style);
-  return withTraits(reading, { isInferred: true, ...(isNumeric(reading.column) && { isScaleOpen: true }) });
+  const isMostlyWords = 2 * total(seen.filter(({ shape }) => isNumberShape(shape))) < total(seen);
+  return withTraits(reading, {
+    isInferred: true,
+    ...(isNumeric(reading.column) && { isScaleOpen: true }),
+    ...(reading.column.doubt && { isMostlyWords }),
+  });
 }
 
 function readingThatFits(name: string, seen: readonly Sighting[], style: NumberStyle): Reading {

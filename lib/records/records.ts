@@ -20,10 +20,12 @@ export interface Column {
   /** Why a column that looks like numbers is text. If `isAmbiguous`, the numbers could be read in two ways. */
   doubt?: string;
   isAmbiguous?: boolean;
+  /** Its numbers are outnumbered by words, if placeholders such as n/a count as words. */
+  isMostlyWords?: boolean;
   /** Its reader was asked to keep the cells, which `cellOf` gives. `takesComma`: the delimiter lets 1,5 be a number. */
   cells?: { takesComma: boolean };
   /** The kind of a server's type that has several texts for one value. */
-  spelledAs?: "char" | "money" | "bits" | "interval" | "timetz" | "address";
+  spelledAs?: "char" | "money" | "bits" | "interval" | "timetz" | "address" | "uuid";
   /** Why its values have no order as they stand, though they look as if they had. */
   disorder?: string;
 }

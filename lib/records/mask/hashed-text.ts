@@ -19,6 +19,8 @@ export async function hashedText(masking: Masking, column: Column, normalise: bo
   const isDeclared = source.fields !== undefined;
   if (!normalise && isDeclared && column.type === "VARCHAR") return valueOf(column);
   const isText = column.isInferred || (["VARCHAR", "JSON"].includes(column.type) && !column.steadyType);
+  // Hashes that users have stored were made with no regard for the few numbers of such a column.
+  if (normalise && column.isMostlyWords) return canonicalOf(session, source, records, { ...column, doubt: undefined });
   if (normalise || isDeclared || !isText) return canonicalOf(session, source, records, column);
 
   const text = `trim(${column.cells ? cellOf(column) : plainText(column)})`;
