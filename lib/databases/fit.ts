@@ -28,6 +28,8 @@ const FOREIGN_DATE = "^0000|^\\d{4}-(00|\\d\\d-00)|^\\d{6,}-| BC$";
 const COLUMNS_AT_ONCE = 100;
 
 const matches = (text: string, pattern: string): string => `regexp_full_match(${text}, ${literal(pattern)})`;
+/** DuckDB would take the year 0 for 1 BC, and the BC after a time for the name of a zone. */
+const isBeforeYearOne = (text: string): string => `regexp_matches(${text}, '^0000| BC *$')`;
 const significant = (text: string): string => `trim(regexp_replace(${text}, '[eE].*|\\D', '', 'g'), '0')`;
 
 /** The decimal places that a number needs, which are fewer than none for 1200. */
@@ -227,7 +229,7 @@ export function fittedValue(filling: Filling): string {
   const tests = [isAlike ? `try_cast(${fitted} AS ${column.type}) = ${value}` : `${fitted} IS NOT NULL`];
   // A cast from text rounds the numbers and cuts the times inside a list or a struct.
   if (isNested(slot) && !isAlike) tests.push(`${digitsIn(`${fitted}::VARCHAR`)} = ${digitsIn(textOf(column))}`);
-  if (isTemporal(slot) && column.type === "VARCHAR") tests.push(`NOT starts_with(${value}, '0000')`);
+  if (isTemporal(slot) && column.type === "VARCHAR") tests.push(`NOT ${isBeforeYearOne(value)}`);
   return `CASE WHEN ${value} IS NULL OR ${all(tests)} THEN ${fitted} ELSE ${misfit(filling)} END`;
 }
 
@@ -258,7 +260,7 @@ export function steady(records: Records): Records {
 export function strayless(column: Column): string {
   const value = valueOf(column);
   if (column.type !== "VARCHAR" || !column.steadyType) return value;
-  return `try_cast(if(starts_with(${value}, '0000'), NULL, ${value}) AS ${column.steadyType})`;
+  return `try_cast(if(${isBeforeYearOne(value)}, NULL, ${value}) AS ${column.steadyType})`;
 }
 
 const SECOND_PLACES: Record<string, number> = { TIMESTAMP_S: 0, TIMESTAMP_MS: 3, TIMESTAMP_NS: 9 };
