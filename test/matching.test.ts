@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { migrated } from "../lib/definition/migrations.ts";
 import { folderWith, pipelineOf, reportOf, statusesOf, transform } from "./support/pipelines.ts";
 import { runJob } from "./support/records.ts";
 
@@ -26,6 +27,33 @@ describe("matching", () => {
     expect(read("differing.csv")).toBe(
       "id,differences,amount_left,amount_right,note_left,note_right\n4,amount,4.10,4.2,d,d\n",
     );
+  });
+
+  it("writes the same reports for records too bulky to sort, and compares many columns by value", async () => {
+    const reportsWith = async (length) => {
+      const row = (id, v, note = "a") => `${id},${Array(6).fill(v)},${note.repeat(length)}\n`;
+      const file = (...rows) => `id,lid,rid,d0,o,n,f0,note\n${rows.join("")}`;
+      const { output, read } = await match(
+        file(row(9, "x"), row(3, "1.10"), row(2, "y"), row(1, "x"), row(5, "z"), row(5, "x"), row(8, ""), row(6, "w")),
+        file(row(1, "x", "b"), row(7, "x"), row(2, "Y"), row(3, "1.1"), row(5, "x"), row(6, "w")),
+      );
+      expect(output).toMatchObject({ matched: 2, missing: 2, extra: 1, duplicate: 3, differing: 2 });
+      expect(output.differences).toEqual({ lid: 1, rid: 1, d0: 1, o: 1, n: 1, f0: 1, note: 1 });
+      return Object.values(to).map((name) => read(name).replace(/(a|b)\1+/g, "$1"));
+    };
+    expect(await reportsWith(1_500_000)).toEqual(await reportsWith(1));
+  });
+
+  it.each([
+    ["2026-03-01 10:00", "2026-03-01T09:00Z", "OK"],
+    ["2026-03-01 10:00", "2026-03-01T10:00Z", "KO"],
+    ["2026/03/01 10:00", "2026-03-01T10:00Z", "KO"],
+    ["2026-10-25T00:30Z", "2026-10-25T01:30Z", "KO"],
+  ])("finds %j and %j to be %s, also among words", async (left, right, outcome) => {
+    for (const more of ["", "2,soon\n"]) {
+      const sides = [left, right].map((time) => `id,v\n1,${time}\n${more}`);
+      expect((await match(...sides, { to: undefined }, { timezone: "Europe/Prague" })).output.outcome).toBe(outcome);
+    }
   });
 
   it("replaces old reports with empty ones", async () => {
@@ -94,12 +122,13 @@ describe("matching", () => {
   });
 
   it.each([
-    [undefined, "KO"],
-    [true, "OK"],
-  ])("with localTimes: %s finds a local time in Parquet to be %s", async (localTimes, outcome) => {
+    [{}, "KO"],
+    [{ localTimes: true }, "OK"],
+    [migrated({ type: "matching", with: {} }, 1).with, "OK"],
+  ])("with %j finds a local time in Parquet to be %s", async (settings, outcome) => {
     const folder = folderWith({ "r.csv": "id,v\n1,2026-03-01T09:00Z\n" });
     await runJob("sql", { query: "SELECT 1 AS id, TIMESTAMP '2026-03-01 10:00' AS v", to: "l.parquet" }, { folder });
-    const { output } = await match("", "", { left: "l.parquet", localTimes }, { folder, timezone: "Europe/Prague" });
+    const { output } = await match("", "", { left: "l.parquet", ...settings }, { folder, timezone: "Europe/Prague" });
     expect(output.outcome).toBe(outcome);
   });
 

@@ -43,6 +43,7 @@ export interface Slot {
   isMoney?: boolean;
   hasDecimalComma?: boolean;
   container?: Container;
+  spelledAs?: Column["spelledAs"];
   /** The database computes its values. */
   isGenerated?: boolean;
   /** It takes a value in a new row, but none in an update. */
@@ -91,6 +92,8 @@ export interface Database extends Transaction {
   nameOf(table: TableName): string;
   /** Undefined if there is no such table. */
   slotsOf(table: TableName): Promise<Slot[] | undefined>;
+  /** The same for the result of a query, where a server has types that hold other values. */
+  resultSlotsOf?(query: string): Promise<Slot[]>;
   typeFor(column: Column, isKey: boolean): string;
   /** If `isLasting`, the table may stay though the job fails. Any other gets the comment `OWN_TABLE`. */
   create(table: TableName, definitions: string, isLasting?: boolean): Promise<void>;

@@ -26,7 +26,7 @@ export class Catalog {
     return slots;
   }
 
-  private async slotOf(name: string, id: number, modifier: number, type: string): Promise<Slot> {
+  async slotOf(name: string, id: number, modifier: number, type: string): Promise<Slot> {
     const slot = slotFor(name, id, modifier, type);
     if (slot.isMoney) {
       const [zero] = await this.texts("SELECT scale(0::money::numeric), 0::money::text ~ '0,0'");

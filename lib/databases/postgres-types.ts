@@ -53,6 +53,7 @@ const SPELLED: Record<number, Column["spelledAs"]> = {
   1266: "timetz",
   1560: "bits",
   1562: "bits",
+  2950: "uuid",
 };
 const [INTERVAL, NUMERIC] = [1186, 1700];
 /** The modifiers of numeric, char and varchar begin at this. */
@@ -73,7 +74,7 @@ export function headingOf({ name, dataTypeID: id, dataTypeModifier: modifier }: 
 }
 
 export function slotFor(name: string, id: number, modifier: number, type: string): Slot {
-  const slot: Slot = { name, type, kind: "other", ...TYPES[id]?.[1] };
+  const slot: Slot = { name, type, kind: "other", spelledAs: SPELLED[id], ...TYPES[id]?.[1] };
   slot.refusesZeroByte = ["text", "json", "bits", "other"].includes(slot.kind);
   if (id === INTERVAL) {
     const [unit = "second"] = Object.entries(INTERVAL_UNITS).find(([, bit]) => modifier & (1 << bit)) ?? [];

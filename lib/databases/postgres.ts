@@ -81,6 +81,17 @@ export class Postgres extends Server implements Database {
     return id ? this.catalog().slotsOf(id) : undefined;
   }
 
+  async resultSlotsOf(query: string): Promise<Slot[]> {
+    const { fields } = await this.stream(`SELECT * FROM (${query}\n) q LIMIT 0`);
+    const types = await this.texts(
+      `SELECT format_type(id, NULL) FROM unnest('{${fields.map(({ dataTypeID }) => dataTypeID).join()}}'::oid[]) id`,
+    );
+    const [catalog, slots]: [Catalog, Slot[]] = [this.catalog(), []];
+    for (const [i, { name, dataTypeID, dataTypeModifier }] of fields.entries())
+      slots.push(await catalog.slotOf(name, dataTypeID, dataTypeModifier, types[i]?.[0] ?? ""));
+    return slots;
+  }
+
   typeFor(column: Column): string {
     return createdType(column);
   }

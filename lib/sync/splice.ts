@@ -65,11 +65,30 @@ class RowReader {
   }
 }
 
+/** What to select from, and for each side the names of its columns with SQL for their values. */
+interface Splice extends Record<"o" | "n", { name: string; sql: string }[]> {
+  from: string;
+}
+
 /**
  * `places` is a query for pairs of row numbers, from 1, either of which may be NULL. Gives a query with a row for each
  * pair, in which the structs `o` and `n` hold the columns of those rows of `old` and `fresh`.
  */
 export async function spliced(session: Session, old: string, fresh: string, places: string): Promise<string> {
+  const { from, ...sides } = await splice(session, old, fresh, places);
+  const structs = Object.entries(sides).map(
+    ([side, columns]) => `{${columns.map(({ name, sql }) => `${literal(name)}: ${sql}`).join(", ")}} AS ${side}`,
+  );
+  return `SELECT ${structs.join(", ")} FROM ${from}`;
+}
+
+/** The same with no structs, for sides whose columns have different names. A wide struct is slow to take apart. */
+export async function splicedFlat(session: Session, old: string, fresh: string, places: string): Promise<string> {
+  const { from, o, n } = await splice(session, old, fresh, places);
+  return `SELECT ${[...o, ...n].map(({ name, sql }) => `${sql} AS ${ident(name)}`).join(", ")} FROM ${from}`;
+}
+
+async function splice(session: Session, old: string, fresh: string, places: string): Promise<Splice> {
   const { engine, files, tools } = session;
   const [plan, path] = [files.scratch(), files.scratch()];
   await engine.run(`COPY (${places}) TO ${literal(plan)} (${AS_IT_IS}, HEADER false)`);
@@ -96,12 +115,12 @@ export async function spliced(session: Session, old: string, fresh: string, plac
     oldRows.close();
     freshRows.close();
   }
-  const structs = Object.entries(sides).map(([side, { columns }]) => {
-    const members = columns.map(
-      ({ name, type }, i) => `${literal(name)}: ${type === EMPTY_TYPE ? "NULL" : `${side}[${i + 1}]`}::${type}`,
-    );
-    return `{${members.join(", ")}} AS ${side}`;
-  });
-  return `SELECT ${structs.join(", ")} FROM read_json(${literal(path)}, format = 'newline_delimited', compression = 'uncompressed',
+  const valuesOf = (side: "o" | "n"): Splice["o"] =>
+    sides[side].columns.map(({ name, type }, i) => ({
+      name,
+      sql: `${type === EMPTY_TYPE ? "NULL" : `${side}[${i + 1}]`}::${type}`,
+    }));
+  const from = `read_json(${literal(path)}, format = 'newline_delimited', compression = 'uncompressed',
     hive_partitioning = false, columns = {o: 'VARCHAR[]', n: 'VARCHAR[]'}, maximum_object_size = ${longest + 1024})`;
+  return { from, o: valuesOf("o"), n: valuesOf("n") };
 }

@@ -1,4 +1,4 @@
-import { beforeAll, describe, inject, test } from "vitest";
+import { beforeAll, describe, expect, inject, test } from "vitest";
 import { checkCopies, SOURCES } from "../support/own-copies.ts";
 import { dice } from "../support/random-graphs.ts";
 import { benchWith, newTable } from "../support/tables.ts";
@@ -84,6 +84,23 @@ const RESPELLED = {
     ["numeric(5,2)[]", "[[1.5],[null]]", "[1.5,null]"],
     ["text[]", '["a b","c"]', '["a","b c"]'],
     ["boolean[]", "[true]", "[false]"],
+    ["text[]", '["1.10"]', '["1.1"]'],
+    ["text[]", '["t"]', '["true"]'],
+    ["numeric(5,2)[]", '"{1.5, null}"', '"{1.5}"'],
+    ["timestamptz[]", '["2026-03-01T10:00+01:00"]', '["2026-03-01T10:00Z"]'],
+    ["int4range", '"(0, 5]"', '"[1,5)"'],
+    ["int4range", '"(3,3)"', '"[3,3]"'],
+    ["daterange", '"[2026-03-01,2026-03-31]"', '"[2026-03-01,2026-03-31)"'],
+    ["tsrange", '"[2026-03-01T10:00,)"', '"(2026-03-01T10:00,)"'],
+    ["int4multirange", '"{[7,8], [1,2]}"', '"{[7,8],[1,3]}"'],
+    ["point", '"1.50, 2"', '"(2,1.5)"'],
+    ["box", '"(0,2),(2,0)"', '"(0,2),(2,1)"'],
+    ["path", '"[(0, 0), (1, 1)]"', '"((0,0),(1,1))"'],
+    ["pg_enum", '"(1,2,1.50,\\"1.10\\")"', '"(1,2,1.50,1.1)"'],
+    ["interval", '"P1Y2M3DT4H"', '"P1Y2M3DT4M"'],
+    ["inet", '"2001:0DB8:0:0:0:0:0:1"', '"2001:db8::1:0"'],
+    ["macaddr", '"0800.2b01.0203"', '"0800.2b01.0204"'],
+    ["timetz", '"10:00Z"', '"10:00+01"'],
   ],
   mysql: [
     ["BOOLEAN", "true", "false"],
@@ -111,3 +128,32 @@ test.each(VENDORS)("matching knows a value that a table of %s spells in its own 
     return to;
   });
 });
+
+test("matching does not drop a part of a text to find it equal to a typed value", async () => {
+  const { job, write } = benchOn("postgres");
+  const columns = [
+    ["'10:00'::time", "10:00:00+05"],
+    ["'1 year'::interval", "1.01 years"],
+    ["5::money", "€5"],
+    ["5::money", "5k"],
+    ["5::money", "$.5"],
+    [`'"1"'::jsonb`, 1],
+  ];
+  write("r.jsonl", JSON.stringify({ id: 1, ...columns.map(([, value]) => value) }));
+  const left = { connection: "db", query: `SELECT 1 AS id, ${columns.map(([sql], i) => `${sql} AS "${i}"`)}` };
+  const { output } = await job("matching", { left, right: "r.jsonl", key: "id" });
+  expect(output.differences).toEqual({ ...columns.map(() => 1) });
+});
+
+test.each(["csv", "jsonl", "parquet", "duckdb", ...VENDORS])(
+  "a copy of NaN or of a time BC to %s is refused or equal",
+  async (target) => {
+    const { job } = benchOn("postgres");
+    for (const value of ["'NaN'::numeric", "'NaN'::real", "'0044-03-15 10:00 BC'::timestamp"]) {
+      const [from, to] = [{ connection: "db", query: `SELECT 1 AS id, ${value} AS v` }, newTarget(target)];
+      const { error } = await job("sync", { from, to });
+      if (error) expect(error.message).toMatch(/column .v./);
+      else expect((await job("matching", { left: from, right: to, key: "id" })).output.outcome).toBe("OK");
+    }
+  },
+);

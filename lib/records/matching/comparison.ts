@@ -1,3 +1,4 @@
+import type { Slot } from "../../databases/database.ts";
 import { quote } from "../../definition/problems.ts";
 import { JobFailure } from "../../jobs/job.ts";
 import { isFloat, microsOf, numbersOf, placesIn, scaleOf, secondsIn } from "../interpret.ts";
@@ -15,6 +16,8 @@ export interface Side {
   records: Records;
   /** Absent for a database. */
   format?: Format;
+  /** The columns of a server's arrays, ranges and the like, which come as text. */
+  containers?: Slot[];
 }
 
 export type Both<T> = Record<"left" | "right", T>;

@@ -6,6 +6,7 @@ import type { Column } from "../records.ts";
 import type { Session } from "../session.ts";
 import { forBoth } from "./comparison.ts";
 import type { Both, Sides } from "./comparison.ts";
+import { contained } from "./containers.ts";
 import type { Pair } from "./pairs.ts";
 import * as plain from "./plain-forms.ts";
 
@@ -46,6 +47,15 @@ const bytes: Rule = ({ pair, columns }) =>
     ? [each(pair, (column) => (column.type === "BLOB" ? valueOf(column) : plain.bytes(textOf(column))))]
     : undefined;
 
+const containers: Rule = ({ sides, pair }) => {
+  const slots = (["left", "right"] as const).flatMap(
+    (side) => sides[side].containers?.find(({ name }) => name === pair[side].name) ?? [],
+  );
+  const sent = each(pair, (column) => filled(isNested(column) ? sentText(column) : cellOf(column)));
+  const forms = slots.map((slot) => ({ ...sent, plain: (text: string) => contained(text, slot, sides.zone) }));
+  return slots[0]?.type === slots[1]?.type ? forms[0] && [forms[0]] : forms;
+};
+
 const documents: Rule = ({ sides, pair, columns }) => {
   const isDocument = (column: Column): boolean => column.type === "JSON" || isNested(column);
   if (!columns.some(isDocument)) return undefined;
@@ -56,7 +66,9 @@ const documents: Rule = ({ sides, pair, columns }) => {
     const known = hasOneNull && isDocument(column) ? `nullif(trim(${sql}), 'null')` : sql;
     return isJson ? known : filled(known);
   };
-  const asJson = (sql: string): string => plain.json(isJson ? sql : plain.unquoted(sql));
+  // The string "1" is not the number 1.
+  const takesString = !isJson && !columns.some((column) => isNumeric(column) || column.type === "BOOLEAN");
+  const asJson = (sql: string): string => plain.json(takesString ? plain.unquoted(sql) : sql);
   const sent = { ...each(pair, (column) => json(column, sentText(column))), plain: asJson };
   const written = each(pair, (column) =>
     json(column, isNested(column) ? `to_json(${valueOf(column)})::VARCHAR` : cellOf(column)),
@@ -64,28 +76,28 @@ const documents: Rule = ({ sides, pair, columns }) => {
   return [
     sent,
     ...(columns.some(isNested) ? [{ ...written, plain: asJson }, each(pair, (column) => textOf(column))] : []),
-    ...(columns.some(isString) ? [{ ...sent, plain: plain.items }] : []),
   ];
 };
 
-const RESPELLED: Partial<Record<NonNullable<Column["spelledAs"]>, (text: string) => string>> = {
-  char: (text) => filled(`rtrim(${text}, ' ')`),
-  interval: (text) => plain.cast(text, "INTERVAL"),
-  timetz: (text) => plain.cast(text, "TIME WITH TIME ZONE"),
-  address: plain.address,
-};
+/** An amount with no sign of a currency is in the server's. */
+function money({ pair }: Case): Form[] {
+  const amount = (column: Column): string => (isNumeric(column) ? plain.number : plain.money)(filled(textOf(column)));
+  const withSign = (column: Column): string =>
+    isNumeric(column) ? amount(column) : `${amount(column)} || ${plain.currency(textOf(column))}`;
+  return [each(pair, (column) => (column.spelledAs === "money" ? amount : withSign)(column)), each(pair, withSign)];
+}
 
-const respelled: Rule = ({ pair, columns }) => {
+const respelled: Rule = (given) => {
+  const { pair, columns } = given;
   const kind = pair.left.spelledAs ?? pair.right.spelledAs;
-  if (kind === "money")
-    return [each(pair, (column) => (isNumeric(column) ? plain.number : plain.money)(filled(textOf(column))))];
+  if (kind === "money") return money(given);
   // A number that was not read from text is the value of the bits.
   const isValue = ({ type, hasText }: Column): boolean => type === "BOOLEAN" || (/INT(EGER)?$/.test(type) && !hasText);
   if (kind === "bits" && columns.some(isValue)) {
     const bits = (column: Column): string => (isValue(column) ? `bin(${valueOf(column)}::HUGEINT)` : textOf(column));
     return [each(pair, (column) => `ltrim(${bits(column)}, '0')`)];
   }
-  const spelled = kind && RESPELLED[kind];
+  const spelled = kind && plain.SPELLINGS[kind];
   return spelled && [{ ...each(pair, (column) => filled(cellOf(column))), plain: spelled }];
 };
 
@@ -120,7 +132,8 @@ async function values({ session, sides, pair, columns }: Case): Promise<Form[]> 
   const ambiguous = columns.find((column) => column.isAmbiguous);
   if (ambiguous && columns.some(isNumeric)) throw new JobFailure("AmbiguousFile", ambiguous.doubt as string);
   const hasNumbers = columns.some((column) => isNumeric(column) || column.steadyType);
-  const spelled = hasNumbers ? plain.number : plain.value;
+  const zone = columns.some(isNumeric) ? "UTC" : sides.zone;
+  const spelled = (text: string): string => (hasNumbers ? plain.number : plain.value)(plain.local(text, zone));
   const byValue = await forBoth(sides, pair, async (column, { source, records }) => {
     const [value, text] = [`${valueOf(column)}::VARCHAR`, filled(textOf(column))];
     if (isFloat(column)) return plain.number(columns.every(isFloat) ? value : text);
@@ -132,10 +145,20 @@ async function values({ session, sides, pair, columns }: Case): Promise<Form[]> 
   // Another delimiter may make a file's numbers text.
   const cells = each(pair, (column) => filled(cellOf(column)));
   const isPlain = columns.every(({ type, doubt }) => type === "VARCHAR" && !doubt);
-  return isPlain ? [{ ...cells, plain: plain.value }] : columns.every(isNumeric) ? [byValue] : [byValue, cells];
+  return isPlain ? [{ ...cells, plain: spelled }] : columns.every(isNumeric) ? [byValue] : [byValue, cells];
 }
 
-const RULES: readonly Rule[] = [sameType, bytes, documents, respelled, strings, booleans, times, otherTypes];
+const RULES: readonly Rule[] = [
+  sameType,
+  bytes,
+  containers,
+  documents,
+  respelled,
+  strings,
+  booleans,
+  times,
+  otherTypes,
+];
 
 /** Two values are equal if they are so in any of these forms. */
 export async function formsOf(session: Session, sides: Sides, pair: Pair): Promise<Form[]> {

@@ -1,24 +1,55 @@
-import type { Engine } from "../engine.ts";
+import { splicedFlat } from "../../sync/splice.ts";
+import { carry, hidden, MARK } from "../records.ts";
+import type { Column } from "../records.ts";
+import type { Session } from "../session.ts";
+import type { Both, Side } from "./comparison.ts";
 import { ROW } from "./reconcile.ts";
 
-/** DuckDB runs out of memory if a join spills while it fills a wide table. So many values at a time do not spill. */
-const CELLS_AT_A_TIME = 4_000_000;
+// A report is put in order by the numbers of its rows. The rows themselves, which may be large, are fetched last.
 
-/**
- * Gives a table with the select `list` over each row `w` of the query `wanted`, and the row `t` of `table` whose number
- * its column `id` holds. Both are read in the order of those numbers, so each slice skips the rest.
- */
-export async function lookUp(engine: Engine, wanted: string, id: string, table: string, list: string): Promise<string> {
-  const sorted = await engine.table(`FROM (${wanted}) ORDER BY ${id}`);
-  const slice = (from: number, to: number): string => `
-    SELECT ${list} FROM (FROM ${sorted} WHERE ${id} BETWEEN ${from} AND ${to}) w
-    JOIN (FROM ${table} WHERE ${ROW} BETWEEN ${from} AND ${to}) t ON t.${ROW} = w.${id}`;
-  const size = Math.ceil(CELLS_AT_A_TIME / (await engine.describe(slice(0, 0))).length);
-  const starts = await engine.rows<{ start: number }>(
-    `SELECT DISTINCT (${id} // ${size} * ${size})::DOUBLE AS start FROM ${sorted}`,
+/** The rows of a report. */
+export interface Listing {
+  /** A query, in the report's order. `lid` and `rid` are the numbers of a row of each side, or NULL. */
+  places: string;
+  /** A select list over the columns of `places` and those of the two rows, which `onSide` names. */
+  list: string;
+}
+
+const IDS: Both<string> = { left: "lid", right: "rid" };
+const RANK = hidden("rank");
+
+export const onSide = (side: keyof Both<Side>, column: Column): Column => ({
+  ...column,
+  name: `${MARK}${side} ${column.name}`,
+});
+
+/** Gives a query for the first `count` rows of the listing, which must have so many. */
+export async function lookUp(
+  session: Session,
+  sides: Both<Side>,
+  tables: Both<string>,
+  { places, list }: Listing,
+  count: number,
+): Promise<string> {
+  const { engine } = session;
+  const plan = await engine.table(`${places} LIMIT ${count}`);
+  const [used] = await engine.rows<Both<boolean>>(
+    `SELECT count(lid) > 0 AS left, count(rid) > 0 AS right FROM ${plan}`,
   );
-  const found = await engine.table(slice(0, 0));
-  for (const { start } of starts) await engine.run(`INSERT INTO ${found} ${slice(start, start + size - 1)}`);
-  await engine.run(`DROP TABLE ${sorted}`);
-  return found;
+  const rowsOf = (side: "left" | "right", ...more: string[]): string => {
+    const columns = sides[side].records.columns.map((column) => carry(column, "t", onSide(side, column).name));
+    return `SELECT ${[...columns, ...more].join(", ")} FROM ${tables[side]} t ${used?.[side] ? "" : "LIMIT 0"}`;
+  };
+  if (count === 0) return `SELECT ${list} FROM ${plan}, (${rowsOf("left")}), (${rowsOf("right")})`;
+  if (!engine.canSort(2 * count)) {
+    const pairs = await splicedFlat(session, rowsOf("left"), rowsOf("right"), `SELECT lid, rid FROM ${plan}`);
+    return `SELECT ${list} FROM (${pairs}) POSITIONAL JOIN ${plan}`;
+  }
+  let found = `(SELECT *, row_number() OVER () AS ${RANK} FROM ${plan})`;
+  // Each join has a statement to itself: two that spill at once can run out of memory.
+  for (const side of ["left", "right"] as const)
+    found = await engine.table(
+      `SELECT * EXCLUDE (${ROW}) FROM ${found} LEFT JOIN (${rowsOf(side, ROW)}) ON ${ROW} = ${IDS[side]}`,
+    );
+  return `SELECT ${list} FROM ${found} ORDER BY ${RANK}`;
 }

@@ -1,18 +1,19 @@
-import { arrayFromJson, isJsonList, partsOf } from "../../databases/postgres-literals.ts";
-import { canonicalText, microsOf } from "../interpret.ts";
+import { intervalPattern } from "../../databases/postgres-literals.ts";
+import { canonicalText, microsOf, microsOfText } from "../interpret.ts";
 import { marked } from "../json-reader.ts";
-import { isTemporal, MARK, textOf, valueOf } from "../records.ts";
+import { TIME_PATTERNS } from "../profile.ts";
+import { isTemporal, literal, MARK, textOf, valueOf } from "../records.ts";
 import type { Column } from "../records.ts";
 import { numberKey } from "../spellings.ts";
 
 // Each gives SQL that is the same for all spellings of a value. A text that spells no such value stays as it is.
 
-const fits = (text: string, pattern: string): string => `regexp_full_match(${text}, '${pattern}')`;
+export const fits = (text: string, pattern: string): string => `regexp_full_match(${text}, '${pattern}')`;
 /** A cast would cut it to microseconds. */
 const hasNanos = (text: string): string => `regexp_matches(${text}, '\\.\\d{6}\\d*[1-9]')`;
 
 /** Works out `sql` once, however often `use` names it. */
-function withValue(sql: string, name: string, use: (value: string) => string): string {
+export function withValue(sql: string, name: string, use: (value: string) => string): string {
   return `list_transform([${sql}], lambda stepyard_${name}: ${use(`stepyard_${name}`)})[1]`;
 }
 
@@ -50,21 +51,72 @@ export const decimal = (text: string): string => `rtrim(rtrim(regexp_replace(${t
 
 /** An amount such as -$1,234.50 or 1.234,50 €. A currency has fewer than three places, or else more than one mark. */
 export function money(text: string): string {
-  const amount = `regexp_replace(regexp_extract(${text}, '\\d.*\\d|\\d'), '[.,](\\d\\d?)$', '_\\1')`;
+  const padded = `regexp_replace(${text}, '(^|[^\\pL\\d])([.,]\\d)', '\\10\\2')`;
+  const amount = `regexp_replace(regexp_extract(${padded}, '\\d.*\\d|\\d'), '[.,](\\d\\d?)$', '_\\1')`;
   const digits = `replace(regexp_replace(${amount}, '[^\\d_]', '', 'g'), '_', '.')`;
   const signed = `if(regexp_matches(${text}, '[-(]'), '-', '') || ${digits}`;
-  return `if(${fits(text, "[^\\d]*\\d[\\d.,\\pZ]*[^\\d]*")}, ${inDigits(`(${signed})`)}, ${text})`;
+  return `CASE WHEN ${fits(text, " *-?\\d*\\.?\\d+ *")} THEN ${number(text)}
+    WHEN ${fits(text, "[^\\d]*\\d[\\d.,\\pZ]*[^\\d]*")} THEN ${inDigits(`(${signed})`)} ELSE ${text} END`;
 }
 
+/** All that stands beside an amount, such as the sign of its currency. */
+export const currency = (text: string): string => `regexp_replace(${text}, '[-+()\\d.,\\pZ]', '', 'g')`;
+
 /** Of a network or a device. */
-export const address = (text: string): string =>
-  `if(${fits(text, "(?i)[\\da-f]{2}([-:][\\da-f]{2})+")}, replace(lower(${text}), '-', ':'), regexp_replace(lower(${text}), '^([\\d.]+)/32$|^(.*:.*)/128$', '\\1\\2'))`;
+function address(text: string): string {
+  return withValue(
+    `regexp_replace(lower(trim(${text})), '^([\\d.]+)/32$|^(.*:.*)/128$', '\\1\\2')`,
+    "address",
+    (it) => {
+      const zeros = `repeat('0:', greatest(8 - len(regexp_extract_all(split_part(${it}, '/', 1), '[^:]+')), 0))`;
+      const inFull = `replace(trim(replace(${it}, '::', ':' || ${zeros}), ':'), ':/', '/')`;
+      return `CASE WHEN ${fits(it, "[\\da-f]{2}([-:.]?[\\da-f]{2}){5}(([-:.]?[\\da-f]{2}){2})?")} THEN regexp_replace(${it}, '[-:.]', '', 'g')
+      WHEN contains(${it}, ':') THEN regexp_replace(${inFull}, '(^|:)0+([\\da-f])', '\\1\\2', 'g') ELSE ${it} END`;
+    },
+  );
+}
+
+/** DuckDB reads neither P1DT2H nor `1 day, +2:00`. */
+function inWords(interval: string): string {
+  const spelled = (part: number, units: Record<string, string>): string =>
+    Object.entries(units).reduce(
+      (sql, [letter, unit]) => `replace(${sql}, '${letter}', ' ${unit} ')`,
+      `split_part(upper(trim(${interval}))[2:], 'T', ${part})`,
+    );
+  const days = spelled(1, { Y: "years", M: "months", W: "weeks", D: "days" });
+  const clock = spelled(2, { H: "hours", M: "minutes", S: "seconds" });
+  return `if(${fits(interval, "(?i) *P.*")}, ${days} || ${clock}, translate(${interval}, ',+', '  '))`;
+}
+
+const CLOCK = "\\d\\d?:\\d\\d?(:\\d\\d?(\\.\\d+)?)?";
+/** DuckDB would cast other texts too, but drop or round a part of them. */
+const WHOLLY_CAST: Record<string, string> = {
+  TIME: ` *${CLOCK} *`,
+  "TIME WITH TIME ZONE": ` *${CLOCK}(Z| ?[+-][\\d:]+)? *`,
+  INTERVAL: intervalPattern("second", 6),
+};
 
 /** A value of one of DuckDB's types. A server's time may be beyond them, as 838:59:59 is. */
 export function cast(text: string, type: string): string {
-  const isOther = type.startsWith("TIME") ? `NOT ${fits(text, " *\\d\\d?:.*")}` : "false";
+  const isOther = `NOT ${fits(text, WHOLLY_CAST[type] ?? "(?s).*")} OR ${hasNanos(text)}`;
   const rest = `regexp_replace(${text}, '(:\\d\\d)\\.0+$|(:\\d\\d\\.\\d*[1-9])0+$', '\\1\\2')`;
-  return `coalesce(if(${isOther} OR ${hasNanos(text)}, NULL, try_cast(${text} AS ${type})::VARCHAR), ${rest})`;
+  const read =
+    type === "INTERVAL"
+      ? inWords(text)
+      : type.endsWith("ZONE")
+        ? `regexp_replace(replace(${text}, 'Z', '+00'), '^ *(\\d+:\\d+) ?([+-])', '\\1:00\\2')`
+        : text;
+  return `coalesce(if(${isOther}, NULL, try_cast(${read} AS ${type})::VARCHAR), ${rest})`;
+}
+
+/** A text that is a time with an offset becomes the time in `zone`, unless that also stands for another instant. */
+export function local(text: string, zone: string): string {
+  if (zone === "UTC") return text;
+  const respelled = withValue(`make_timestamptz(${microsOfText(`trim(${text})`, zone)})`, "instant", (it) => {
+    const time = `timezone(${literal(zone)}, ${it})`;
+    return `if(timezone(${literal(zone)}, ${time}) = ${it}, ${time}::VARCHAR, '@' || epoch_us(${it}))`;
+  });
+  return `coalesce(CASE WHEN ${fits(text, ` *${TIME_PATTERNS.instant} *`)} THEN ${respelled} END, ${text})`;
 }
 
 /** A time with no offset is in `zone`. */
@@ -74,7 +126,9 @@ export function instant(column: Column, zone: string): string {
     return `coalesce('@' || (${microsOf(column, zone)}), ${text})`;
   const nanos = `rtrim(regexp_extract(${text}, '\\.\\d{6}(\\d+)', 1), '0')`;
   const isTime = `regexp_matches(${text}, '^\\d{4}') AND NOT regexp_matches(${text}, '^0000| BC$')`;
-  const other = `if(${isTime}, try(epoch_us(${text}::TIMESTAMPTZ)), NULL)`;
+  const isZoned = `regexp_matches(${text}, ':[\\d.]+ *[-+A-Za-z]')`;
+  const time = `if(${isZoned}, ${text}::TIMESTAMPTZ, timezone(${literal(zone)}, ${text}::TIMESTAMP))`;
+  const other = `if(${isTime}, try(epoch_us(${time})), NULL)`;
   const micros = isTemporal(column) ? other : `coalesce(${microsOf(column, zone)}, ${other})`;
   return `coalesce('@' || ${micros} || if(${nanos} = '', '', '.' || ${nanos}), ${text})`;
 }
@@ -97,13 +151,11 @@ export function json(text: string): string {
   });
 }
 
-/** A JSON list or an array of PostgreSQL, as its braces and its items. */
-export function items(text: string): string {
-  return withValue(`coalesce(if(${isJsonList(text)}, ${arrayFromJson(text)}, NULL), ${text})`, "array", (array) => {
-    const shape = `regexp_replace(${array}, '"([^"\\\\]|\\\\.)*"|[^{},]', '', 'gs')`;
-    const item = `CASE stepyard_item WHEN 't' THEN 'true' WHEN 'f' THEN 'false' ELSE ${value("stepyard_item")} END`;
-    const list = `list_transform(${partsOf(array, "array")}, lambda stepyard_item: ${item})`;
-    const isArray = `${fits(array, "(?s)\\{.*\\}")} AND (${array} = '{}' OR NOT json_valid(${array}))`;
-    return `if(${isArray}, ${shape} || to_json(${list})::VARCHAR, ${array})`;
-  });
-}
+/** By `spelledAs`. */
+export const SPELLINGS: Partial<Record<NonNullable<Column["spelledAs"]>, (text: string) => string>> = {
+  char: (text) => `nullif(rtrim(${text}, ' '), '')`,
+  interval: (text) => cast(text, "INTERVAL"),
+  timetz: (text) => cast(text, "TIME WITH TIME ZONE"),
+  address,
+  uuid: (text) => cast(text, "UUID"),
+};

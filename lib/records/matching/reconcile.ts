@@ -10,7 +10,7 @@ import type { Pairing } from "./pairs.ts";
 
 /** Tables in DuckDB, or queries in brackets. */
 export interface Reconciled extends Both<string> {
-  /** The columns that hold the key, in the tables of the two sides and in `repeated`. */
+  /** The columns that hold the key, in all of these tables. */
   keys: string[];
   /** The keys that a side has more than once. */
   repeated: string;
@@ -25,8 +25,8 @@ interface Comparison {
   isNear?: string;
 }
 
-/** DuckDB takes longer to plan more plain forms than these than to find out which are needed. */
-const FEW_PLAIN_FORMS = 20;
+/** Each plain form costs DuckDB time and megabytes to plan, so more columns than these share one, by way of a list. */
+const FEW_PLAIN_FORMS = 4;
 /** Records of more columns are bulky for their width alone. */
 const FEW_COLUMNS = 100;
 
@@ -88,14 +88,14 @@ export async function reconcile(session: Session, sides: Sides, pairing: Pairing
         )
       : table;
   const pairs = `${await singles(left)} l FULL JOIN ${await singles(right)} r ON ${sameKey(keys, "l", "r")}`;
-  const differences = (await withoutIdleForms(engine, comparisons, pairs)).map(
-    (each, i) => `${differs(each)} AS d${i}`,
-  );
+  const { flags, differences } = differencesOf(comparisons);
+  const places = [`l.${ROW} AS lid`, `r.${ROW} AS rid`, ...keys.map((key) => `coalesce(l.${key}, r.${key}) AS ${key}`)];
+  // In one statement, DuckDB would copy a list of flags into the filter once for each of its columns.
+  const flagged = await engine.table(`SELECT ${[...places, ...flags].join(", ")} FROM ${pairs}`);
   const faults = await engine.table(`
-    FROM (
-      SELECT ${[`l.${ROW} AS lid`, `r.${ROW} AS rid`, ...differences].join(", ")}
-      FROM ${pairs})
+    FROM (SELECT ${["lid", "rid", ...keys, ...differences.map((sql, i) => `${sql} AS d${i}`)].join(", ")} FROM ${flagged})
     WHERE ${["lid IS NULL", "rid IS NULL", ...differences.map((_, i) => `d${i}`)].join(" OR ")}`);
+  await engine.run(`DROP TABLE ${flagged}`);
   return { left, right, keys, repeated, faults };
 }
 
@@ -121,25 +121,34 @@ async function bestOf(engine: Engine, { left, right }: Both<string>, forms: read
 }
 
 /** Most values are the same as they stand, which is much quicker to see. */
-function differs({ forms, isNear }: Comparison): string {
-  const tests = forms.flatMap(({ name, plain }) => [
-    `l.${name} IS NOT DISTINCT FROM r.${name}`,
-    ...(plain ? [`${plain(`l.${name}`)} IS NOT DISTINCT FROM ${plain(`r.${name}`)}`] : []),
-  ]);
-  return `CASE ${[...tests, ...(isNear ? [isNear] : [])].map((test) => `WHEN ${test} THEN false`).join(" ")} ELSE true END`;
+function isSame(left: string, right: string, plain: Form["plain"]): string {
+  const asTheyStand = `${left} IS NOT DISTINCT FROM ${right}`;
+  return plain ? `if(${asTheyStand}, true, ${plain(left)} IS NOT DISTINCT FROM ${plain(right)})` : asTheyStand;
 }
 
-/** Drops `plain` from the forms in which all the joined `pairs` are the same as they stand. */
-async function withoutIdleForms(engine: Engine, comparisons: Comparison[], pairs: string): Promise<Comparison[]> {
-  const costly = comparisons.flatMap(({ forms }) => forms.filter(({ plain }) => plain));
-  if (costly.length <= FEW_PLAIN_FORMS) return comparisons;
-  const list = costly.map(({ name }, i) => `bool_or(l.${name} IS DISTINCT FROM r.${name}) AS n${i}`);
-  const [found = {}] = await engine.rows<Record<string, boolean | null>>(
-    `SELECT ${list.join(", ")} FROM ${pairs} WHERE l.${ROW} IS NOT NULL AND r.${ROW} IS NOT NULL`,
-  );
-  const needed = new Set(costly.filter((_, i) => found[`n${i}`]));
-  return comparisons.map((each) => ({
-    ...each,
-    forms: each.forms.map((form) => (needed.has(form) ? form : { ...form, plain: undefined })),
-  }));
+/** SQL over the joined rows `l` and `r` for flags, and SQL over those flags for whether each pair differs. */
+function differencesOf(comparisons: readonly Comparison[]): Record<"flags" | "differences", string[]> {
+  const groups = new Map<string, Comparison["forms"]>();
+  for (const form of comparisons.flatMap(({ forms }) => forms)) {
+    const test = form.plain && isSame("stepyard_pair[1]", "stepyard_pair[2]", form.plain);
+    if (test) groups.set(test, [...(groups.get(test) ?? []), form]);
+  }
+  const flags: string[] = [];
+  const flag = (sql: string): string => `f${flags.push(`${sql} AS f${flags.length}`) - 1}`;
+  const listed = new Map<Form, string>();
+  for (const [test, forms] of groups) {
+    if (forms.length <= FEW_PLAIN_FORMS) continue;
+    const values = (side: string): string => `[${forms.map(({ name }) => `${side}.${name}`).join(", ")}]`;
+    const list = flag(`list_transform(list_zip(${values("l")}, ${values("r")}), lambda stepyard_pair: ${test})`);
+    forms.forEach((form, i) => listed.set(form, `${list}[${i + 1}]`));
+  }
+  const differences = comparisons.map(({ forms, isNear }) => {
+    const tests = forms
+      .filter((form) => !listed.has(form))
+      .map(({ name, plain }) => isSame(`l.${name}`, `r.${name}`, plain));
+    const cases = [...tests, ...(isNear ? [isNear] : [])].map((test) => `WHEN ${test} THEN true`);
+    const others = cases.length > 0 ? [flag(`CASE ${cases.join(" ")} ELSE false END`)] : [];
+    return `NOT (${[...forms.flatMap((form) => listed.get(form) ?? []), ...others].join(" OR ")})`;
+  });
+  return { flags, differences };
 }

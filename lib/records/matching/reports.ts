@@ -1,64 +1,62 @@
-import type { Engine } from "../engine.ts";
-import { carry, carryAll, define, hidden, literal, textOf, valueOf } from "../records.ts";
+import { carry, define, hidden, literal, textOf, valueOf } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import { namer } from "../samples.ts";
 import type { IsAsked, Sample } from "../samples.ts";
 import type { Both, Side } from "./comparison.ts";
-import { lookUp } from "./lookup.ts";
+import { onSide } from "./lookup.ts";
+import type { Listing } from "./lookup.ts";
 import type { Pairing } from "./pairs.ts";
-import { sameKey } from "./reconcile.ts";
+import { ROW, sameKey } from "./reconcile.ts";
 import type { Reconciled } from "./reconcile.ts";
 import type { Report } from "./schema.ts";
 
 // Each report is in the order of its keys, so it is the same in whatever order a database gives its rows.
-// Each join has a statement to itself: two that spill at once can run out of memory.
 
 /** For each compared column, whether the pair differs in it. */
 const DIFFERS = hidden("differs");
+const SORTED_CHARACTERS = 64;
 
 /** Its file gets the `columns`, and its samples the `fields`. */
-type Rows = Records & Sample;
+type Layout = Listing & Pick<Records, "columns"> & Pick<Sample, "fields">;
 
-export async function reportsOf(
-  engine: Engine,
+const taken = (side: "left" | "right", column: Column, name = column.name): string =>
+  carry(onSide(side, column), undefined, name);
+
+export function reportsOf(
   sides: Both<Side>,
   pairing: Pairing,
   tables: Reconciled,
   isAsked: IsAsked,
-): Promise<Record<Report, Rows>> {
+): Record<Report, Layout> {
   const isShown = (column: Column): boolean => {
     const pair = pairing.all.find(({ left, right }) => column === left || column === right);
     return pair
       ? pairing.keys.includes(pair) || isAsked(pair.left.name) || isAsked(pair.right.name)
       : isAsked(column.name);
   };
-  const only = async (side: "left" | "right", own: string, other: string): Promise<Rows> => {
+  const only = (side: "left" | "right", other: string): Layout => {
     const { columns } = sides[side].records;
-    const rows = await lookUp(
-      engine,
-      `SELECT ${own} FROM ${tables.faults} WHERE ${other} IS NULL`,
-      own,
-      tables[side],
-      "t.*",
-    );
-    const fields = columns.filter(isShown).map((column) => ({ column }));
-    return { columns, fields, sql: `SELECT ${carryAll(columns)} FROM ${rows} ORDER BY ${tables.keys.join(", ")}` };
+    return {
+      columns,
+      fields: columns.filter(isShown).map((column) => ({ column })),
+      places: `SELECT lid, rid FROM ${tables.faults} WHERE ${other} IS NULL ORDER BY ${tables.keys.join(", ")}`,
+      list: columns.map((column) => taken(side, column)).join(", "),
+    };
   };
   return {
-    missing: await only("left", "lid", "rid"),
-    extra: await only("right", "rid", "lid"),
-    duplicate: await duplicates(engine, sides, pairing, tables, isShown),
-    differing: await differing(engine, pairing, tables, isShown),
+    missing: only("left", "rid"),
+    extra: only("right", "lid"),
+    duplicate: duplicates(sides, pairing, tables, isShown),
+    differing: differing(pairing, tables, isShown),
   };
 }
 
-async function duplicates(
-  engine: Engine,
+function duplicates(
   sides: Both<Side>,
   { all }: Pairing,
   tables: Reconciled,
   isShown: (column: Column) => boolean,
-): Promise<Rows> {
+): Layout {
   const { keys, repeated } = tables;
   const free = namer(sides.left.records.columns);
   const slots: (Partial<Both<Column>> & { name: string })[] = [
@@ -78,61 +76,61 @@ async function duplicates(
       : { name, type: "VARCHAR" };
   });
   const label: Column = { name: free("side"), type: "VARCHAR" };
-  const rowsOf = (side: "left" | "right"): string => {
-    const list = columns.map((column, i) => {
-      const own = slots[i]?.[side];
-      if (!own) return define(column, "NULL", "NULL");
-      return define(column, (own.type === column.type ? valueOf : textOf)(own, "t"), textOf(own, "t"));
-    });
-    return `SELECT ${define(label, literal(side))}, ${list.join(", ")}, ${keys.map((key) => `t.${key}`).join(", ")}
-      FROM ${tables[side]} t SEMI JOIN ${repeated} d ON ${sameKey(keys, "t", "d")}`;
+  const list = columns.map((column, i) => {
+    const either = (of: (own: Column) => string): string => {
+      const [left, right] = (["left", "right"] as const).map((side) => {
+        const own = slots[i]?.[side];
+        return own ? of(onSide(side, own)) : "NULL";
+      });
+      return `if(rid IS NULL, ${left}, ${right})`;
+    };
+    return define(
+      column,
+      either((own) => (own.type === column.type ? valueOf : textOf)(own)),
+      either(textOf),
+    );
+  });
+  const placesIn = (side: "left" | "right"): string => {
+    const [lid, rid] = side === "left" ? [ROW, "NULL::BIGINT"] : ["NULL::BIGINT", ROW];
+    const texts = slots.flatMap((slot) => (slot[side] ? [textOf(slot[side])] : []));
+    // Rows with one key are in the order of their content. A sort has room only for its start and its hash.
+    const content = `left(concat_ws(chr(1), ${texts.map((text) => `left(coalesce(${text}, ''), ${SORTED_CHARACTERS})`).join(", ")}), ${SORTED_CHARACTERS})`;
+    const rows = `SELECT ${lid} AS lid, ${rid} AS rid, ${keys.join(", ")}, ${content} AS start, hash(${texts.join(", ")}) AS digest FROM ${tables[side]}`;
+    return `FROM (${rows}) t SEMI JOIN ${repeated} d ON ${sameKey(keys, "t", "d")}`;
   };
-  const [left, right] = [await engine.table(rowsOf("left")), await engine.table(rowsOf("right"))];
-  const content = `[${columns.map((column) => textOf(column)).join(", ")}]`;
   const shown = columns.filter((_, i) => isShown((slots[i]?.left ?? slots[i]?.right) as Column));
   return {
     columns: [label, ...columns],
     fields: [label, ...shown].map((column) => ({ column })),
-    sql: `SELECT ${carryAll([label, ...columns])} FROM (FROM ${left} UNION ALL FROM ${right})
-      ORDER BY ${keys.join(", ")}, ${valueOf(label)}, ${content}`,
+    places: `SELECT lid, rid FROM (${placesIn("left")} UNION ALL ${placesIn("right")})
+      ORDER BY ${keys.join(", ")}, lid IS NULL, start, digest`,
+    list: [define(label, `if(rid IS NULL, 'left', 'right')`), ...list].join(", "),
   };
 }
 
-async function differing(
-  engine: Engine,
-  { keys, compared }: Pairing,
-  tables: Reconciled,
-  isShown: (column: Column) => boolean,
-): Promise<Rows> {
+function differing({ keys, compared }: Pairing, tables: Reconciled, isShown: (column: Column) => boolean): Layout {
   const keyColumns = keys.map(({ left }) => left);
   const free = namer(keyColumns);
   const label: Column = { name: free("differences"), type: "VARCHAR" };
-  const names = compared.map(({ left }, i) => `CASE WHEN w.d${i} THEN ${literal(left.name)} END`);
+  const flags = compared.map((_, i) => `d${i}`);
+  const names = compared.map(({ left }, i) => `CASE WHEN d${i} THEN ${literal(left.name)} END`);
   const values = compared.flatMap((pair, i) =>
     (["left", "right"] as const).map((side) => {
       const name = free(`${pair.left.name}_${side}`);
       const when = isShown(pair[side]) ? undefined : `${DIFFERS}[${i + 1}]`;
-      return { side, when, column: { ...pair[side], name }, sql: carry(pair[side], "t", name) };
+      return { when, column: { ...pair[side], name }, sql: taken(side, pair[side], name) };
     }),
   );
-  const from = (wanted: string): string[] => values.filter(({ side }) => side === wanted).map(({ sql }) => sql);
-  const list = [
-    carryAll(keyColumns, "t"),
-    define(label, `concat_ws(' ', ${["NULL", ...names].join(", ")})`),
-    `[${compared.map((_, i) => `w.d${i}`).join(", ")}]::BOOLEAN[] AS ${DIFFERS}`,
-    ...from("left"),
-    ...tables.keys.map((key) => `t.${key}`),
-    `w.rid AS ${hidden("rid")}`,
-  ];
-  const pairs = `FROM ${tables.faults} WHERE lid IS NOT NULL AND rid IS NOT NULL`;
-  const half = await lookUp(engine, pairs, "lid", tables.left, list.join(", "));
-  const whole = await lookUp(engine, `FROM ${half}`, hidden("rid"), tables.right, ["w.*", ...from("right")].join(", "));
-  await engine.run(`DROP TABLE ${half}`);
-  const columns = [...keyColumns, label, ...values.map(({ column }) => column)];
-  const fields = [...[...keyColumns, label].map((column) => ({ column })), ...values];
   return {
-    columns,
-    fields,
-    sql: `SELECT ${carryAll(columns)}, ${DIFFERS} FROM ${whole} ORDER BY ${tables.keys.join(", ")}`,
+    columns: [...keyColumns, label, ...values.map(({ column }) => column)],
+    fields: [...[...keyColumns, label].map((column) => ({ column })), ...values],
+    places: `SELECT ${["lid", "rid", ...flags].join(", ")} FROM ${tables.faults}
+      WHERE lid IS NOT NULL AND rid IS NOT NULL ORDER BY ${tables.keys.join(", ")}`,
+    list: [
+      ...keyColumns.map((column) => taken("left", column)),
+      define(label, `concat_ws(' ', ${["NULL", ...names].join(", ")})`),
+      `[${flags.join(", ")}]::BOOLEAN[] AS ${DIFFERS}`,
+      ...values.map(({ sql }) => sql),
+    ].join(", "),
   };
 }

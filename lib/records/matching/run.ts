@@ -1,4 +1,7 @@
 import { claimAll } from "../../databases/claims.ts";
+import type { Slot } from "../../databases/database.ts";
+import { openDatabase } from "../../databases/open.ts";
+import { queryOf } from "../../databases/tables.ts";
 import { JobFailure } from "../../jobs/job.ts";
 import type { JobRequest, JobTools } from "../../jobs/job.ts";
 import { discreetLog } from "../discreet-log.ts";
@@ -6,12 +9,13 @@ import { formatOf } from "../read-file.ts";
 import { carryAll } from "../records.ts";
 import type { Records } from "../records.ts";
 import { askedAmong, samplesOf, withMembers } from "../samples.ts";
-import type { Source, Target } from "../schema.ts";
+import type { DatabaseSource, Source, Target } from "../schema.ts";
 import { withSession } from "../session.ts";
 import type { Session } from "../session.ts";
 import { nameOf, readRecords, writeRecords } from "../transfer.ts";
 import type { Side, Sides } from "./comparison.ts";
 import { withoutFormulas } from "./formulas.ts";
+import { lookUp } from "./lookup.ts";
 import { pairColumns } from "./pairs.ts";
 import { reconcile, sameKey } from "./reconcile.ts";
 import { reportsOf } from "./reports.ts";
@@ -47,12 +51,16 @@ export async function runMatching(request: JobRequest<Matching>, tools: JobTools
     for (const [i, pair] of pairing.compared.entries())
       byColumn.push([pair.left.name, faults.differing && (await count(`${paired} AND d${i}`))]);
 
-    const reports = await reportsOf(engine, sides, pairing, tables, isAsked);
+    const reports = reportsOf(sides, pairing, tables, isAsked);
     const shown: Record<string, string> = {};
     for (const name of REPORTS) {
       const target = to[name];
-      if (target) await writeReport(session, target, reports[name]);
-      shown[name] = await samplesOf(engine, reports[name], Math.min(samples, faults[name]), REPORTS.length);
+      const most = Math.min(samples, faults[name]);
+      shown[name] = "[]";
+      if (!target && most === 0) continue;
+      const sql = await lookUp(session, sides, tables, reports[name], target ? faults[name] : most);
+      if (target) await writeReport(session, target, { ...reports[name], sql });
+      shown[name] = await samplesOf(engine, { ...reports[name], sql }, most, REPORTS.length);
     }
     const outcome = REPORTS.some((name) => faults[name] > 0) ? "KO" : "OK";
     const differences = Object.fromEntries(byColumn.filter(([, rows]) => rows > 0));
@@ -71,11 +79,18 @@ async function readSides(session: Session, settings: Matching): Promise<Sides> {
           format: formatOf(session.text(source.file), source.format),
           records: await readRecords(session, { ...source, keepsCells: true }),
         }
-      : { source, records: await readRecords(session, source) };
+      : { source, records: await readRecords(session, source), containers: await containersOf(session, source) };
   const [left, right] = [await read(settings.left), await read(settings.right)];
   // Where columns have types, a copy converts between instants and times with no offset in UTC.
   const isLocal = settings.localTimes ?? [left, right].every(({ format }) => format === "csv" || format === "jsonl");
   return { left, right, zone: isLocal ? session.request.timezone : "UTC" };
+}
+
+/** A declared string is compared as it is written. */
+async function containersOf(session: Session, source: DatabaseSource): Promise<Slot[] | undefined> {
+  if (source.fields) return undefined;
+  const database = await openDatabase(session, source.connection, "read");
+  return (await database.resultSlotsOf?.(queryOf(session, database, source)))?.filter(({ container }) => container);
 }
 
 /** Only a flat file is opened in a spreadsheet. Other targets get the values as they are. */
