@@ -27,7 +27,7 @@ export function numberKey(text: string): string {
   const digits = `replace(${mantissa}, '.', '')`;
   const exponent = `coalesce(try_cast(regexp_extract(${text}, '[eE](.+)', 1) AS INTEGER), 0)`;
   const size = `${exponent} + strlen(ltrim(${digits}, '0')) - strlen(split_part(${mantissa}, '.', 2))`;
-  return `if(trim(${digits}, '0') = '', '0', concat(if(${text}[1] = '-', '-', ''), trim(${digits}, '0'), 'e', ${size}))`;
+  return `if(trim(${digits}, '0') = '', '0', concat(if(starts_with(${text}, '-'), '-', ''), trim(${digits}, '0'), 'e', ${size}))`;
 }
 
 /**
