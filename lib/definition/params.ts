@@ -12,23 +12,52 @@ export type Params = Record<string, string>;
 /** From the highest to the lowest. */
 export const PARAM_SOURCES = ["step", "start", "job", "pipeline"] as const;
 
-/** Values that are too large together. Its message names the limit. */
-export class ParamsTooLarge extends Error {
-  constructor() {
-    super(`The parameters are larger than the limit of ${formatBytes(LIMITS.paramBytes)}.`);
+/** Values from which the other parameters cannot be made. */
+export class BadParams extends Error {
+  constructor(
+    /** For a step that fails. */
+    override readonly name: string,
+    /** For a start that is refused. */
+    readonly finding: Finding,
+  ) {
+    super(finding.message);
   }
 }
 
+function tooLarge(): BadParams {
+  const message = `The parameters are larger than the limit of ${formatBytes(LIMITS.paramBytes)}.`;
+  const remedy = "Pass large values in the input.";
+  return new BadParams("ParametersTooLarge", { code: "params-too-large", path: ["params"], message, remedy });
+}
+
 export function withinLimit(params: Params): Params {
-  if (new TextEncoder().encode(JSON.stringify(params)).length > LIMITS.paramBytes) throw new ParamsTooLarge();
+  if (new TextEncoder().encode(JSON.stringify(params)).length > LIMITS.paramBytes) throw tooLarge();
   return params;
 }
 
+const upsIn = (path: string): number => path.split(/[/\\]/).filter((part) => part === "..").length;
+
+/** A job gets a path such as `in/${name}.csv` as one value, and can no longer tell which part was the folder. */
 function expand(text: string, valueOf: (name: string) => string, time: DateTime): string {
-  return parseTemplate(text, true).reduce<string>((filled, part) => {
-    if (filled.length > LIMITS.paramBytes) throw new ParamsTooLarge();
-    return filled + (typeof part === "string" ? part : "param" in part ? valueOf(part.param) : part.macro(time));
-  }, "");
+  let [filled, hasFolder] = ["", false];
+  const parts = parseTemplate(text, true);
+  for (const [i, part] of parts.entries()) {
+    if (filled.length > LIMITS.paramBytes) throw tooLarge();
+    const value = typeof part === "string" ? part : "param" in part ? valueOf(part.param) : part.macro(time);
+    if (typeof part === "string") hasFolder ||= /[/\\]/.test(part);
+    else if (hasFolder && "param" in part) {
+      const after = parts[i + 1] as string;
+      if (upsIn(filled + value + after) > upsIn(`${filled}x${after}`))
+        throw new BadParams("InvalidFile", {
+          code: "param-leaves-folder",
+          path: ["params", part.param],
+          message: `The parameter ${part.param} may lead out of its folder in ${quote(text)}, with the value ${quote(value)}.`,
+          remedy: 'Give it a name inside that folder, with no "..".',
+        });
+    }
+    filled += value;
+  }
+  return filled;
 }
 
 /** What is wrong with starting the pipeline with values for these names. */
@@ -69,10 +98,8 @@ export function paramsOfRun({ params }: Pipeline, given: Params, time: DateTime)
   try {
     return withDefaults(params, given, time);
   } catch (error) {
-    if (!(error instanceof ParamsTooLarge)) throw error;
-    return refuse([
-      { code: "params-too-large", path: ["params"], message: error.message, remedy: "Pass large values in the input." },
-    ]);
+    if (!(error instanceof BadParams)) throw error;
+    return refuse([error.finding]);
   }
 }
 

@@ -54,7 +54,7 @@ function usedOfRun(expressions: readonly string[], { id, version, logicalTime }:
 
 export const OWN_RUN = "$run.id or $run.startedAt";
 
-/** All that the step may read of its run. What its child reads is not at hand. Throws ParamsTooLarge. */
+/** All that the step may read of its run. What its child reads is not at hand. Throws BadParams. */
 export function valuesUsedBy(step: Step, run: RunValues): UsedValues {
   const time = timeIn(run.timezone, run.logicalTime);
   const own = ownParamsOf(step, run);

@@ -2,7 +2,7 @@ import { loadVersion } from "../catalog/versions.ts";
 import type { VersionItem } from "../catalog/versions.ts";
 import { childOf } from "../definition/children.ts";
 import { timeIn } from "../definition/macro.ts";
-import { ParamsTooLarge, paramsOfRun } from "../definition/params.ts";
+import { BadParams, paramsOfRun } from "../definition/params.ts";
 import { jobOf } from "../definition/pipeline.ts";
 import type { Pipeline, Step } from "../definition/pipeline.ts";
 import { InvalidInput, quote } from "../definition/problems.ts";
@@ -64,7 +64,7 @@ export async function changeOf(
       (await changeInChild(services, now, earlier, step))
     );
   } catch (error) {
-    if (error instanceof ParamsTooLarge || error instanceof InvalidInput) return "Its parameters are too large";
+    if (error instanceof BadParams || error instanceof InvalidInput) return "Its parameters cannot be worked out";
     throw error;
   }
 }

@@ -3,7 +3,7 @@ import type { StoredText } from "../catalog/stored-text.ts";
 import { childOf } from "../definition/children.ts";
 import { LIMITS } from "../definition/limits.ts";
 import { timeIn } from "../definition/macro.ts";
-import { jobParamsOf, ParamsTooLarge, textParamsOf, withinLimit } from "../definition/params.ts";
+import { jobParamsOf, BadParams, textParamsOf, withinLimit } from "../definition/params.ts";
 import type { Params } from "../definition/params.ts";
 import type { Step } from "../definition/pipeline.ts";
 import { oneLine } from "../definition/problems.ts";
@@ -97,7 +97,7 @@ async function resolveParams(view: StepView, { item }: Run, step: Step, input?: 
     }
     return withinLimit({ ...jobParamsOf(step, item, own, time), ...own });
   } catch (error) {
-    throw error instanceof ParamsTooLarge ? new JobFailure("ParametersTooLarge", error.message) : error;
+    throw error instanceof BadParams ? new JobFailure(error.name, error.message) : error;
   }
 }
 
