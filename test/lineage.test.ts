@@ -6,6 +6,7 @@ const files = {
   "t.csv":
     "id,amount,day,zip,name\n1,9,31/01/2026,007,a\n2,100,01/02/2026,120,b\n3,20,02/02/2026,030,c\n4,n/a,03/02/2026,040,d\n",
   "s.csv": "id,section,price\n1,1.1,1.5\n2,1.10,1.50\n3,2.25,7\n",
+  "prices.csv": "price,zip\n1.5,007\n1.50,120\n",
   "one.csv": "section,title\n1.1,first\n2.25,other\n",
   "ten.csv": "section,title\n1.10,tenth\n",
 };
@@ -46,6 +47,8 @@ describe("text that looks like numbers or dates", () => {
     "SELECT amount AS v FROM t ORDER BY v",
     "SELECT amount FROM t ORDER BY ALL",
     "FROM t ORDER BY amount IS NULL, amount",
+    "FROM t ORDER BY CASE WHEN amount = 'n/a' THEN 1 ELSE 0 END, amount",
+    "PIVOT t ON id % 2 USING max(amount)",
     "SELECT rank() OVER (ORDER BY amount) FROM t",
     "SELECT max(amount) OVER () FROM t",
     "SELECT max(COLUMNS(*)) FROM t",
@@ -127,6 +130,8 @@ describe("two spellings of one number", () => {
     ["FROM s WHERE price = 1.5 OR price = section", 2],
     ["SELECT DISTINCT price::DECIMAL(18,2) FROM s", 2],
     ["FROM one UNION FROM ten", 3],
+    ["SELECT DISTINCT price, zip FROM 'prices.csv'", 2],
+    ["FROM s a JOIN s b USING (id) WHERE a.price <> b.price", 0],
     ["FROM t JOIN s ON t.zip = s.id::VARCHAR OR t.zip::INT = s.id + 6", 1],
     ["SELECT zip FROM t UNION SELECT id FROM s", 7],
   ])("are no fault in %s", async (query, rowCount) => {

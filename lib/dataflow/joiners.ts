@@ -186,7 +186,7 @@ export async function query(work: Work, node: NodeOf<"SQL">, inputs: ReadonlyMap
   for (const [port, records] of inputs) {
     const stored = await work.keep(steady(records));
     tables.push(`in${port} AS (${visible(stored)})`);
-    standIns.push(`in${port} AS (${lineage.input(stored, `port ${port}`, true)})`);
+    standIns.push(`in${port} AS (${lineage.standIn(stored, `port ${port}`)})`);
   }
   const queryOn = (ctes: readonly string[]): string =>
     `${ctes.length > 0 ? `WITH ${ctes.join(", ")} ` : ""}FROM ${enclosed(filled)}`;

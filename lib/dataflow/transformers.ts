@@ -15,6 +15,7 @@ import {
   textOf,
   valueOf,
 } from "../records/records.ts";
+import { mayMisorder, misorderOf } from "../records/text-order.ts";
 import type { Column, Records } from "../records/records.ts";
 import { spliced } from "../sync/splice.ts";
 import type { NodeOf } from "./node-types.ts";
@@ -112,6 +113,12 @@ export async function dedup(
   return route(work, input, `SELECT o.*, n.* FROM (${paired})`, ports);
 }
 
+/** Adds what only all of its values can tell. */
+async function withMisorder(work: Work, stored: Records, column: Column): Promise<Column> {
+  if (work.isRehearsal || column.doubt || !mayMisorder(column)) return column;
+  return { ...column, ...(await misorderOf(work.session.engine, stored, column)) };
+}
+
 /** Numbers come first, in their order, in a column that holds some text too. */
 async function orderBy(work: Work, stored: Records, column: Column, direction = "ASC"): Promise<string> {
   const keys = [valueOf(column)];
@@ -128,7 +135,7 @@ export async function sort(work: Work, { by }: NodeOf<"SORT">, input: Records): 
   for (const written of by) {
     const [, name = written, direction] =
       (!findColumn(input, written) && /^(.*\S)\s+(asc|desc)$/is.exec(written)) || [];
-    const column = columnNamed(input, name, INPUT);
+    const column = await withMisorder(work, stored, columnNamed(input, name, INPUT));
     if (column.isAmbiguous) throw new JobFailure("AmbiguousFile", column.doubt ?? "");
     if (column.disorder) throw new JobFailure("AmbiguousFile", `Values would be sorted as text. ${column.disorder}`);
     keys.push(await orderBy(work, stored, column, direction));

@@ -167,6 +167,12 @@ function readingOf({ name, starts }: Key, seen: readonly Sighting[]): Reading {
   }
   if (other !== undefined) return textReading(name, { type: "JSON", isInferred: true });
   if (start === "{" || start === "[") return asJson;
+  const missing = seen.find(({ isPlaceholder }) => isPlaceholder);
+  const rest = seen.filter((each) => each !== missing);
+  if (missing && rest.length > 0 && rest.every(({ shape, isCode }) => isNumberShape(shape) && !isCode)) {
+    const disorder = `The column ${quote(name)} holds numbers as strings, and ${quote(missing.example)}. Mend that, or declare the column's type.`;
+    return textReading(name, { disorder });
+  }
   if (start === '"' && (seen.length === 0 || seen.some(({ shape }) => shape === "boolean" || isNumberShape(shape))))
     return textReading(name);
   const reading = inferReading(name, seen, STYLE);

@@ -11,7 +11,7 @@ const TIME = `${DAY}[T ]\\d\\d:\\d\\d(:\\d\\d(\\.\\d{1,6})?)?`;
 
 export const TIME_PATTERNS = { date: DAY, timestamp: TIME, instant: `${TIME}(Z|[+-]\\d\\d(:?\\d\\d)?)` };
 
-const PLACEHOLDER = "(?i)#?n[/.]?a\\.?|null|none|nil|nan|unknown|missing|tbd|[-?.\u2013\u2014]{1,3}|\\\\N";
+export const PLACEHOLDER = "(?i)#?n[/.]?a\\.?|null|none|nil|nan|unknown|missing|tbd|[-?.\u2013\u2014]{1,3}|\\\\N";
 
 /** A value has the first shape that it fits. */
 const NUMBERS = {

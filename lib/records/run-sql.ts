@@ -15,7 +15,7 @@ import { parseDocument } from "../jobs/output.ts";
 import { maySort } from "./bulk.ts";
 import { listOf } from "./json-writer.ts";
 import { Lineage } from "./lineage/lineage.ts";
-import { findColumn, ident } from "./records.ts";
+import { findColumn } from "./records.ts";
 import type { Source } from "./schema.ts";
 import { withSession } from "./session.ts";
 import type { Session } from "./session.ts";
@@ -46,11 +46,7 @@ export async function runSql(request: JobRequest<SqlSettings>, tools: JobTools):
           const read = await readRecords(session, source);
           // On a reader's query, with its checks, DuckDB would pair every record of such a subquery with every outer one.
           const records = !database && mayCorrelate(query) ? await session.engine.keep(read) : read;
-          const input = lineage.input(steady(records), nameOf(session, source));
-          // Under another current database, a view would not find the job's own tables.
-          const making = `CREATE TEMP ${database ? "TABLE" : "VIEW"} ${ident(name)} AS ${input}`;
-          if (database) await lineage.check(making);
-          await session.engine.run(making);
+          await lineage.name(name, database ? "TABLE" : "VIEW", steady(records), nameOf(session, source));
         }
         await session.engine.expectWork({ isSort: maySort(query) });
         const { records, changed } = await runScript(session, request.with, lineage, database);

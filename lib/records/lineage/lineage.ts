@@ -6,8 +6,9 @@ import { isFloat } from "../interpret.ts";
 import { checkKey } from "../key-spellings.ts";
 import type { CopiedColumn, Key } from "../key-spellings.ts";
 import type { MixedColumn } from "../number-texts.ts";
-import { EMPTY_TYPE, ident, isNumeric, MARK, valueOf } from "../records.ts";
+import { EMPTY_TYPE, ident, isNumeric, MARK, valueOf, visible } from "../records.ts";
 import type { Column, Records } from "../records.ts";
+import { mayMisorder, misorderOf } from "../text-order.ts";
 import { PlanTracer } from "./operators.ts";
 import type { Tables } from "./operators.ts";
 import { planOf, withMarkedCasts } from "./plan.ts";
@@ -32,6 +33,8 @@ export class Lineage {
   private readonly inputs: Input[] = [];
   private readonly marked = new Map<string, Trace>();
   private readonly tables: Tables = new Map();
+  /** By the names of the views that hold the inputs. */
+  private readonly standIns = new Map<string, string>();
   private readonly checked = new Set<string>();
   /** The views and macros that the script has made, with their casts marked. */
   private readonly definitions: string[] = [];
@@ -42,36 +45,51 @@ export class Lineage {
     private readonly mayBeInTransaction = false,
   ) {}
 
-  /** A query for the records that `check` can recognise in a plan. With `isStandIn` it has only their columns. */
-  input(records: Records, where: string, isStandIn = false): string {
+  /** A query with the records' columns and no rows of theirs, which `check` can recognise in a plan. */
+  standIn(records: Records, where: string): string {
     const input = this.inputs.push({ records, where }) - 1;
     const [inner, outer]: [string[], string[]] = [[], []];
     for (const column of records.columns) {
       const [origin, alias] = [{ input, column }, `${MARK}${this.marked.size}`];
       this.marked.set(alias, {
         from: [origin],
-        doubts: (column.doubt ?? column.disorder) ? [origin] : [],
+        doubts: mayMisorder(column) ? [origin] : [],
         copies: [{ origin, scan: "" }],
         isScaleOpen: column.isScaleOpen === true || column.type === EMPTY_TYPE,
       });
-      inner.push(`${isStandIn ? `NULL::${column.type}` : valueOf(column)} AS ${ident(alias)}`);
+      inner.push(`NULL::${column.type} AS ${ident(alias)}`);
       outer.push(`${ident(alias)} AS ${valueOf(column)}`);
     }
-    const from = isStandIn ? "" : `FROM (${records.sql})`;
-    return inner.length === 0 ? "SELECT NULL" : `SELECT ${outer.join(", ")} FROM (SELECT ${inner.join(", ")} ${from})`;
+    return inner.length === 0 ? "SELECT NULL" : `SELECT ${outer.join(", ")} FROM (SELECT ${inner.join(", ")})`;
+  }
+
+  /** Lets a script read the records by a name. A table, unlike a view, can be read under another current database. */
+  async name(name: string, kind: "VIEW" | "TABLE", records: Records, where: string): Promise<void> {
+    const [making, standIn] = [`CREATE TEMP ${kind} ${ident(name)} AS`, this.standIn(records, where)];
+    const rows = records.columns.length > 0 ? visible(records) : standIn;
+    if (kind === "TABLE") {
+      await this.check(`${making} ${standIn}`);
+      await this.engine.run(`${making} ${rows}`);
+      return;
+    }
+    const view = this.engine.newName();
+    this.standIns.set(view, standIn);
+    await this.engine.run(`CREATE TEMP VIEW ${view} AS ${rows}; ${making} FROM temp.main.${view}`);
   }
 
   /** To be called for each statement of a script, just before it runs. */
   async check(statement: string): Promise<Annotate> {
     checkAllowed(statement);
     const isOfNote = ({ doubts, isScaleOpen, from }: Trace): boolean =>
-      doubts.length > 0 || isScaleOpen || from.some(({ column }) => column.isInferred ?? column.steadyType);
+      doubts.length > 0 ||
+      isScaleOpen ||
+      from.some(({ column }) => column.isInferred ?? column.steadyType ?? column.type === "JSON");
     const sql = innermost(statement);
     const words = wordsOf(sql, "duckdb");
     // SUMMARIZE shows each column's type beside its least value.
     if (words[0] === "summarize" || ![...this.marked.values()].some(isOfNote)) return (columns) => [...columns];
 
-    const plan = await this.planOf(sql, words);
+    const plan = await this.withStandIns(() => this.planOf(sql, words));
     if (!plan) {
       const isScaleOpen = [...this.marked.values()].some((trace) => trace.isScaleOpen);
       return (columns) => columns.map((column) => this.annotated(column, { ...UNKNOWN, isScaleOpen }));
@@ -82,6 +100,17 @@ export class Lineage {
     // A PIVOT may have more columns than its plan, and the rest are like the last.
     const last = words.includes("pivot") ? row.at(-1) : undefined;
     return (columns) => columns.map((column, i) => this.annotated(column, row[i] ?? last ?? UNKNOWN));
+  }
+
+  /** DuckDB gives no plan for a statement that scans a CSV file. */
+  private async withStandIns<T>(work: () => Promise<T>): Promise<T> {
+    const forEach = async (sqlFor: (view: string, standIn: string) => string): Promise<void> => {
+      for (const [view, standIn] of this.standIns) await this.engine.run(sqlFor(view, standIn));
+    };
+    await forEach((view, sql) => `ALTER VIEW ${view} RENAME TO ${view}_rows; CREATE TEMP VIEW ${view} AS ${sql}`);
+    const result = await work();
+    await forEach((view) => `DROP VIEW ${view}; ALTER VIEW ${view}_rows RENAME TO ${view}`);
+    return result;
   }
 
   private async planOf(sql: string, words: readonly string[]): Promise<Operator | undefined> {
@@ -122,21 +151,18 @@ export class Lineage {
     return this.inputs[input] as Input;
   }
 
-  /** Codes of one form, such as 007 and 120, have the same order as text and as numbers. */
   private async checkOrder(origin: Origin): Promise<void> {
-    const { column, input } = origin;
-    if (this.checked.has(`${input} ${column.name}`)) return;
-    this.checked.add(`${input} ${column.name}`);
-    if (!column.disorder && !column.isAmbiguous) {
-      const form = `translate(${valueOf(column)}, '123456789', '000000000')`;
-      const [found] = await this.engine.rows<{ differs: boolean | null }>(`
-        SELECT min(form) <> max(form) OR min(form) LIKE '-%' AS differs
-        FROM (SELECT ${form} AS form FROM (${this.inputOf(origin).records.sql}))`);
-      if (!found?.differs) return;
-    }
+    const { column, input, part } = origin;
+    if (this.checked.has(`${input} ${column.name} ${part}`)) return;
+    this.checked.add(`${input} ${column.name} ${part}`);
+    const { doubt, disorder } = await misorderOf(this.engine, this.inputOf(origin).records, column, part);
+    if (!doubt && !disorder) return;
+    const reason = part
+      ? `The column ${quote(column.name)} is JSON, whose numbers have an order only once they are cast, as in ::DOUBLE.`
+      : (disorder ?? doubt);
     throw new JobFailure(
       "SqlError",
-      `Values would be compared as text. ${column.disorder ?? column.doubt} If that is meant, add ::VARCHAR to its name.`,
+      `Values would be compared as text. ${reason} If that is meant, add ::VARCHAR to its name.`,
     );
   }
 
@@ -180,7 +206,7 @@ export class Lineage {
   private annotated(column: Column, { from, doubts, copies, isScaleOpen }: Trace): CopiedColumn {
     const result: CopiedColumn & MixedColumn = { ...column };
     const doubtful = doubts.map((origin) => origin.column);
-    const worst = doubtful.find((each) => each.isAmbiguous ?? each.disorder) ?? doubtful[0];
+    const worst = doubtful.find((each) => each.isAmbiguous ?? each.disorder) ?? doubtful.find((each) => each.doubt);
     if (worst && /^(VARCHAR|JSON)$/.test(column.type))
       Object.assign(result, { doubt: worst.doubt, isAmbiguous: worst.isAmbiguous, disorder: worst.disorder });
     if (isScaleOpen && isNumeric(column) && !isFloat(column)) {
@@ -211,5 +237,5 @@ export function checkQuery(
   queryOn: (input: string) => string,
 ): Promise<Annotate> {
   const lineage = new Lineage(engine);
-  return lineage.check(queryOn(`(${lineage.input(records, where, true)})`));
+  return lineage.check(queryOn(`(${lineage.standIn(records, where)})`));
 }

@@ -87,10 +87,11 @@ export interface Operator extends Change {
 }
 
 /** Undefined if DuckDB gives no plan. Running the statement then says what is wrong with it. */
-export async function planOf(engine: Engine, statement: string, pivoted = [""]): Promise<Operator | undefined> {
+export async function planOf(engine: Engine, statement: string, pivoted: string[] = []): Promise<Operator | undefined> {
   const fixed = withFixedPivots(statement, pivoted);
-  let fault = "";
-  for (const sql of new Set([withMarkedCasts(fixed), fixed])) {
+  const forms = [fixed, withFixedPivots(statement, pivoted, true)];
+  let faults = "";
+  for (const sql of new Set([...forms.map(withMarkedCasts), ...forms])) {
     const [row] = await engine
       .rows<{ json: string }>(
         `SELECT json_serialize_plan(${literal(sql)}, skip_null := true, optimize := false) AS json`,
@@ -98,10 +99,10 @@ export async function planOf(engine: Engine, statement: string, pivoted = [""]):
       .catch((error: Error) => (error instanceof QueryFailure ? [] : Promise.reject(error)));
     const { plans = [], error_message = "" } = JSON.parse(row?.json ?? "{}") as Answer;
     if (plans[0]) return plans[0];
-    fault = error_message;
+    faults += error_message;
   }
   // The query may name a column that a PIVOT will find, as `north` or as `north_total`.
-  const [, name] = /column (?:named )?"([^"]+)"/.exec(fault) ?? [];
+  const [, name] = /column (?:named )?"([^"]+)"/.exec(faults) ?? [];
   const value = [name, name?.replace(/_[^_]*$/, "")].find((each) => each && !pivoted.includes(each));
   return value && fixed !== statement ? planOf(engine, statement, [...pivoted, value]) : undefined;
 }
@@ -143,21 +144,26 @@ export function withMarkedCasts(sql: string): string {
 
 const AFTER_PIVOT_COLUMN = /^(,|\)|using|group|order|limit)$/;
 
-/** A PIVOT that finds its columns in the data has no plan, so it is given these. */
-function withFixedPivots(sql: string, values: readonly string[]): string {
+/**
+ * A PIVOT that finds its columns in the data has no plan, so it is given these. `inBrackets` suits one that is on an
+ * expression, such as `id % 2` or `name IN (SELECT ...)`.
+ */
+function withFixedPivots(sql: string, values: readonly string[], inBrackets = false): string {
   if (!/pivot/i.test(sql)) return sql;
   const open: { depth: number; lacksList?: boolean }[] = [];
   const rewrite = (text: string, { last, callers }: { last: string; callers: string[] }): string => {
     const [word, pivot] = [text.toLowerCase(), open.at(-1)];
     if (last === "pivot" || last === "pivot_wider") open.push({ depth: callers.length });
     if (pivot?.depth !== callers.length) return text;
-    if (word === "on" || word === "in") pivot.lacksList = word === "on";
+    const [opening, closing] = inBrackets ? [" (", ")"] : ["", ""];
+    if (word === "on" || (word === "in" && !inBrackets)) pivot.lacksList = word === "on";
+    if (word === "on") return text + opening;
     if (word === "join") pivot.lacksList = false;
     if (!AFTER_PIVOT_COLUMN.test(word)) return text;
-    const list = pivot.lacksList ? ` IN (${values.map(literal).join(", ")}) ` : "";
+    const list = pivot.lacksList ? `${closing} IN (${["NULL", ...values.map(literal)].join(", ")}) ` : "";
     if (word === ",") pivot.lacksList = true;
     else open.pop();
-    return list + text;
+    return list + text + (word === "," ? opening : "");
   };
   return rewritten(`${sql}\n)`, rewrite).replace(/\n?\)$/, "");
 }

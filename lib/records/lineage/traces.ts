@@ -1,3 +1,4 @@
+import { literal, valueOf } from "../records.ts";
 import type { Column } from "../records.ts";
 import { CAST_MARK } from "./plan.ts";
 import type { Expression, Ordering, PlanType } from "./plan.ts";
@@ -8,6 +9,8 @@ import type { Expression, Ordering, PlanType } from "./plan.ts";
 export interface Origin {
   input: number;
   column: Column;
+  /** SQL for a value inside a column of JSON, if only that is meant. */
+  part?: string;
 }
 
 export interface Copy {
@@ -29,6 +32,8 @@ export interface Trace {
   isScaleOpen: boolean;
   /** A value from outside a correlated subquery, which DuckDB groups and joins by for its own ends. */
   isOuter?: boolean;
+  /** It only tells whether conditions hold. */
+  isFlag?: boolean;
   /** Of a struct. */
   fields?: readonly Trace[];
 }
@@ -58,7 +63,8 @@ const isNested = (type?: PlanType): boolean => /^(LIST|ARRAY|STRUCT|TUPLE|MAP|UN
 export const holdsText = (type?: PlanType): boolean => type?.id === "VARCHAR" || isNested(type);
 
 export const IS_ORDER = /^COMPARE_(LESS|GREATER|(NOT_)?BETWEEN)/;
-export const IS_EQUALITY = /^COMPARE_(NOT_?)?(EQUAL|DISTINCT_FROM)$/;
+/** Values that are tested for a difference, as in `old.price <> new.price`, are no key. */
+export const IS_EQUALITY = /^COMPARE_(EQUAL|NOT_DISTINCT_FROM)$/;
 const RANKS_FIRST = /^(min|max|median|\w*quantile\w*|(list_|array_)?(reverse_)?(sort|grade_up))$/;
 const RANKS_SECOND = /^(arg_?(min|max)\w*|(min|max)_by)$/;
 const RANKS_ALL = /^(least|greatest|\w+_sort_key)$/;
@@ -67,6 +73,7 @@ const AGGREGATES_LIST = /^((list|array)_aggr(egate)?|aggregate)$/;
 const TIDIES = /^([lr]?trim|[ul]case|upper|lower|replace|translate|strip_accents|nfc_normalize)$/;
 /** These give the value of their first argument, from one of the records. */
 const PICKS = /^(first|last|any_value|arbitrary|lag|lead|(first|last|nth)_value|arg_?(min|max)\w*|(min|max)_by)$/;
+const EXTRACTS_JSON = /^(->>?|json_extract(_string|_path(_text)?)?|json_value)$/;
 const HAS_OWN_SCALE = /^(count\w*|approx_count_distinct|sign|(str)?len(gth)?|\w*hash)$/;
 
 const nameOf = ({ qname, type }: Expression): string => qname?.path.at(-1) ?? type.replace("WINDOW_", "").toLowerCase();
@@ -87,7 +94,8 @@ export class Tracer {
     if (this.hasEmptyInput && isFolded(expression)) return { ...UNKNOWN, isScaleOpen: true };
     if (type === "CASE_EXPR") {
       const value = merged([...checks.map((check) => of(check.then_expr)), of(expression.else_expr)]);
-      return { ...value, from: merged([value, ...checks.map((check) => of(check.when_expr))]).from };
+      const { from } = merged([value, ...checks.map((check) => of(check.when_expr))]);
+      return { ...value, from, isFlag: value.from.length === 0 };
     }
     const given = this.arguments(expression, row);
     if (type === "OPERATOR_CAST") return cast(expression, given[0] ?? UNKNOWN);
@@ -114,7 +122,7 @@ export class Tracer {
     for (const { expression } of orders) {
       const key = this.trace(expression, row);
       this.order([{ ...key, doubts: key.doubts.filter((origin) => !settled.has(origin)) }]);
-      if (expression.return_type?.id !== "BOOLEAN") for (const origin of key.from) settled.add(origin);
+      if (!key.isFlag) for (const origin of key.from) settled.add(origin);
     }
   }
 
@@ -161,8 +169,9 @@ const areOfTwoRecords = (a: Trace, b: Trace): boolean =>
 function cast({ return_type: type, children: [inner] = [] }: Expression, value: Trace): Trace {
   const copies = type?.id === "VARCHAR" ? value.copies : [];
   const texts = copies.map((copy) => (copy.origin.column.type === "VARCHAR" ? copy : { ...copy, isText: true }));
-  if (inner?.return_type?.id !== CAST_MARK) return texts.length > 0 ? { ...value, copies: texts } : value;
-  return { ...UNKNOWN, from: value.from, copies: texts.filter(({ isText }) => isText) };
+  if (inner?.return_type?.id !== CAST_MARK)
+    return { ...value, doubts: holdsText(type) ? value.doubts : [], copies: texts.length > 0 ? texts : value.copies };
+  return { ...UNKNOWN, from: value.from, isFlag: value.isFlag, copies: texts.filter(({ isText }) => isText) };
 }
 
 /** The arguments that are put in order. */
@@ -174,6 +183,17 @@ function ranked(expression: Expression, given: readonly Trace[]): readonly Trace
   return RANKS_FIRST.test(applied) ? given.slice(0, 1) : [];
 }
 
+/** DuckDB ranks a number inside JSON, as in `user.age`, by its text. */
+function partOf({ from, doubts, copies }: Trace, path: unknown): Trace {
+  const wholes = [...copies.map(({ origin }) => origin), ...doubts.filter(({ part }) => part)];
+  const parts = wholes.flatMap(({ input, column, part = valueOf(column) }) =>
+    column.type === "JSON" && typeof path === "string"
+      ? [{ input, column, part: `json_extract(${part}, ${literal(path)})::VARCHAR` }]
+      : [],
+  );
+  return { ...UNKNOWN, from, doubts: parts };
+}
+
 function resultOf(expression: Expression, given: readonly Trace[]): Trace {
   const { expression_class: kind, return_type: type, children = [] } = expression;
   const [name, all, first = UNKNOWN] = [nameOf(expression), merged(given), given[0]];
@@ -183,6 +203,7 @@ function resultOf(expression: Expression, given: readonly Trace[]): Trace {
     const names = children[0]?.return_type?.type_info?.child_types?.map((field) => field.first.toLowerCase());
     return first.fields[names?.indexOf(wanted) ?? -1] ?? { ...first, fields: undefined };
   }
+  if (EXTRACTS_JSON.test(name)) return partOf(first, children[1]?.value?.value);
   const passesText =
     kind === "BOUND_FUNCTION"
       ? TIDIES.test(name) || [type, children[0]?.return_type].some(isNested)
@@ -196,6 +217,7 @@ function resultOf(expression: Expression, given: readonly Trace[]): Trace {
     copies: [],
     isScaleOpen:
       all.isScaleOpen && !HAS_OWN_SCALE.test(name) && !/^(BOOLEAN|VARCHAR|DATE|TIME.*)$/.test(type?.id ?? ""),
+    isFlag: type?.id === "BOOLEAN",
     fields: name === "struct_pack" ? given : undefined,
   };
 }
