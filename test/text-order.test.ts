@@ -72,6 +72,13 @@ describe("in JSON", () => {
   );
 });
 
+test("a cast does not drop numbers with a decimal comma as it drops n/a", async () => {
+  const files = { "in.csv": "k;v\na;1,25\nb;2\nc;n/a\n" };
+  const sum = (text) => sql(`SELECT sum(try_cast(${text} AS DECIMAL(9,2))) AS v FROM 'in.csv'`, files);
+  expect((await sum("v")).error?.message).toMatch(/holds "1,25"/);
+  expect((await sum("replace(v, ',', '.')")).output.rows).toEqual([{ v: 3.25 }]);
+});
+
 test("SORT puts numbers first, however many words there are", async () => {
   const nodes = [
     { id: "a", type: "FLAT_FILE_READER", fileURL: "in.csv" },

@@ -131,14 +131,15 @@ export class Lineage {
   }
 
   /** The inputs are read again, and they need the job's own database to be the current one. */
-  private async checkUses({ ordered, keys }: Uses): Promise<void> {
-    if (ordered.size === 0 && keys.every((parts) => parts.length === 0)) return;
+  private async checkUses({ ordered, parsed, keys }: Uses): Promise<void> {
+    if (ordered.size + parsed.size === 0 && keys.every((parts) => parts.length === 0)) return;
     const { engine } = this;
     const [current] = await engine.rows<Record<string, string>>(
       "SELECT current_database() AS d, current_schema() AS s",
     );
     await engine.run("USE memory.main");
     for (const origin of ordered) await this.checkOrder(origin);
+    for (const origin of parsed) await this.checkCast(origin);
     for (const parts of keys) await this.checkParts(parts);
     await engine.run(
       `USE ${Object.values(current ?? {})
@@ -164,6 +165,22 @@ export class Lineage {
       "SqlError",
       `Values would be compared as text. ${reason} If that is meant, add ::VARCHAR to its name.`,
     );
+  }
+
+  /** DuckDB's cast knows no decimal comma and no groups, so try_cast would drop 1,25 as it drops n/a. */
+  private async checkCast(origin: Origin): Promise<void> {
+    const { numbers, name } = origin.column as MixedColumn;
+    if (!numbers) return;
+    const [{ records, where }, text] = [this.inputOf(origin), valueOf(origin.column)];
+    const [found] = await this.engine.rows<{ text: string }>(`
+      SELECT ${text} AS text FROM (${records.sql})
+      WHERE ${numbers.written(text)} <> trim(${text}) AND ${numbers.fits(text)} LIMIT 1`);
+    if (found)
+      throw new JobFailure(
+        "SqlError",
+        `The column ${quote(name)} holds ${quote(found.text)} in ${where}, which a cast does not read as that number. ` +
+          "First use replace() to remove the marks between thousands, and to turn a decimal comma into a point.",
+      );
   }
 
   private async checkParts(parts: readonly (readonly Copy[])[]): Promise<void> {

@@ -42,6 +42,8 @@ export interface Trace {
 export interface Uses {
   /** The doubtful columns that are sorted or compared by their text. */
   ordered: Set<Origin>;
+  /** The columns whose text is cast to a number as it stands. */
+  parsed: Set<Origin>;
   /** Each key by which records are grouped or paired, and for each of its parts the columns that meet in it. */
   keys: (readonly Copy[])[][];
 }
@@ -79,7 +81,7 @@ const HAS_OWN_SCALE = /^(count\w*|approx_count_distinct|sign|(str)?len(gth)?|\w*
 const nameOf = ({ qname, type }: Expression): string => qname?.path.at(-1) ?? type.replace("WINDOW_", "").toLowerCase();
 
 export class Tracer {
-  readonly uses: Uses = { ordered: new Set(), keys: [] };
+  readonly uses: Uses = { ordered: new Set(), parsed: new Set(), keys: [] };
   /** Below a table function, a column is named by the number of the operator that gives it. */
   protected readonly numbered = new Map<number | undefined, readonly Trace[]>();
 
@@ -98,6 +100,8 @@ export class Tracer {
       return { ...value, from, isFlag: value.from.length === 0 };
     }
     const given = this.arguments(expression, row);
+    if (type === "OPERATOR_CAST" && /INT|DECIMAL|FLOAT|DOUBLE/.test(expression.return_type?.id ?? ""))
+      for (const { origin } of given[0]?.copies ?? []) if (origin.column.doubt) this.uses.parsed.add(origin);
     if (type === "OPERATOR_CAST") return cast(expression, given[0] ?? UNKNOWN);
     if (["OPERATOR_COALESCE", "OPERATOR_TRY", "BOUND_UNNEST"].includes(type)) return merged(given);
 
