@@ -54,8 +54,9 @@ export async function claimAll(session: Session, claims: readonly Claim[]): Prom
       );
   }
   // What a script locks is not known, and the server cannot see that the two connections are one job's.
-  const shared = turns.filter((turn, i) => turn.table === SCRIPTS && turns[i - 1]?.lock === turn.lock);
-  for (const { database } of turns.filter(({ server }) => shared.some((turn) => turn.server === server)))
+  const scripts = turns.filter(({ table }) => table === SCRIPTS);
+  const shared = scripts.filter((turn) => scripts.some((other) => other !== turn && other.server === turn.server));
+  for (const { database } of shared)
     await database.execute(
       database.vendor === "postgres"
         ? `SET lock_timeout = '${LOCK_SECONDS}s'`
