@@ -14,6 +14,7 @@ describe("the samples of a quality step", () => {
     [{ type: "sql", condition: "Amount > id OR 'email' = '' -- email" }, [{ row: 2, id: 2, amount: -3 }]],
     [{ type: "sql", query: "SELECT * FROM data WHERE amount < 0" }, [{ amount: -3 }]],
     [{ type: "sql", query: "FROM data a, data b WHERE a.amount < 0 AND b.amount > 0" }, [{ amount: -3, amount_1: 5 }]],
+    [{ type: "sql", query: "FROM data JOIN (VALUES (1)) listed(id) USING (id)" }, [{ id: 1 }]],
     [{ type: "sql", query: "SELECT id, count(*) AS n FROM data GROUP BY 1 HAVING n > 1" }, [{ id: 2, n: 2 }]],
     [{ type: "wellFormed" }, [{ line: 5, error: "It should have 4 fields, but has 5." }]],
   ])("of %j hold only what failed", async (check, samples) => {

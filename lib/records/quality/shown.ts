@@ -52,7 +52,8 @@ async function namesIn({ engine }: Session, query: string): Promise<Set<string>>
   const [row] = await engine.rows<{ tree: string }>(`SELECT json_serialize_sql(${literal(query)})::VARCHAR AS tree`);
   const names = new Set<string>();
   JSON.parse(row?.tree ?? "{}", (key, value: unknown) => {
-    if (key === "column_names") for (const name of value as string[]) names.add(name.toLowerCase());
+    if (key === "column_names" || key === "using_columns")
+      for (const name of value as string[]) names.add(name.toLowerCase());
     return value;
   });
   return names;
