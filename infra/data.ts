@@ -4,7 +4,7 @@ import { Code } from "aws-cdk-lib/aws-lambda";
 import type { CfnFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
 import type { Variables } from "../functions/on-aws.ts";
-import { exchangePrefix, functionName } from "../lib/aws/names.ts";
+import { exchangePrefix, functionName, journalPrefix } from "../lib/aws/names.ts";
 import type { Network } from "../lib/network.ts";
 import { bucketProblems, bucketRights } from "./buckets.ts";
 import { withDuckDb } from "./data-code.ts";
@@ -34,7 +34,7 @@ export class DataFunction extends Construct {
     checkSettings(props);
     const { site, storage, island, role, network, buckets = {}, connections = {} } = props;
     for (const statement of bucketRights(site, buckets)) role.addToPolicy(statement);
-    storage.confine(role, exchangePrefix(island));
+    storage.confine(role, [exchangePrefix(island), journalPrefix(island)]);
 
     this.variables = {
       ...props.variables,

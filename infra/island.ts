@@ -1,7 +1,7 @@
 import type { Project } from "aws-cdk-lib/aws-codebuild";
 import { CompositePrincipal, PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
-import { arnOf, exchangePrefix, functionName, islandPrefix, machineRoleName } from "../lib/aws/names.ts";
+import { arnOf, exchangePrefix, functionName, islandPrefix, journalPrefix, machineRoleName } from "../lib/aws/names.ts";
 import type { IslandFunction } from "../lib/aws/names.ts";
 import type { IslandConfig } from "../lib/config.ts";
 import { DataFunction } from "./data.ts";
@@ -43,7 +43,7 @@ export class Island extends Construct {
 
     const services = ["lambda", "codebuild"].map((service) => new ServicePrincipal(`${service}.amazonaws.com`));
     this.jobRole = new Role(this, "JobRole", { assumedBy: new CompositePrincipal(...services) });
-    this.jobRole.addToPolicy(storage.objects([exchangePrefix(island)]));
+    this.jobRole.addToPolicy(storage.objects([exchangePrefix(island), journalPrefix(island)]));
     const resources = Object.values(secrets);
     if (resources.length > 0)
       this.jobRole.addToPolicy(new PolicyStatement({ actions: ["secretsmanager:GetSecretValue"], resources }));

@@ -78,8 +78,8 @@ export class Storage extends Construct {
   }
 
   /** Keeps a role out of the rest of the bucket, whatever else it is granted. */
-  confine(role: IRole, prefix: string): void {
-    const notResources = [this.bucket.arnForObjects(`${prefix}*`)];
+  confine(role: IRole, prefixes: readonly string[]): void {
+    const notResources = prefixes.map((prefix) => this.bucket.arnForObjects(`${prefix}*`));
     this.bucket.addToResourcePolicy(
       new PolicyStatement({ effect: Effect.DENY, principals: [role], actions: ["s3:*"], notResources }),
     );

@@ -26,3 +26,21 @@ describe("a retry appends nothing twice", () => {
     expect(s3.text("real/out.csv")).toBe("id\n1\n2\n");
   });
 });
+
+test("a retry does not give its other targets a source that has changed", async () => {
+  const { job, attempts, counts } = await onStandIn({ connections }, { refused: "a.duckdb" });
+  const change = () => job("sql", { query: "FROM range(5, 7) r(id)", to: "s3://lake/in.csv" });
+  expect(await attempts("dataflow", appendingGraph("t", "a", "b"), change)).toEqual(["WriteError", "PartlyCommitted"]);
+  expect(await counts("t", "a", "b")).toEqual([undefined, 2, 2]);
+});
+
+test.for([
+  ["refused", "OK"],
+  ["unanswered", "CommitUnknown"],
+])("after a write was %s and another job has changed the file, a retry ends %s", async ([fault, outcome]) => {
+  const { job, attempts, counts } = await onStandIn({ connections }, { [fault]: "a.duckdb" });
+  const other = () => job("sql", { connection: "a", query: "CREATE TABLE other (id INTEGER)" });
+  const settings = { from: "s3://lake/in.csv", to: { connection: "a", table: "t" } };
+  expect(await attempts("sync", settings, other)).toEqual(["WriteError", outcome]);
+  expect((await counts("t", "a"))[0]).toBe(2);
+});

@@ -37,7 +37,8 @@ test("only its own job role reaches an island's bucket", () => {
   expect([...holders("acme-lake")]).toEqual([JOB_ROLE]);
 });
 
-test("Stepyard's bucket denies a job role all but its hand-over prefix", () => {
+test("Stepyard's bucket denies a job role all but its hand-over prefix and its journals", () => {
+  const prefixesOf = (island) => ["exchange", "journal"].map((each) => `arn:aws:s3:::stepyard/${each}/${island}/*`);
   const denials = all("AWS::S3::BucketPolicy")[0].PolicyDocument.Statement.filter(({ NotResource }) => NotResource);
   expect(
     denials.map(({ Effect, Action, Principal, NotResource }) => [
@@ -46,8 +47,8 @@ test("Stepyard's bucket denies a job role all but its hand-over prefix", () => {
       ...resolve([Principal.AWS, NotResource]),
     ]),
   ).toEqual([
-    ["Deny", "s3:*", JOB_ROLE, "arn:aws:s3:::stepyard/exchange/test/*"],
-    ["Deny", "s3:*", expect.stringContaining("SIslandotherJobRole"), "arn:aws:s3:::stepyard/exchange/other/*"],
+    ["Deny", "s3:*", JOB_ROLE, prefixesOf("test")],
+    ["Deny", "s3:*", expect.stringContaining("SIslandotherJobRole"), prefixesOf("other")],
   ]);
 });
 

@@ -62,7 +62,10 @@ describe("islands", () => {
       new Set(["s3", "logs", "secretsmanager"]),
     );
     const onOwnBucket = statements.filter(({ Resource }) => JSON.stringify(Resource).includes("StorageBucket"));
-    expect(onOwnBucket.map(({ Resource }) => Resource["Fn::Join"][1][1])).toEqual(["/exchange/test/*"]);
+    expect(onOwnBucket.flatMap(({ Resource }) => Resource).map((each) => each["Fn::Join"][1][1])).toEqual([
+      "/exchange/test/*",
+      "/journal/test/*",
+    ]);
   });
 
   test("only its own island may call a granted function", () => {

@@ -84,6 +84,11 @@ export function exchangePrefix(island: string): string {
   return `${EXCHANGE}${island}/`;
 }
 
+/** What record jobs have committed. The job role writes it, and it lasts as long as its run, which may be rerun. */
+export function journalPrefix(island: string): string {
+  return `journal/${island}/`;
+}
+
 /** Lambda cannot stop a function, so the data function looks here for word that its job is no longer wanted. */
 export function stopPrefix(island: string): string {
   return `${exchangePrefix(island)}stop/`;

@@ -27,7 +27,8 @@ export class DuckDbFile implements Database {
     const { engine, files } = session;
     const claim = await FileClaim.on(session, url, purpose);
     return session.transaction(`duckdb ${files.idOf(url)}`, async () => {
-      const [original, copy] = [await (purpose === "read" ? files.open(url) : files.find(url)), files.scratch()];
+      const [original, copy] = [await files.find(url), files.scratch()];
+      if (original === undefined && purpose === "read") throw files.missing(url);
       if (original !== undefined) {
         if (existsSync(`${await realpath(original)}.wal`))
           throw new JobFailure(

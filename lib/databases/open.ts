@@ -1,3 +1,4 @@
+import { digest } from "../aws/names.ts";
 import type { Connection } from "../connections.ts";
 import { quote } from "../definition/problems.ts";
 import { JobFailure } from "../jobs/job.ts";
@@ -32,7 +33,9 @@ export async function openDatabase(session: Session, name: string, purpose: "rea
   const secret = await readSecret(tools.services, request.island, connection.secret);
   const login = await loginFrom(secret, connection.secret);
   // Two names for one login share a transaction, or each could wait for the other's locks.
-  return session.transaction<Database>(`login ${JSON.stringify(login)}`, async () => {
+  // The journal stores this name, so it tells nothing of the secret, and outlasts a change of the password.
+  const id = digest(JSON.stringify([login.host, login.port, login.user, login.database]), 32);
+  return session.transaction<Database>(`login ${id}`, async () => {
     const redactor = new Redactor(login.password ? [login.password] : []);
     const place = { session, name, login, redact: (text: string) => redactor.redact(text) };
     return login.vendor === "postgres"

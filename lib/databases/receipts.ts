@@ -38,6 +38,10 @@ export async function hasCommitted(session: Session, database: Database, receipt
   }
 }
 
-/** MySQL answered, and said no. */
-export const isRefusal = (error: unknown): boolean =>
-  /^ER_(?!CONNECTION_KILLED|QUERY_INTERRUPTED|SERVER_SHUTDOWN)/.test(String((error as { code?: string }).code));
+/** MySQL, S3 or the disk answered, and said no. */
+export function isRefusal(error: unknown): boolean {
+  const { code, syscall, cause } = error as NodeJS.ErrnoException;
+  const status = (cause as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode ?? 0;
+  const isMySqls = /^ER_(?!CONNECTION_KILLED|QUERY_INTERRUPTED|SERVER_SHUTDOWN)/.test(String(code));
+  return isMySqls || syscall === "rename" || (status >= 400 && status < 500) || status === 503;
+}

@@ -20,11 +20,12 @@ import { createdAs, widen } from "./widening.ts";
 export async function readDatabase(session: Session, source: DatabaseSource, isRehearsal = false): Promise<Records> {
   const database = await openDatabase(session, source.connection, "read");
   const query = queryOf(session, database, source);
-  if (database.vendor === "duckdb" && "table" in source && !isRehearsal) {
-    const name = database.nameOf(tableNameOf(session, source.table, database.vendor));
-    if (await hasLongRows(session.engine, name)) return readInSlices(session, name);
-  }
-  return database.read(isRehearsal ? `SELECT * FROM (${query}) q LIMIT 0` : query);
+  if (isRehearsal) return database.read(`SELECT * FROM (${query}) q LIMIT 0`);
+  const name = "table" in source ? database.nameOf(tableNameOf(session, source.table, database.vendor)) : undefined;
+  const isLong = database.vendor === "duckdb" && name !== undefined && (await hasLongRows(session.engine, name));
+  const records = await (isLong ? readInSlices(session, name) : database.read(query));
+  session.sources.push({ database, records });
+  return records;
 }
 
 export function queryOf(session: Session, database: Database, source: DatabaseSource): string {

@@ -1,16 +1,18 @@
+import { digest } from "../aws/names.ts";
 import { hasCommitted, isRefusal, isServer, prepare } from "../databases/receipts.ts";
 import { JobFailure } from "../jobs/job.ts";
 import { refuseIfStopped } from "../jobs/stop-word.ts";
 import type { StagedFile } from "./job-files.ts";
 import { readJournal, writeJournal } from "./journal.ts";
-import type { JournalEntry } from "./journal.ts";
+import type { JournalEntry, Pending } from "./journal.ts";
 import type { Session, Transaction } from "./session.ts";
 
 /** A commit that adds to what was there, and so must not happen twice. */
 interface Part {
   name: string;
-  url?: string;
-  receipt(): Promise<string | undefined>;
+  /** The job has taken records from it. */
+  isSource: boolean;
+  evidence(): Promise<Omit<Pending, "name">>;
   commit(): Promise<void>;
 }
 
@@ -21,18 +23,29 @@ export class AlreadyCommitted extends Error {
   }
 }
 
+const REMEDY =
+  "Look at the targets. Then rerun with this step marked OK, or from this step to write all of them again.";
+
+const unknownCommit = (): JobFailure =>
+  new JobFailure(
+    "CommitUnknown",
+    `An earlier attempt got no answer to a commit, and nothing shows whether it happened. To try again could write the records twice. ${REMEDY}`,
+  );
+
 /**
  * Commits a job's files and databases, which cannot be done at one stroke. All that may fail comes first. Then:
  *
  *   1. files that the job only replaces. A retry replaces them again, which does no harm.
- *   2. databases, in the reverse of the order in which they were opened, and then files that the job has also read. So a
- *      source gives up its records only after its target has them.
+ *   2. its other targets.
+ *   3. those that are also its sources, and so give up their records only after the others have them.
  *
- * Each commit of the second kind is noted in the journal, before and after. A retry leaves out those that happened.
+ * Each commit after the first kind is noted in the journal, before and after. A retry leaves out those that happened.
  */
 export class Committer {
   private done: string[] = [];
   private earlier?: JournalEntry;
+  /** An earlier attempt's commit whose outcome is not known yet. */
+  private pending?: Pending;
 
   constructor(private readonly session: Session) {}
 
@@ -41,22 +54,20 @@ export class Committer {
     const { request, tools, files } = this.session;
     this.earlier = await readJournal(request, tools);
     this.done = this.earlier?.done ?? [];
-    const { url, receipt } = this.earlier?.pending ?? {};
-    const path = url === undefined ? undefined : await files.find(url);
-    this.settle(path !== undefined && (await files.digestOf(path)) === receipt);
+    this.pending = this.earlier?.pending;
+    const { url, receipt, before, isRefused } = this.pending ?? {};
+    if (url === undefined) return !this.pending || isRefused ? this.settle(false) : undefined;
+    // S3's client sends a request again by itself, so even a refusal may follow a success.
+    const now = await files.digestOf(await files.find(url));
+    if (now !== receipt && now !== before && !isRefused) throw unknownCommit();
+    this.settle(now === receipt);
   }
 
   /** To be called before a transaction is used. */
   async check(name: string, transaction: Transaction): Promise<void> {
-    const pending = this.earlier?.pending;
-    if (pending?.name !== name || !isServer(transaction)) return;
-    const outcome = await hasCommitted(this.session, transaction, pending.receipt);
-    if (outcome === undefined)
-      throw new JobFailure(
-        "CommitUnknown",
-        "An earlier attempt got no answer to its commit, and the server cannot say whether it happened. To try again " +
-          "could write the records twice. Look at the table, and then rerun with this step marked OK, or from this step.",
-      );
+    if (this.pending?.name !== name || !isServer(transaction)) return;
+    const outcome = await hasCommitted(this.session, transaction, this.pending.receipt);
+    if (outcome === undefined) throw unknownCommit();
     this.settle(outcome);
   }
 
@@ -65,59 +76,96 @@ export class Committer {
   }
 
   async commit(transactions: ReadonlyMap<string, Transaction>, result: unknown): Promise<void> {
-    const { files, request, tools } = this.session;
+    const { files, request, tools, sources } = this.session;
+    // Its connection now leads elsewhere.
+    if (this.pending) throw unknownCommit();
     const staged = new Set<StagedFile>();
     const show = async (file: StagedFile): Promise<void> => {
       await file.commit();
       staged.delete(file);
     };
-    const partOf = (file: StagedFile): Part => ({
-      name: file.name,
-      url: file.url,
-      receipt: () => files.digestOf(file.path),
-      commit: () => show(file),
-    });
+    const isSource = (name: string): boolean => sources.some(({ database }) => database === transactions.get(name));
     try {
       for await (const file of files.stageAll()) staged.add(file);
-      const [parts, others]: [Part[], Transaction[]] = [[], []];
-      const rest = new Set(staged);
+      const [parts, others, replaced]: [Part[], Transaction[], StagedFile[]] = [[], [], []];
       for (const [name, transaction] of transactions) {
         const changes = isServer(transaction) ? await prepare(this.session, transaction) : undefined;
-        const file = [...rest].find((each) => name === `duckdb ${each.name}`);
+        const commit = (): Promise<void> => transaction.commit();
         if (changes)
-          parts.unshift({ name, receipt: () => Promise.resolve(changes.receipt), commit: () => transaction.commit() });
+          parts.unshift({ name, isSource: isSource(name), evidence: () => Promise.resolve(changes), commit });
         else others.push(transaction);
-        if (file && rest.delete(file)) parts.unshift(partOf(file));
       }
+      for (const file of staged) {
+        const { name, url, path, original } = file;
+        if (file.isRepeatable) replaced.push(file);
+        else
+          parts.unshift({
+            name,
+            isSource: files.sources.has(name) || isSource(`duckdb ${name}`),
+            evidence: async () => ({
+              url,
+              receipt: await files.digestOf(path),
+              before: await files.digestOf(original),
+            }),
+            commit: () => show(file),
+          });
+      }
+      parts.sort((a, b) => Number(a.isSource) - Number(b.isSource));
+      const isDivided = this.isNoted && (parts.length > 1 || this.done.length > 0);
+      const work = isDivided ? await this.digestOfWork(transactions) : undefined;
+      if (this.done.length > 0 && work !== this.earlier?.work)
+        throw new JobFailure(
+          "PartlyCommitted",
+          `An earlier attempt has committed some of this job's targets, and a source or a connection has changed since. The other targets would get other records. ${REMEDY}`,
+        );
       await refuseIfStopped(tools.services, request);
       tools.signal.throwIfAborted();
       for (const transaction of others) await transaction.commit();
-      for (const file of rest) {
-        if (file.isRepeatable) await show(file);
-        else parts.push(partOf(file));
-      }
-      await this.commitOnce(parts, result);
+      for (const file of replaced) await show(file);
+      await this.commitOnce(parts, result, work);
     } finally {
       await Promise.allSettled([...staged].map((file) => file.discard()));
     }
   }
 
-  private async commitOnce(parts: readonly Part[], result: unknown): Promise<void> {
+  private get isNoted(): boolean {
+    return this.session.request.journal !== undefined && !this.session.isRepeatable;
+  }
+
+  /** Of what was read and not of what is written, which may hold the time or a random id. */
+  private async digestOfWork(transactions: ReadonlyMap<string, Transaction>): Promise<string> {
+    const { engine, files, sources } = this.session;
+    const facts = [...transactions.keys()];
+    for (const path of files.sources.values()) facts.push(await files.digestOf(path));
+    for (const { records } of sources)
+      facts.push(
+        JSON.stringify(await engine.rows(`SELECT sum(hash(*COLUMNS(*)))::VARCHAR AS h FROM (${records.sql})`)),
+      );
+    return digest(JSON.stringify(facts.sort()), 32);
+  }
+
+  private async commitOnce(parts: readonly Part[], result: unknown, work?: string): Promise<void> {
     const { request, tools, isRepeatable } = this.session;
-    const isNoted = request.journal !== undefined && !isRepeatable;
     const text = JSON.stringify(result ?? null);
-    const entry = { parts: parts.map(({ name }) => name), result: tools.redact(text) === text ? text : undefined };
-    const note = async (pending?: JournalEntry["pending"]): Promise<void> => {
-      if (isNoted) await writeJournal(request, tools, { ...entry, done: this.done, pending });
+    const entry = {
+      parts: parts.map(({ name }) => name),
+      work,
+      result: tools.redact(text) === text ? text : undefined,
+    };
+    const note = async (pending?: Pending): Promise<void> => {
+      if (this.isNoted) await writeJournal(request, tools, { ...entry, done: this.done, pending });
     };
     const left = parts.filter(({ name }) => !this.isDone(name));
-    if (left.length < parts.length) tools.log("What an earlier attempt has committed is not written again.\n");
+    if (this.done.length > 0) tools.log("What an earlier attempt has committed is not written again.\n");
     for (const part of left) {
-      if (isNoted) await note({ name: part.name, url: part.url, receipt: await part.receipt() });
+      const pending = { name: part.name, ...(this.isNoted && (await part.evidence())) };
+      let isSent = false;
       try {
+        await note(pending);
+        isSent = true;
         await part.commit();
       } catch (error) {
-        if (isRefusal(error)) await note().catch(() => undefined);
+        if (!isSent || isRefusal(error)) await note({ ...pending, isRefused: true }).catch(() => undefined);
         if (this.done.length > 0 && !isRepeatable)
           tools.log(
             "Another of this job's targets has been committed. A retry leaves it out, but a new run writes it again.\n",
@@ -133,8 +181,9 @@ export class Committer {
   /** Takes in what became of the pending commit. */
   private settle(hasHappened: boolean): void {
     if (!this.earlier) return;
-    const { parts, pending, result } = this.earlier;
-    if (pending && hasHappened) this.done.push(pending.name);
+    const { parts, result } = this.earlier;
+    if (this.pending && hasHappened) this.done.push(this.pending.name);
+    this.pending = undefined;
     if (!parts.every((name) => this.isDone(name))) return;
     if (result !== undefined) throw new AlreadyCommitted(JSON.parse(result));
     throw new JobFailure(

@@ -14,6 +14,8 @@ export interface StagedFile extends Staged {
   url: string;
   /** Where its new content is. */
   path: string;
+  /** Where its old content is, if the job has read that. */
+  original?: string;
   /** A retry may write it again. That is not so if the job has read it, since the new content may add to the old. */
   isRepeatable: boolean;
 }
@@ -23,6 +25,8 @@ export interface StagedFile extends Staged {
  * What the job writes stays there until the job has succeeded.
  */
 export class JobFiles {
+  /** The paths of the files that the job has taken records from, by their ids. Its own work is not among them. */
+  readonly sources = new Map<string, string>();
   private count = 0;
   private readonly readable = new Map<string, Promise<string | undefined>>();
   /** The ETag of each object that was read, or null for one that was looked for in vain. */
@@ -59,9 +63,14 @@ export class JobFiles {
 
   async open(url: string): Promise<string> {
     const path = await this.find(url);
-    if (path !== undefined) return path;
+    if (path === undefined) throw this.missing(url);
+    if (!this.written.has(this.idOf(url))) this.sources.set(this.idOf(url), path);
+    return path;
+  }
+
+  missing(url: string): JobFailure {
     const place = this.placeOf(url);
-    throw new JobFailure("FileNotFound", `There is no file ${"path" in place ? place.path : url}.`);
+    return new JobFailure("FileNotFound", `There is no file ${"path" in place ? place.path : url}.`);
   }
 
   /** Makes the scratch file at `path` the content of `url`, once the job has succeeded. */
@@ -75,12 +84,13 @@ export class JobFiles {
       const staged = await ("path" in place
         ? stageLocally(path, place.path)
         : this.stageInS3(path, place, this.seen.get(id)));
-      yield { ...staged, name: id, url, path, isRepeatable };
+      yield { ...staged, name: id, url, path, original: await this.readable.get(id), isRepeatable };
     }
   }
 
-  /** The SHA-256 of a file in the scratch folder. */
-  async digestOf(path: string): Promise<string> {
+  /** The SHA-256 of a file in the scratch folder, or an empty text for no file. */
+  async digestOf(path?: string): Promise<string> {
+    if (path === undefined) return "";
     const hash = createHash("sha256");
     for await (const chunk of createReadStream(path, { signal: this.tools.signal })) hash.update(chunk as Buffer);
     return hash.digest("hex");

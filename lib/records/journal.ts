@@ -5,12 +5,26 @@ const entrySchema = z.object({
   /** The names of the files and transactions that must not be committed twice, in the order of their commits. */
   parts: z.array(z.string()),
   done: z.array(z.string()),
-  /** A commit that was sent and not answered. `receipt` may show whether it happened. */
-  pending: z.object({ name: z.string(), url: z.string().optional(), receipt: z.string().optional() }).optional(),
+  /** A commit that was sent, and not answered with success. */
+  pending: z
+    .object({
+      name: z.string(),
+      /** Of a file. */
+      url: z.string().optional(),
+      /** A file's digest after the commit, or a transaction's id. */
+      receipt: z.string().optional(),
+      /** A file's digest before the commit. */
+      before: z.string().optional(),
+      isRefused: z.boolean().optional(),
+    })
+    .optional(),
+  /** A digest of what the job read and where it wrote, if there are several parts. */
+  work: z.string().optional(),
   /** What the job's work gave, as JSON. Absent if that holds a secret. */
   result: z.string().optional(),
 });
 export type JournalEntry = z.output<typeof entrySchema>;
+export type Pending = NonNullable<JournalEntry["pending"]>;
 
 /** To a role that may not list the bucket, S3 calls a missing object AccessDenied. */
 const MISSING = ["NoSuchKey", "AccessDenied"];

@@ -8,7 +8,7 @@ import type { JobRequest, JobTools } from "../jobs/job.ts";
 import { AlreadyCommitted, Committer } from "./commit.ts";
 import { Engine, QueryFailure } from "./engine.ts";
 import { JobFiles } from "./job-files.ts";
-import type { Column } from "./records.ts";
+import type { Column, Records } from "./records.ts";
 import type { Source, Target } from "./schema.ts";
 
 /** Work in a database that others see only after its commit. */
@@ -26,6 +26,8 @@ export class Session {
   isRepeatable = false;
   /** The columns that have been read as text though they look like numbers. */
   readonly doubts: Column[] = [];
+  /** What the job has taken from databases. */
+  readonly sources: { database: Transaction; records: Records }[] = [];
   private readonly transactions = new Map<string, Promise<Transaction>>();
   private readonly begun = new Map<string, Transaction>();
   private readonly committer: Committer = new Committer(this);

@@ -1,4 +1,4 @@
-import { exchangePrefix } from "../aws/names.ts";
+import { journalPrefix } from "../aws/names.ts";
 import { executeJob, passTimeout } from "../jobs/execute.ts";
 import { JobFailure, onlyJobFailure } from "../jobs/job.ts";
 import type { JobRequest, JobResult } from "../jobs/job.ts";
@@ -70,7 +70,7 @@ function requestOf(
   const seconds = secondsOf(services, run, unit) ?? 60;
   const { type, runsIn } = jobTypeNamed(unit.step.job?.type);
   // A rerun that takes up the same work shares the journal of the run that first tried it.
-  const key = `${exchangePrefix(run.item.island)}${firstTry ?? run.item.id}/journal/${pathOf(nameOf(unit))}`;
+  const key = `${journalPrefix(run.item.island)}${firstTry ?? run.item.id}/${pathOf(nameOf(unit))}`;
   return {
     type,
     ...originOf(run, unit.step),

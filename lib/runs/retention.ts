@@ -1,4 +1,4 @@
-import { dataPrefix, exchangePrefix } from "../aws/names.ts";
+import { dataPrefix, exchangePrefix, journalPrefix } from "../aws/names.ts";
 import type { Key } from "../aws/table.ts";
 import type { StoredText } from "../catalog/stored-text.ts";
 import type { Services } from "../services.ts";
@@ -106,7 +106,7 @@ async function remove(services: Services, note: EndedItem, isInTime: () => boole
     await Promise.all(items.map(removeItem));
   }
   // No item names a result that came too late to count, or whose function died before it could say so.
-  for (const prefix of island ? [`${dataPrefix(island)}runs/${id}/`, `${exchangePrefix(island)}${id}/`] : [])
-    if (!(await aws.objects.removeAll(prefix, isInTime))) return false;
+  for (const prefix of island ? [`${dataPrefix(island)}runs/`, exchangePrefix(island), journalPrefix(island)] : [])
+    if (!(await aws.objects.removeAll(`${prefix}${id}/`, isInTime))) return false;
   return true;
 }

@@ -71,15 +71,55 @@ describe("a retry appends nothing twice", () => {
   });
 });
 
-test.for(["postgres", "mysql"])("rows that %s deletes are not lost if their file is refused", async (connection) => {
+test.for(
+  ["postgres", "mysql", "duck"].flatMap((connection) => ["replace", "append"].map((mode) => [connection, mode])),
+)("rows that %s deletes are not lost if their file is refused in a %s", async ([connection, mode]) => {
   const { table } = newTable();
   const { job, attempts, counts } = await onStandIn(grantsFor(), { refused: "out.csv" });
   await job("sync", { from: "s3://lake/in.csv", to: { connection, table } });
-  const settings = { connection, query: `DELETE FROM ${table} RETURNING id`, to: "s3://lake/out.csv" };
+  const settings = { connection, query: `DELETE FROM ${table} RETURNING id`, to: "s3://lake/out.csv", mode };
   expect([await attempts("sql", settings), await counts(table, connection)]).toEqual([
     ["WriteError", "OK"],
     [0, 2],
   ]);
+});
+
+test("rows that are moved out of a DuckDB file are not lost if their server fails to commit", async () => {
+  const { table } = newTable();
+  const { job, attempts, counts } = await onStandIn(
+    grantsFor({ postgres: await breakingAtCommit(servers.postgres, false) }),
+  );
+  await job("sync", { from: "s3://lake/in.csv", to: { connection: "duck", table } });
+  const to = { connection: "postgres", table };
+  const settings = { connection: "duck", query: `DELETE FROM ${table} RETURNING id`, to, mode: "append" };
+  expect(await attempts("sql", settings)).toEqual(["SqlError", "OK"]);
+  expect(await counts(table, "duck", "postgres")).toEqual([0, 2, undefined]);
+});
+
+test("a retry deletes no rows that its committed target lacks", async () => {
+  const { table } = newTable();
+  const direct = await onStandIn(grantsFor());
+  const add = () => direct.job("sync", { from: "s3://lake/in.csv", to: { connection: "postgres", table } });
+  await add();
+  const { attempts } = await onStandIn(grantsFor({ postgres: await breakingAtCommit(servers.postgres, false) }));
+  const to = { connection: "mysql", table };
+  const settings = { connection: "postgres", query: `DELETE FROM ${table} RETURNING id`, to, mode: "append" };
+  expect(await attempts("sql", settings, add)).toEqual(["SqlError", "PartlyCommitted"]);
+  expect(await direct.counts(table, "postgres", "mysql")).toEqual([4, 2, undefined]);
+});
+
+test("what a MySQL procedure or function has written is not written again, and the journal holds no login", async () => {
+  const { table } = newTable();
+  const { job, attempts, counts, notes } = await onStandIn(grantsFor());
+  const query = `CREATE TABLE ${table} (id INTEGER); CREATE PROCEDURE p${table}() INSERT INTO ${table} VALUES (1);
+    CREATE FUNCTION f${table}() RETURNS INTEGER BEGIN INSERT INTO ${table} VALUES (2); RETURN 1; END`;
+  await job("sql", { connection: "mysql", query });
+  for (const query of [`CALL p${table}()`, `SELECT f${table}() AS n`]) {
+    notes.clear();
+    expect(await attempts("sql", { connection: "mysql", query })).toEqual(["OK", "OK"]);
+  }
+  expect((await counts(table, "mysql"))[0]).toBe(2);
+  expect(notes.get("work")).not.toMatch(/s3cret|tester/);
 });
 
 test("a deferred constraint fails the job before any file shows", async () => {

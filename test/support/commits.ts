@@ -48,11 +48,14 @@ export async function onStandIn(grants, { refused, unanswered } = {}) {
   return {
     s3,
     job,
-    /** The outcomes of an attempt and its retry. */
-    async attempts(type, settings) {
+    notes,
+    /** The outcomes of an attempt and its retry, with `meanwhile` between them. */
+    async attempts(type, settings, meanwhile?) {
       const outcomes = [];
-      for (const isRetry of [false, true])
+      for (const isRetry of [false, true]) {
+        if (isRetry) await meanwhile?.();
         outcomes.push((await job(type, settings, { journal: { key: "work", isRetry } })).error?.name ?? "OK");
+      }
       return outcomes;
     },
     /** The records in the table on each connection, and in `out.csv`. */
