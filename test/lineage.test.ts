@@ -228,3 +228,39 @@ test("a computed amount has the same type in Parquet whatever the day holds", as
   for (const rows of ["a,10.50\n", "a,1.125\n", "a,7\n", ""])
     expect(await typesFor(rows)).toEqual(["DECIMAL(38,18)", "DECIMAL(38,18)", "BIGINT", "DECIMAL(38,2)"]);
 });
+
+describe("a median of undeclared decimals", () => {
+  const more = { files: { "in.csv": "v,day\n1.5,2026-01-01\n2.0,2026-01-03\n" } };
+
+  test.each([
+    ["median(v)", { "median(v)": 1.75 }],
+    ["median(DISTINCT v) FILTER (v > 0) AS m, mad(v) AS d", { m: 1.75, d: 0.25 }],
+    ["quantile_cont(v, [0.25]) OVER () AS m", { m: [1.625] }],
+    ["percentile_cont(0.25) WITHIN GROUP (ORDER BY v DESC) AS m", { m: 1.875 }],
+  ])("is not cut in %s", async (list, row) => {
+    const { output, error } = await runJob("sql", { query: `SELECT ${list} FROM 'in.csv'` }, more);
+    expect(error ?? output.rows[0]).toEqual(row);
+  });
+
+  test("is refused where it cannot be made exact", async () => {
+    const { error } = await runJob("sql", { query: "SELECT median(v), median(day) FROM 'in.csv'" }, more);
+    expect(error?.message).toMatch(/would be cut/);
+  });
+
+  test.each([
+    { type: "AGGREGATE", set: { m: "median(v)" } },
+    { type: "SQL", query: "SELECT median(v) AS m FROM in0" },
+  ])("is not cut in %j", async (node) => {
+    const nodes = [
+      { id: "a", type: "FLAT_FILE_READER", fileURL: "in.csv" },
+      { id: "b", ...node },
+      { id: "c", type: "OUTPUT_PORT" },
+    ];
+    const edges = [
+      { from: "a", to: "b" },
+      { from: "b", to: "c" },
+    ];
+    const { output, error } = await runJob("dataflow", { nodes, edges }, more);
+    expect(error ?? output.records).toEqual([{ m: 1.75 }]);
+  });
+});

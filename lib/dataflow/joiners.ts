@@ -6,6 +6,7 @@ import { isFloat, scaleOf } from "../records/interpret.ts";
 import { checkKey } from "../records/key-spellings.ts";
 import type { CopiedColumn } from "../records/key-spellings.ts";
 import { Lineage } from "../records/lineage/lineage.ts";
+import { withNamesOf } from "../records/lineage/medians.ts";
 import type { MixedColumn } from "../records/number-texts.ts";
 import {
   areAlike,
@@ -190,8 +191,8 @@ export async function query(work: Work, node: NodeOf<"SQL">, inputs: ReadonlyMap
   }
   const queryOn = (ctes: readonly string[]): string =>
     `${ctes.length > 0 ? `WITH ${ctes.join(", ")} ` : ""}FROM ${enclosed(filled)}`;
-  const annotate = await lineage.check(queryOn(standIns));
-  const sql = queryOn(tables);
+  const { annotate, mend } = await lineage.check(queryOn(standIns));
+  const sql = await withNamesOf(engine, queryOn(tables), mend(queryOn(tables)));
   const columns = annotate(await engine.describe(sql));
   checkNames(
     columns.map(({ name }) => name),

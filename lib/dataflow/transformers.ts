@@ -176,8 +176,9 @@ export async function compute(
 ): Promise<Records> {
   const list = defined.map(({ column, sql, source }) => (source ? `${valueOf(source)} AS ${ident(column.name)}` : sql));
   const queryOn = (from: string): string => `SELECT ${list.join(", ")} FROM ${from} ${grouping}`;
-  const annotate = await checkQuery(work.session.engine, input, ITS_INPUT, queryOn);
-  const { sql, columns } = await select(work, defined, `FROM (${input.sql}) ${grouping}`);
+  const { annotate, mend } = await checkQuery(work.session.engine, input, ITS_INPUT, queryOn);
+  const mended = defined.map((each) => ({ ...each, sql: mend(each.sql) }));
+  const { sql, columns } = await select(work, mended, `FROM (${input.sql}) ${grouping}`);
   return { sql, columns: annotate(columns).map((made, i) => (defined[i]?.source ? (columns[i] as Column) : made)) };
 }
 

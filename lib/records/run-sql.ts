@@ -15,6 +15,7 @@ import { parseDocument } from "../jobs/output.ts";
 import { maySort } from "./bulk.ts";
 import { listOf } from "./json-writer.ts";
 import { Lineage } from "./lineage/lineage.ts";
+import { withNamesOf } from "./lineage/medians.ts";
 import { findColumn } from "./records.ts";
 import type { Source } from "./schema.ts";
 import { withSession } from "./session.ts";
@@ -118,8 +119,9 @@ async function runScript(
     }
     return outcome;
   };
-  const inDuckDb = async (sql: string, wanted: Wanted): Promise<Outcome> => {
-    const annotate = await lineage.check(sql);
+  const inDuckDb = async (written: string, wanted: Wanted): Promise<Outcome> => {
+    const { annotate, mend } = await lineage.check(written);
+    const sql = await withNamesOf(engine, written, mend(written));
     // The rows go to their target without being held on the way. The columns of a PIVOT are known only once it has run.
     const { changed, records } =
       !database && wanted === "all" && isQuery(sql, vendor) && !wordsOf(sql, vendor).includes("pivot")

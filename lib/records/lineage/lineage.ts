@@ -9,6 +9,7 @@ import type { MixedColumn } from "../number-texts.ts";
 import { EMPTY_TYPE, ident, isNumeric, MARK, valueOf, visible } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import { mayMisorder, misorderOf } from "../text-order.ts";
+import { withFloatMedians } from "./medians.ts";
 import { PlanTracer } from "./operators.ts";
 import type { Tables } from "./operators.ts";
 import { planOf, withMarkedCasts } from "./plan.ts";
@@ -24,6 +25,14 @@ interface Input {
 
 /** Adds to the columns of a statement's result what is known of those that they come from. */
 export type Annotate = (columns: readonly Column[]) => CopiedColumn[];
+
+export interface Checked {
+  annotate: Annotate;
+  /** Turns the statement, or an expression of it, into what is to be run. */
+  mend: (sql: string) => string;
+}
+
+const asItIs = (sql: string): string => sql;
 
 /**
  * Checks users' SQL against what the readers know of its inputs, and DuckDB does not. DuckDB refuses to add up a column
@@ -78,28 +87,43 @@ export class Lineage {
   }
 
   /** To be called for each statement of a script, just before it runs. */
-  async check(statement: string): Promise<Annotate> {
+  async check(statement: string, mend = asItIs): Promise<Checked> {
     checkAllowed(statement);
     const isOfNote = ({ doubts, isScaleOpen, from }: Trace): boolean =>
       doubts.length > 0 ||
       isScaleOpen ||
       from.some(({ column }) => column.isInferred ?? column.steadyType ?? column.type === "JSON");
-    const sql = innermost(statement);
+    const sql = innermost(mend(statement));
     const words = wordsOf(sql, "duckdb");
     // SUMMARIZE shows each column's type beside its least value.
-    if (words[0] === "summarize" || ![...this.marked.values()].some(isOfNote)) return (columns) => [...columns];
+    if (words[0] === "summarize" || ![...this.marked.values()].some(isOfNote))
+      return { mend, annotate: (columns) => [...columns] };
 
     const plan = await this.withStandIns(() => this.planOf(sql, words));
     if (!plan) {
       const isScaleOpen = [...this.marked.values()].some((trace) => trace.isScaleOpen);
-      return (columns) => columns.map((column) => this.annotated(column, { ...UNKNOWN, isScaleOpen }));
+      return {
+        mend,
+        annotate: (columns) => columns.map((column) => this.annotated(column, { ...UNKNOWN, isScaleOpen })),
+      };
     }
     const tracer = new PlanTracer(this.marked, this.tables);
     const row = tracer.rowOf(plan);
+    const { medians } = tracer.uses;
+    if (medians.has("open")) {
+      if (mend === asItIs && !medians.has("other")) return this.check(statement, withFloatMedians);
+      throw new JobFailure(
+        "SqlError",
+        "A median or quantile would be cut to the decimal places of its column. Cast the column, as in median(amount::DOUBLE).",
+      );
+    }
     await this.checkUses(tracer.uses);
     // A PIVOT may have more columns than its plan, and the rest are like the last.
     const last = words.includes("pivot") ? row.at(-1) : undefined;
-    return (columns) => columns.map((column, i) => this.annotated(column, row[i] ?? last ?? UNKNOWN));
+    return {
+      mend,
+      annotate: (columns) => columns.map((column, i) => this.annotated(column, row[i] ?? last ?? UNKNOWN)),
+    };
   }
 
   /** DuckDB gives no plan for a statement that scans a CSV file. */
@@ -252,7 +276,7 @@ export function checkQuery(
   records: Records,
   where: string,
   queryOn: (input: string) => string,
-): Promise<Annotate> {
+): Promise<Checked> {
   const lineage = new Lineage(engine);
   return lineage.check(queryOn(`(${lineage.standIn(records, where)})`));
 }

@@ -1,5 +1,6 @@
 import { literal, valueOf } from "../records.ts";
 import type { Column } from "../records.ts";
+import { INTERPOLATES } from "./medians.ts";
 import { CAST_MARK } from "./plan.ts";
 import type { Expression, Ordering, PlanType } from "./plan.ts";
 
@@ -44,6 +45,8 @@ export interface Uses {
   ordered: Set<Origin>;
   /** The columns whose text is cast to a number as it stands. */
   parsed: Set<Origin>;
+  /** What it takes medians of: decimals with the places of their batch, other numbers, or other values. */
+  medians: Set<"open" | "number" | "other">;
   /** Each key by which records are grouped or paired, and for each of its parts the columns that meet in it. */
   keys: (readonly Copy[])[][];
 }
@@ -62,6 +65,7 @@ export function merged(traces: readonly (Trace | undefined)[]): Trace {
 }
 
 const isNested = (type?: PlanType): boolean => /^(LIST|ARRAY|STRUCT|TUPLE|MAP|UNION|VARIANT)$/.test(type?.id ?? "");
+const isNumber = (type?: PlanType): boolean => /INT$|^(INTEGER|DECIMAL|FLOAT|DOUBLE)$/.test(type?.id ?? "");
 export const holdsText = (type?: PlanType): boolean => type?.id === "VARCHAR" || isNested(type);
 
 export const IS_ORDER = /^COMPARE_(LESS|GREATER|(NOT_)?BETWEEN)/;
@@ -81,7 +85,7 @@ const HAS_OWN_SCALE = /^(count\w*|approx_count_distinct|sign|(str)?len(gth)?|\w*
 const nameOf = ({ qname, type }: Expression): string => qname?.path.at(-1) ?? type.replace("WINDOW_", "").toLowerCase();
 
 export class Tracer {
-  readonly uses: Uses = { ordered: new Set(), parsed: new Set(), keys: [] };
+  readonly uses: Uses = { ordered: new Set(), parsed: new Set(), medians: new Set(), keys: [] };
   /** Below a table function, a column is named by the number of the operator that gives it. */
   protected readonly numbered = new Map<number | undefined, readonly Trace[]>();
 
@@ -100,13 +104,19 @@ export class Tracer {
       return { ...value, from, isFlag: value.from.length === 0 };
     }
     const given = this.arguments(expression, row);
-    if (type === "OPERATOR_CAST" && /INT|DECIMAL|FLOAT|DOUBLE/.test(expression.return_type?.id ?? ""))
+    if (type === "OPERATOR_CAST" && isNumber(expression.return_type))
       for (const { origin } of given[0]?.copies ?? []) if (origin.column.doubt) this.uses.parsed.add(origin);
     if (type === "OPERATOR_CAST") return cast(expression, given[0] ?? UNKNOWN);
     if (["OPERATOR_COALESCE", "OPERATOR_TRY", "BOUND_UNNEST"].includes(type)) return merged(given);
 
     this.order(ranked(expression, given));
     const [left, right] = given;
+    if (INTERPOLATES.test(nameOf(expression))) {
+      const taken = expression.children?.[0]?.return_type;
+      this.uses.medians.add(
+        taken?.id === "DECIMAL" && left?.isScaleOpen ? "open" : isNumber(taken) ? "number" : "other",
+      );
+    }
     if (IS_EQUALITY.test(type) && left && right && areOfTwoRecords(left, right)) this.pair([[left, right]]);
     of(expression.filter);
     for (const orders of [expression.orders, expression.arg_orders, expression.order_bys?.orders])
