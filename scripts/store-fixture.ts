@@ -50,12 +50,20 @@ for (const definition of [
     on: [{ event: { source: ["shop"] } }],
     steps: [{ id: "sum", ...transform('$type($) = "object" ? 0 : $sum($)') }],
   },
+  {
+    name: "after",
+    island,
+    on: [{ pipeline: "nightly", verdict: "OK" }],
+    // A definition this long lies in the bucket.
+    steps: [{ id: "long", ...transform(`$length("${"x".repeat(17_000)}")`) }],
+  },
   { name: "nightly", island, folder: "sales/daily", schedule: "0 1 * * *", params: { mode: "strict" }, steps },
 ]) {
   await call("POST", "/v1/pipelines", definition);
   await call("POST", `/v1/pipelines/${definition.name}/versions`);
 }
 const failed = await call("POST", "/v1/pipelines/nightly/runs");
+const rerun = await call("POST", `/v1/runs/${failed.id}/rerun`, { params: { mode: "lax" }, keep: ["talk"] });
 const range = { from: "2026-03-01T00:00:00Z", to: "2026-03-01T02:00:00Z", params: { mode: "lax" } };
 const backfill = await call("POST", "/v1/pipelines/nightly/backfills", range);
 
@@ -69,6 +77,9 @@ for (const url of [
     "folders?island=test",
     "audit?island=test",
     `backfills/${backfill.id}`,
+    `runs/${rerun.id}`,
+    "pipelines/after/runs",
+    "pipelines/after/params",
   ]),
   ...under("/v1/pipelines/nightly", ["", "/versions/1", "/schedule", "/runs"]),
   ...under(`/v1/runs/${failed.id}`, ["", "/log", "/steps/each/items", "/steps/again/runs"]),
