@@ -26,6 +26,8 @@ export interface Column {
   cells?: { takesComma: boolean };
   /** The kind of a server's type that has several texts for one value. */
   spelledAs?: "char" | "money" | "bits" | "interval" | "timetz" | "address" | "uuid";
+  /** Its values were strings in JSON, where "12" is not the number 12. */
+  isJsonString?: boolean;
   /** Why its values have no order as they stand, though they look as if they had. */
   disorder?: string;
 }
