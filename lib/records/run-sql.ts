@@ -53,6 +53,7 @@ export async function runSql(request: JobRequest<SqlSettings>, tools: JobTools):
         const { records, changed } = await runScript(session, request.with, lineage, database);
         if (to && !records)
           throw new JobFailure("InvalidQuery", "The last statement gives no rows for `to`. End with a SELECT.");
+        if (database && records) session.sources.push({ database, records });
         if (!records) return `{"rowCount":${changed},"rows":[]}`;
         if (to) return `{"rowCount":${await writeRecords(session, to, records)}}`;
 
