@@ -49,11 +49,11 @@ export async function failureOf(subject: Subject, check: Check, where: string): 
 
 async function breachOf({ session, records }: Subject, condition: string, where: string): Promise<string> {
   const sql = enclosed(session.sql(condition));
-  await checkQuery(session.engine, records, "the source", (input) => `SELECT ${sql} FROM ${input}`);
+  const { mend } = await checkQuery(session.engine, records, "the source", (input) => `SELECT ${sql} FROM ${input}`);
   const [result] = await session.engine.describe(`SELECT ${sql} FROM (${visible(records)})`);
   if (result?.type !== "BOOLEAN")
     throw new JobFailure("InvalidSetting", `${where}: its condition gives ${result?.type}, and not true or false.`);
-  return `${sql} IS FALSE`;
+  return `${mend(sql)} IS FALSE`;
 }
 
 async function matches({ session }: Subject, column: Column, template: string, where: string): Promise<string> {

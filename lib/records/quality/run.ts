@@ -125,8 +125,13 @@ async function findingOf(
   if (check.type === "sql" && check.query) {
     const { engine } = session;
     const query = enclosed(session.sql(check.query));
-    await checkQuery(engine, records, "the source", (input) => `WITH data AS (FROM ${input}) FROM ${query}`);
-    const sql = `WITH data AS (${visible(records)}) FROM ${query}`;
+    const { mend } = await checkQuery(
+      engine,
+      records,
+      "the source",
+      (input) => `WITH data AS (FROM ${input}) FROM ${query}`,
+    );
+    const sql = `WITH data AS (${visible(records)}) FROM ${mend(query)}`;
     const found = await engine.keep({ sql, columns: await engine.describe(sql) });
     return counted(await engine.count(found), rows, found);
   }
