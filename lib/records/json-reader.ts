@@ -145,7 +145,9 @@ async function fromObjects(
   );
   const types = keys.map((key, i) => {
     const [field, seen = []] = [declared?.[i], profile[i]];
-    return { field, reading: field ? declaredReading(field, seen, STYLE) : readingOf(key, seen) };
+    const reading = field ? declaredReading(field, seen, STYLE) : readingOf(key, seen);
+    if (!field && key.starts.join() === '"') reading.column.isJsonString = true;
+    return { field, reading };
   });
   if (lineColumn) types.push({ field: undefined, reading: textReading(lineColumn) });
   const read = await applyPolicy(session, name, table, types, unmarked("json"), dataPolicy);
