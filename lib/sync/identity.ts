@@ -13,35 +13,59 @@ const MOST_COLUMNS = 4;
 /** A source that lacks more than a tenth of the earlier records is taken to hold only the latest. */
 export const LEAST_REPEATED = 0.9;
 
-/** Without the watermark's column. One that is named `id` comes first. */
-export function leading({ columns, column, layout }: Batch, pairs: readonly ColumnPair[]): ColumnPair[] {
-  const rank = ({ now }: ColumnPair): number => (layout[now]?.name === "id" ? 0 : 1);
-  return pairs.filter(({ now }) => columns[now] !== column).sort((a, b) => rank(a) - rank(b));
+/** No source shows new records in the place of old ones at this many watermark values by chance. */
+export const MANY_VALUES = 10;
+
+/** The columns that tell apart the records with one watermark value. */
+export interface Identity {
+  pairs: ColumnPair[];
+  /** They are the source's `key`, the `leading` ones that happen to do so, or the first few although they do `not`. */
+  by: "key" | "leading" | "not";
 }
 
-/**
- * The columns that identify a record among those with its watermark value: a table's primary key, or else the fewest
- * leading columns that tell them apart. A serial number needs none.
- */
+/** The columns that identify a record: a table's primary key, or else `id`. There may be none. */
+export interface Key {
+  names: string[];
+  isPrimary: boolean;
+}
+
+export async function sourceKeyOf(session: Session, batch: Batch): Promise<Key> {
+  const has = (wanted: string): boolean => batch.layout.some(({ name }) => name === wanted);
+  const primary = await primaryKeyOf(session, batch);
+  const isPrimary = primary.length > 0 && primary.every(has);
+  return { names: isPrimary ? primary : ["id"].filter(has), isPrimary };
+}
+
+export const holdKey = ({ layout }: Batch, { names }: Key, pairs: readonly ColumnPair[]): boolean =>
+  names.length > 0 && names.every((name) => pairs.some(({ now }) => layout[now]?.name === name));
+
+export const besideWatermark = ({ columns, column }: Batch, pairs: readonly ColumnPair[]): ColumnPair[] =>
+  pairs.filter(({ now }) => columns[now] !== column);
+
+/** The key, with the fewest leading columns that it needs. A serial number in the first column needs none. */
 export async function identityOf(
-  session: Session,
+  engine: Engine,
   batch: Batch,
+  key: Key,
   rows: Sides,
   pairs: readonly ColumnPair[],
-): Promise<ColumnPair[]> {
-  const others = leading(batch, pairs);
-  const key = await primaryKeyOf(session, batch);
-  if (key.length > 0) return others.filter(({ now }) => key.includes(batch.layout[now]?.name as string));
-  const maybeSerial = !batch.axis.isTime && (!("file" in batch.source) || batch.columns[0] === batch.column);
-  for (let count = maybeSerial ? 0 : 1; count < Math.min(others.length, MOST_COLUMNS); count++) {
+): Promise<Identity> {
+  const hasKey = holdKey(batch, key, pairs);
+  const isKey = ({ now }: ColumnPair): boolean => hasKey && key.names.includes(batch.layout[now]?.name as string);
+  const others = besideWatermark(batch, pairs).sort((a, b) => Number(isKey(b)) - Number(isKey(a)));
+  if (hasKey && key.isPrimary) return { pairs: others.filter(isKey), by: "key" };
+  const maybeSerial = key.names.length === 0 && !batch.axis.isTime && batch.columns[0] === batch.column;
+  const least = hasKey ? others.filter(isKey).length : maybeSerial ? 0 : 1;
+  for (let count = least; count <= Math.min(others.length, MOST_COLUMNS); count++) {
     const identity = others.slice(0, count);
     const shared = (side: "old" | "now"): string => `(
       SELECT 1 FROM (${withList(rows[side])}) WHERE value IS NOT NULL
       GROUP BY ${keyOf(identity.map((pair) => cellAt(pair[side], "exact")))}
       HAVING min(md5_number(cells)) <> max(md5_number(cells)) LIMIT 1)`;
-    if ((await session.engine.count({ sql: `${shared("old")} UNION ALL ${shared("now")}` })) === 0) return identity;
+    if ((await engine.count({ sql: `${shared("old")} UNION ALL ${shared("now")}` })) === 0)
+      return { pairs: identity, by: hasKey && count === least ? "key" : "leading" };
   }
-  return others.slice(0, MOST_COLUMNS);
+  return { pairs: others.slice(0, MOST_COLUMNS), by: "not" };
 }
 
 async function primaryKeyOf(session: Session, { source }: Batch): Promise<string[]> {
@@ -67,26 +91,40 @@ async function primaryKeyOf(session: Session, { source }: Batch): Promise<string
 }
 
 /**
- * The columns that have changed in every record, such as `now()` in a query, or one that was filled in afterwards. That
- * the records are the same ones shows in their numbers: nearly each value has as many as it had.
+ * The columns that have changed in every record, such as `now()` in a query, or one that was filled in afterwards. Nearly
+ * each watermark value must have as many records as it had. Even so, they may be other records. So unless a key or many
+ * values show that they are not, such a column must have or have had one value in all.
  */
 export async function rewrittenColumns(
   engine: Engine,
+  batch: Batch,
+  key: Key,
   rows: Sides,
-  pairs: readonly ColumnPair[],
+  all: readonly ColumnPair[],
 ): Promise<ColumnPair[]> {
+  const pairs = besideWatermark(batch, all);
   const counts = (side: string): string =>
     `(SELECT value, count(*) AS n FROM (${side}) WHERE value IS NOT NULL GROUP BY value)`;
-  const areSame = `
-    SELECT 1 FROM ${counts(rows.old)} o LEFT JOIN ${counts(rows.now)} n USING (value)
+  const [same] = await engine.rows<{ n: string }>(`
+    SELECT count(*) AS n FROM ${counts(rows.old)} o LEFT JOIN ${counts(rows.now)} n USING (value)
     WHERE value < (SELECT max(value) FROM (${rows.old}))
-    HAVING count(*) > 0 AND count_if(n.n = o.n) >= ${LEAST_REPEATED} * count(*)`;
-  if (pairs.length === 0 || (await engine.count({ sql: areSame })) === 0) return [];
+    HAVING count(*) > 0 AND count_if(n.n = o.n) >= ${LEAST_REPEATED} * count(*)`);
+  if (pairs.length === 0 || !same) return [];
   const cells = (side: "old" | "now"): string => `(
-    SELECT i, hash(value, list[[${pairs.map((pair) => pair[side] + 1).join(", ")}][i + 1]][:16]) AS cell
+    SELECT i, value, hash(list[[${pairs.map((pair) => pair[side] + 1).join(", ")}][i + 1]][:16]) AS cell
     FROM (${withList(rows[side])}), range(${pairs.length}) r(i))`;
-  const kept = await engine.rows<{ i: string }>(
-    `SELECT DISTINCT i FROM ${cells("old")} SEMI JOIN ${cells("now")} USING (i, cell)`,
-  );
-  return pairs.filter((_, index) => !kept.some(({ i }) => Number(i) === index));
+  const among = async (sql: string): Promise<ColumnPair[]> =>
+    (await engine.rows<{ i: string }>(sql)).map(({ i }) => pairs[Number(i)] as ColumnPair);
+  const kept = await among(`
+    SELECT DISTINCT o.i FROM ${cells("old")} o
+    SEMI JOIN ${cells("now")} n ON o.i = n.i AND o.cell = n.cell AND o.value IS NOT DISTINCT FROM n.value`);
+  const rewritten = pairs.filter((pair) => !kept.includes(pair));
+  const steady = all.filter((pair) => !rewritten.includes(pair));
+  if (rewritten.length === 0) return [];
+  if (key.names.length > 0) return holdKey(batch, key, steady) ? rewritten : [];
+  if (Number(same.n) >= MANY_VALUES) return rewritten;
+  const constant = (side: "old" | "now"): string =>
+    `SELECT i FROM ${cells(side)} GROUP BY i HAVING min(cell) = max(cell)`;
+  const constants = await among(`${constant("old")} UNION ${constant("now")}`);
+  return rewritten.filter((pair) => constants.includes(pair));
 }

@@ -9,7 +9,16 @@ import type { Batch } from "./batch.ts";
 import { cellAt, keyOf, pairColumns, withList } from "./column-pairs.ts";
 import type { ColumnPair } from "./column-pairs.ts";
 import type { Layout, Level } from "./fingerprint.ts";
-import { identityOf, leading, LEAST_REPEATED, rewrittenColumns } from "./identity.ts";
+import {
+  besideWatermark,
+  holdKey,
+  identityOf,
+  LEAST_REPEATED,
+  MANY_VALUES,
+  rewrittenColumns,
+  sourceKeyOf,
+} from "./identity.ts";
+import type { Identity, Key } from "./identity.ts";
 
 export interface Comparison {
   batch: Batch;
@@ -31,6 +40,12 @@ export interface Group {
   pairs: ColumnPair[];
 }
 
+/**
+ * What the source must show for a pair to stand: `nothing`, that it `repeats` the earlier records, or also that it
+ * `proves` so, by pairs that need less or by their number.
+ */
+type Need = "nothing" | "repeats" | "proves";
+
 type LevelOf = (pair: ColumnPair) => Level;
 
 /**
@@ -39,6 +54,7 @@ type LevelOf = (pair: ColumnPair) => Level;
  */
 export class Recognition {
   readonly groups: Group[] = [];
+  private key?: Promise<Key>;
 
   private constructor(
     private readonly session: Session,
@@ -53,7 +69,7 @@ export class Recognition {
 
   static async of(session: Session, comparison: Comparison): Promise<Recognition> {
     const pairs = await session.engine.table(
-      "SELECT NULL::BIGINT AS place, NULL::BIGINT AS id, false AS changed WHERE false",
+      "SELECT NULL::BIGINT AS place, NULL::BIGINT AS id, NULL::VARCHAR AS need WHERE false",
     );
     const recognition = new Recognition(session, comparison, pairs);
     await recognition.pairAll();
@@ -78,10 +94,10 @@ export class Recognition {
       const pairs = await pairColumns(this.engine, { old: rows, now: `FROM ${prints}` }, layout, batch.layout);
       this.groups.push({ layout, rows, pairs });
     }
-    for (const group of this.groups) await this.pair(group, group.pairs, () => "exact");
+    for (const group of this.groups)
+      await this.pair(group, group.pairs, () => "exact", await this.needOf(group, group.pairs));
     for (const group of this.groups) if (await this.hasLeftovers(group)) await this.pairAlike(group);
-    if ("file" in batch.source && !(await this.repeatsEarlierRecords()))
-      await this.engine.run(`DELETE FROM ${this.pairs} WHERE changed`);
+    if (!this.comparison.isShared) await this.dropUnproven();
   }
 
   private async pairAlike(group: Group): Promise<void> {
@@ -90,35 +106,54 @@ export class Recognition {
     const sure = group.pairs.filter(({ isGuess }) => !isGuess);
     const levelOf: LevelOf = (pair) => this.levelOf(group, pair);
     const isFile = "file" in batch.source;
-    const identity = isFile && !isUpsert ? await identityOf(this.session, batch, rows, sure) : [];
-    const codes = identity.filter((pair) => this.mayBeCode(group, pair));
+    const key = await this.sourceKey();
+    const identity = isFile && !isUpsert ? await identityOf(this.engine, batch, key, rows, sure) : undefined;
+    const codes = identity?.pairs.filter((pair) => this.mayBeCode(group, pair)) ?? [];
     const withCodes: LevelOf = (pair) => (codes.includes(pair) ? "spelling" : levelOf(pair));
     for (const pairs of sure.length < group.pairs.length ? [group.pairs, sure] : [sure]) {
-      await this.pair(group, pairs, withCodes);
+      await this.pair(group, pairs, withCodes, await this.needOf(group, pairs));
       if (codes.length > 0 && (await this.pair(group, pairs, levelOf)) > 0) throw this.ambiguity(codes);
     }
     if (isUpsert || isShared || !(await this.hasLeftovers(group))) return;
-    if (isFile) return this.pairChanged(group, identity, withCodes);
-    const rewritten = await rewrittenColumns(this.engine, rows, leading(batch, sure));
+    if (identity) return this.pairChanged(group, identity, withCodes);
+    const rewritten = await rewrittenColumns(this.engine, batch, key, rows, sure);
     const steady = sure.filter((pair) => !rewritten.includes(pair));
-    if (rewritten.length > 0) await this.pair(group, steady, levelOf, "true");
-    await this.pairChanged(group, await identityOf(this.session, batch, rows, steady), levelOf);
+    if (rewritten.length > 0) await this.pair(group, steady, levelOf, await this.needOf(group, steady));
+    await this.pairChanged(group, await identityOf(this.engine, batch, key, rows, steady), levelOf);
+  }
+
+  private sourceKey(): Promise<Key> {
+    return (this.key ??= sourceKeyOf(this.session, this.comparison.batch));
+  }
+
+  /** If a column on each side is left out, two records may differ in what is one column under two names. */
+  private async needOf({ layout }: Group, pairs: readonly ColumnPair[]): Promise<Need> {
+    const { batch } = this.comparison;
+    if (pairs.length === Math.min(layout.length, batch.layout.length)) return "nothing";
+    if (holdKey(batch, await this.sourceKey(), pairs)) return "nothing";
+    return besideWatermark(batch, pairs).length > 0 ? "repeats" : "proves";
   }
 
   /** Gives the number of new pairs. */
-  private pair(group: Group, pairs: readonly ColumnPair[], levelOf: LevelOf, changedIf?: string): Promise<number> {
+  private pair(
+    group: Group,
+    pairs: readonly ColumnPair[],
+    levelOf: LevelOf,
+    need: Need = "nothing",
+    condition = "true",
+  ): Promise<number> {
     const isWhole =
       [group.layout, this.comparison.batch.layout].every(({ length }) => length === pairs.length) &&
       pairs.every((pair) => pair.old === pair.now && levelOf(pair) === "exact");
     const side = (name: "old" | "now", rows: string, id: string): string => {
       const key = keyOf(isWhole ? ["cells"] : pairs.map((pair) => cellAt(pair[name], levelOf(pair))));
-      const left = `FROM (${rows}) ANTI JOIN ${this.pairs} USING (${id}) WHERE ${changedIf ?? "true"}`;
+      const left = `FROM (${rows}) ANTI JOIN ${this.pairs} USING (${id}) WHERE ${condition}`;
       return `
         SELECT ${id}, key, row_number() OVER (PARTITION BY key ORDER BY ${id}) AS nth
         FROM (SELECT ${id}, ${key} AS key FROM (${withList(left)}))`;
     };
     return this.engine.run(`
-      INSERT INTO ${this.pairs} SELECT place, id, ${changedIf !== undefined}
+      INSERT INTO ${this.pairs} SELECT place, id, '${need}'
       FROM (${side("now", `FROM ${this.comparison.prints}`, "place")}) JOIN (${side("old", group.rows, "id")}) USING (key, nth)`);
   }
 
@@ -126,11 +161,13 @@ export class Recognition {
    * A record that is gone, and one that has come with its watermark value and its identity, are one that was updated.
    * On the latest date, though, a change may be just what the watermark is there to show.
    */
-  private async pairChanged(group: Group, identity: readonly ColumnPair[], levelOf: LevelOf): Promise<void> {
+  private async pairChanged(group: Group, { pairs, by }: Identity, levelOf: LevelOf): Promise<void> {
+    if (by === "not") return;
     const { batch, mark } = this.comparison;
-    const isSureAtMark = identity.length === 0 || (!("file" in batch.source) && batch.column.type !== "DATE");
+    const isFile = "file" in batch.source;
+    const isSureAtMark = pairs.length === 0 || (!isFile && batch.column.type !== "DATE");
     const condition = isSureAtMark || mark === null ? "value IS NOT NULL" : `value <> ${onAxis(batch.axis, mark)}`;
-    await this.pair(group, identity, levelOf, condition);
+    await this.pair(group, pairs, levelOf, by === "leading" ? "proves" : isFile ? "repeats" : "nothing", condition);
   }
 
   private mayBeCode(group: Group, pair: ColumnPair): boolean {
@@ -154,12 +191,14 @@ export class Recognition {
     return (await this.engine.count({ sql })) > 0;
   }
 
-  /** From a file that holds only the latest records, an earlier one is not gone. */
-  private async repeatsEarlierRecords(): Promise<boolean> {
+  /** From a source that holds only the latest records, an earlier one is not gone. What is like it is another record. */
+  private async dropUnproven(): Promise<void> {
     const { prints, remembered } = this.comparison;
-    const sql = `
-      SELECT 1 FROM ${remembered} LEFT JOIN ${this.pairs} USING (id) WHERE value >= (SELECT min(value) FROM ${prints})
-      HAVING count(place) > 1 AND count(place) >= ${LEAST_REPEATED} * count(*)`;
-    return (await this.engine.count({ sql })) > 0;
+    const [shown] = await this.engine.rows<{ repeats: boolean; proves: boolean | null }>(`
+      SELECT count(place) > 1 AND count(place) >= ${LEAST_REPEATED} * count(*) AS repeats,
+        bool_or(need <> 'proves') OR count(DISTINCT value) >= ${MANY_VALUES} AS proves
+      FROM ${remembered} LEFT JOIN ${this.pairs} USING (id) WHERE value >= (SELECT min(value) FROM ${prints})`);
+    if (!shown?.repeats) await this.engine.run(`DELETE FROM ${this.pairs} WHERE need <> 'nothing'`);
+    else if (!shown.proves) await this.engine.run(`DELETE FROM ${this.pairs} WHERE need = 'proves'`);
   }
 }
