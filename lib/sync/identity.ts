@@ -1,6 +1,8 @@
 import { openDatabase, tableNameOf } from "../databases/open.ts";
 import { quoteString } from "../definition/sql-template.ts";
 import type { Engine } from "../records/engine.ts";
+import { isTemporal } from "../records/records.ts";
+import type { Column } from "../records/records.ts";
 import type { Session } from "../records/session.ts";
 import type { Batch } from "./batch.ts";
 import { cellAt, keyOf, withList } from "./column-pairs.ts";
@@ -93,7 +95,8 @@ async function primaryKeyOf(session: Session, { source }: Batch): Promise<string
 /**
  * The columns that have changed in every record, such as `now()` in a query, or one that was filled in afterwards. Nearly
  * each watermark value must have as many records as it had. Even so, they may be other records. So unless a key or many
- * values show that they are not, such a column must have or have had one value in all.
+ * values show that they are not, such a column must have or have had one value in all. Of a file, only the time of
+ * the export is taken for one.
  */
 export async function rewrittenColumns(
   engine: Engine,
@@ -102,14 +105,19 @@ export async function rewrittenColumns(
   rows: Sides,
   all: readonly ColumnPair[],
 ): Promise<ColumnPair[]> {
-  const pairs = besideWatermark(batch, all);
   const counts = (side: string): string =>
     `(SELECT value, count(*) AS n FROM (${side}) WHERE value IS NOT NULL GROUP BY value)`;
   const [same] = await engine.rows<{ n: string }>(`
     SELECT count(*) AS n FROM ${counts(rows.old)} o LEFT JOIN ${counts(rows.now)} n USING (value)
     WHERE value < (SELECT max(value) FROM (${rows.old}))
     HAVING count(*) > 0 AND count_if(n.n = o.n) >= ${LEAST_REPEATED} * count(*)`);
-  if (pairs.length === 0 || !same) return [];
+  const isFile = "file" in batch.source;
+  // A query's own time shows even where all records have one watermark value.
+  if (!same && !("query" in batch.source && holdKey(batch, key, all))) return [];
+  const pairs = besideWatermark(batch, all).filter(
+    ({ now }) => (same && !isFile) || isTemporal(batch.columns[now] as Column),
+  );
+  if (pairs.length === 0) return [];
   const cells = (side: "old" | "now"): string => `(
     SELECT i, value, hash(list[[${pairs.map((pair) => pair[side] + 1).join(", ")}][i + 1]][:16]) AS cell
     FROM (${withList(rows[side])}), range(${pairs.length}) r(i))`;
@@ -121,10 +129,10 @@ export async function rewrittenColumns(
   const rewritten = pairs.filter((pair) => !kept.includes(pair));
   const steady = all.filter((pair) => !rewritten.includes(pair));
   if (rewritten.length === 0) return [];
-  if (key.names.length > 0) return holdKey(batch, key, steady) ? rewritten : [];
-  if (Number(same.n) >= MANY_VALUES) return rewritten;
+  if (key.names.length > 0 && !holdKey(batch, key, steady)) return [];
+  if (!isFile && (key.names.length > 0 || Number(same?.n) >= MANY_VALUES)) return rewritten;
   const constant = (side: "old" | "now"): string =>
     `SELECT i FROM ${cells(side)} GROUP BY i HAVING min(cell) = max(cell)`;
-  const constants = await among(`${constant("old")} UNION ${constant("now")}`);
+  const constants = await among(isFile ? constant("now") : `${constant("old")} UNION ${constant("now")}`);
   return rewritten.filter((pair) => constants.includes(pair));
 }

@@ -21,7 +21,7 @@ export interface Increment {
   /** Those that have not been copied yet. */
   records: Records;
   watermark: string | null;
-  change: LedgerChange;
+  change?: LedgerChange;
 }
 
 const DEFAULT_LATENESS_SECONDS = 3600;
@@ -56,6 +56,7 @@ export async function readIncrement(session: Session, feed: Feed): Promise<Incre
 
   // A simulated clock may stand before the records' times.
   const watermark = await watermarkOf(session, start, known, Math.max(ended, Date.now()));
+  if (start.isPast) return { records, watermark };
   const { keeps, ...window } = await nextWindow(session, memory, {
     axis,
     values: `SELECT ${AT} AS value FROM ${table} UNION ALL SELECT value FROM ${absent}`,

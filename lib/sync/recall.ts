@@ -25,6 +25,9 @@ const TOP = 1000;
 /** No time zone is further ahead. */
 export const DAY_MS = 86_400_000;
 
+/** SQL for whether a number is too far above the one `below` it to have grown from that. */
+export const isJump = (value: string, below: string): string => `${value} > 2 * abs(${below}::DOUBLE) + ${TOP}`;
+
 /** The target's records in the range that meet the condition, as if the ledger remembered them. */
 export async function recall(
   session: Session,
@@ -70,7 +73,7 @@ export async function belowStrayMark(
   const [found] = await engine.rows<{ v: string | null }>(
     axis.isTime
       ? `SELECT max(v) FILTER (v <= ${timeAt(tomorrow - DAY_MS)})::VARCHAR AS v FROM (${top})`
-      : `SELECT min(v)::VARCHAR AS v FROM (FROM (${top}) QUALIFY lead(v) OVER (ORDER BY v) > 2 * abs(v::DOUBLE) + ${TOP})`,
+      : `SELECT min(v)::VARCHAR AS v FROM (FROM (${top}) QUALIFY ${isJump("lead(v) OVER (ORDER BY v)", "v")})`,
   );
   return found?.v ?? (axis.isTime ? null : undefined);
 }

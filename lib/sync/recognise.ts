@@ -97,7 +97,7 @@ export class Recognition {
     for (const group of this.groups)
       await this.pair(group, group.pairs, () => "exact", await this.needOf(group, group.pairs));
     for (const group of this.groups) if (await this.hasLeftovers(group)) await this.pairAlike(group);
-    if (!this.comparison.isShared) await this.dropUnproven();
+    await this.dropUnproven();
   }
 
   private async pairAlike(group: Group): Promise<void> {
@@ -114,12 +114,15 @@ export class Recognition {
       await this.pair(group, pairs, withCodes, await this.needOf(group, pairs));
       if (codes.length > 0 && (await this.pair(group, pairs, levelOf)) > 0) throw this.ambiguity(codes);
     }
-    if (isUpsert || isShared || !(await this.hasLeftovers(group))) return;
-    if (identity) return this.pairChanged(group, identity, withCodes);
+    if (isUpsert || (isShared && !isFile) || !(await this.hasLeftovers(group))) return;
     const rewritten = await rewrittenColumns(this.engine, batch, key, rows, sure);
     const steady = sure.filter((pair) => !rewritten.includes(pair));
-    if (rewritten.length > 0) await this.pair(group, steady, levelOf, await this.needOf(group, steady));
-    await this.pairChanged(group, await identityOf(this.engine, batch, key, rows, steady), levelOf);
+    if (rewritten.length > 0)
+      await this.pair(group, steady, withCodes, isFile ? "repeats" : await this.needOf(group, steady));
+    if (isShared) return;
+    const others =
+      identity && rewritten.length === 0 ? identity : await identityOf(this.engine, batch, key, rows, steady);
+    await this.pairChanged(group, others, withCodes);
   }
 
   private sourceKey(): Promise<Key> {
@@ -128,8 +131,9 @@ export class Recognition {
 
   /** If a column on each side is left out, two records may differ in what is one column under two names. */
   private async needOf({ layout }: Group, pairs: readonly ColumnPair[]): Promise<Need> {
-    const { batch } = this.comparison;
-    if (pairs.length === Math.min(layout.length, batch.layout.length)) return "nothing";
+    const { batch, isShared } = this.comparison;
+    // A source cannot repeat the records of others.
+    if (isShared || pairs.length === Math.min(layout.length, batch.layout.length)) return "nothing";
     if (holdKey(batch, await this.sourceKey(), pairs)) return "nothing";
     return besideWatermark(batch, pairs).length > 0 ? "repeats" : "proves";
   }

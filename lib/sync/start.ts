@@ -1,4 +1,5 @@
 import { NoRecords } from "../records/json-reader.ts";
+import type { Column } from "../records/records.ts";
 import type { Source } from "../records/schema.ts";
 import type { Session } from "../records/session.ts";
 import { AT, held, isTimeMark, onAxis, printsOf, readBatch, typeOf } from "./batch.ts";
@@ -31,6 +32,8 @@ export interface Start {
   copied?: string;
   /** The memory was made from a target that holds other sources' records too. */
   isShared?: boolean;
+  /** All the records lie below the floor, so the memory was made from the target, and the ledger stays as it is. */
+  isPast?: boolean;
   /** The feeds that this one takes the place of. */
   replaced: string[];
 }
@@ -96,7 +99,27 @@ async function resume(session: Session, feed: Feed, head: Head, feeds: number): 
     `SELECT replace(value, 'infinity', '9999-12-31') AS value FROM (${memory.records}) WHERE value IS NOT NULL LIMIT 1`,
   );
   const range = { column: feed.column, mark: head.mark ?? sample?.value ?? null, scale, floor, skipped };
-  return { ...common, batch: await readBatch(session, feed.settings.from, range), memory, mark: head.mark };
+  const start = { ...common, batch: await readBatch(session, feed.settings.from, range), memory, mark: head.mark };
+  return { ...start, ...(await pastFile(session, feed, start, feeds)) };
+}
+
+/** A file that lies wholly below the floor has come again, or is that of a day that was missed. The target knows which. */
+async function pastFile(session: Session, feed: Feed, start: Start, feeds: number): Promise<Partial<Start>> {
+  const { source, axis } = start.batch;
+  if (!("file" in source) || start.memory.floor === null) return {};
+  const hasValues = `FROM ${start.batch.table} WHERE ${AT} IS NOT NULL LIMIT 1`;
+  if ((await session.engine.count({ sql: hasValues })) > 0) return {};
+  const range = { column: feed.column, mark: start.memory.floor, scale: axis.scale, floor: null };
+  const batch = await readBatch(session, source, range);
+  const floor = await lowestIn(session, batch);
+  // Records in runs of numbers that are remembered were not read at first.
+  const inRange = `FROM ${batch.table} WHERE ${AT} >= ${onAxis(axis, start.memory.floor)} LIMIT 1`;
+  if (floor === null || (await session.engine.count({ sql: inRange })) > 0) return {};
+  session.tools.log("The file lies below the watermark, so records that the target holds are left out.\n");
+  // An upsert must know the later versions of a record too.
+  const within = feed.key ? undefined : `${AT} IS NULL OR ${AT} <= (SELECT max(${AT}) FROM ${batch.table})`;
+  const recalled = await recall(session, targetOf(feed, batch), { ...range, floor }, batch.axis, within);
+  return { batch, memory: { ...NEW_STATE, ...recalled }, isShared: feeds > 1, isPast: true };
 }
 
 /** Format 1 knows nothing of the records below its watermark, so that is the floor. */
@@ -122,15 +145,26 @@ async function resumeFormat1(
     batch = await readBatch(session, from, range);
   }
   const { axis } = batch;
-  const copied = `FROM ${await seenInFormat1(session, batch, entries, head.mark)}`;
-  const areAllFound =
-    (await engine.count({ sql: copied })) === (await engine.count({ sql: `${entries} WHERE seen <> ''` }));
+  const seenBy = async (columns: readonly Column[]): Promise<{ sql: string; count: number }> => {
+    const sql = `FROM ${await seenInFormat1(session, { ...batch, columns }, entries, head.mark)}`;
+    return { sql, count: await engine.count({ sql }) };
+  };
+  let seen = await seenBy(batch.columns);
+  const areAllFound = seen.count === (await engine.count({ sql: `${entries} WHERE seen <> ''` }));
   const recalled =
     below === undefined && areAllFound
       ? NOTHING_RECALLED
       : await recall(session, target, range, axis, below === undefined ? wasKept(axis, head.mark) : undefined);
+  // A column that the target has no value of was added since, and is in no fingerprint.
+  const earlier = batch.columns.filter(({ name }) =>
+    recalled.layouts[0]?.some((old) => old.name === name.toLowerCase()),
+  );
+  if (!areAllFound && earlier.length > 0) {
+    const again = await seenBy(earlier);
+    if (again.count > seen.count) seen = again;
+  }
   const memory = { ...NEW_STATE, ...recalled, floor: range.floor, scale: axis.scale };
-  return { batch, memory, copied, isShared: feeds > 1, mark: below === undefined ? head.mark : below };
+  return { batch, memory, copied: seen.sql, isShared: feeds > 1, mark: below === undefined ? head.mark : below };
 }
 
 const scaleIn = (mark: string | null): number =>

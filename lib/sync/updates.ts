@@ -1,5 +1,7 @@
 import { onAxis } from "./batch.ts";
 import { cellAt, withList } from "./column-pairs.ts";
+import { MANY_VALUES } from "./identity.ts";
+import { isJump } from "./recall.ts";
 import type { Comparison, Recognition } from "./recognise.ts";
 
 // In an upsert, the records with one key are versions of one record.
@@ -13,11 +15,11 @@ export interface Versions {
 }
 
 export function versionsOf(comparison: Comparison, recognition: Recognition, key: readonly string[]): Versions {
-  const { batch, prints, mark } = comparison;
+  const { batch, prints } = comparison;
   const indexes = key.map((name) => batch.layout.findIndex((column) => column.name === name.toLowerCase()));
   const keyed = (rows: string, cells: readonly string[]): string =>
     `(SELECT * EXCLUDE (cells, list), concat_ws(' ', ${cells.join(", ")}) AS key FROM (${withList(rows)}))`;
-  const top = mark === null ? "NULL" : onAxis(batch.axis, mark);
+  const top = topOf(comparison);
   const overtaken = (now: string, others: string): string => `
     SELECT place FROM ${now} n JOIN (SELECT key, max(value) AS newest FROM ${others} GROUP BY key) USING (key)
     WHERE n.value < newest AND n.value < ${top}`;
@@ -37,11 +39,21 @@ export function versionsOf(comparison: Comparison, recognition: Recognition, key
     const cells = (side: "old" | "now"): string[] =>
       pairs.map((pair) => cellAt(pair[side], recognition.levelOf(group, pair)));
     const [old, now] = [keyed(group.rows, cells("old")), keyed(`FROM ${prints}`, cells("now"))];
-    // A time in the future is no newer version, and its correction must get through.
+    // A stray value is no newer version, and its correction must get through.
     stale.push(overtaken(now, `${old} WHERE value <= ${top}`));
     superseded.push(`
       SELECT id FROM ${old} o JOIN (SELECT key, max(value) AS newest FROM ${now} GROUP BY key) USING (key)
       WHERE (newest < o.value AND o.value <= ${top}) IS NOT TRUE`);
   }
   return { stale: stale.join(" UNION ALL "), superseded: superseded.join(" UNION ALL ") };
+}
+
+/** SQL for the watermark, or for the value below it if it is a stray number. It is never a time in the future. */
+function topOf({ batch, prints, remembered, mark }: Comparison): string {
+  if (mark === null) return "NULL";
+  const top = onAxis(batch.axis, mark);
+  if (batch.axis.isTime) return top;
+  return `(
+    SELECT if(count(*) >= ${MANY_VALUES} AND ${isJump(top, "max(v)")}, max(v), ${top})
+    FROM (SELECT value FROM ${prints} UNION SELECT value FROM ${remembered}) t(v) WHERE v < ${top})`;
 }

@@ -64,7 +64,8 @@ export async function nextWindow({ engine, tools }: Session, state: State, readi
   // Many records may share one stray number, such as 999999.
   const reached = await ranked(axis.isTime ? past : `${past} AND value < (SELECT max(value) FROM (${past}))`, MARGIN);
   const aged = reading.isCurrent ? checkpoints.findLastIndex(({ time }) => time <= began - latenessMs) : -1;
-  if (checkpoints[aged]) await raise(typed(checkpoints[aged].value));
+  const back = axis.isTime ? ` - to_milliseconds(${HOUR_MS})` : "";
+  if (checkpoints[aged]) await raise(typed(checkpoints[aged].value) + back);
   checkpoints = checkpoints.slice(aged + 1);
   const last = checkpoints.at(-1);
   if (reached !== null && (!last || (reached !== last.value && ended - last.time >= latenessMs / MOST_CHECKPOINTS)))
