@@ -93,3 +93,17 @@ test("SORT puts numbers first, however many words there are", async () => {
   const { output } = await runJob("dataflow", { nodes, edges }, { files });
   expect(output.records.map(({ v }) => v)).toEqual(["9", "100", "open", "open", "open"]);
 });
+
+test.each([
+  ["u.age > 10", undefined],
+  ["u.age = 10", undefined],
+  ["u.age > 10.1", [2]],
+  ["u.age::DOUBLE > 10", [2]],
+  ["u.rank > 1", [2]],
+])("a number inside JSON is not rounded for %s", async (condition, ids) => {
+  const files = { "in.jsonl": '{"id":1,"u":{"age":9,"rank":1}}\n{"id":2,"u":{"age":10.4,"rank":2}}\n' };
+  const { output, error } = await sql(`SELECT id FROM 'in.jsonl' WHERE ${condition}`, files);
+  expect(output?.rows.map(({ id }) => id) ?? error.message).toEqual(
+    ids ?? expect.stringMatching(/10.4 would be rounded/),
+  );
+});

@@ -155,8 +155,8 @@ export class Lineage {
   }
 
   /** The inputs are read again, and they need the job's own database to be the current one. */
-  private async checkUses({ ordered, parsed, keys }: Uses): Promise<void> {
-    if (ordered.size + parsed.size === 0 && keys.every((parts) => parts.length === 0)) return;
+  private async checkUses({ ordered, parsed, narrowed, keys }: Uses): Promise<void> {
+    if (ordered.size + parsed.size + narrowed.length === 0 && keys.every((parts) => parts.length === 0)) return;
     const { engine } = this;
     const [current] = await engine.rows<Record<string, string>>(
       "SELECT current_database() AS d, current_schema() AS s",
@@ -164,6 +164,7 @@ export class Lineage {
     await engine.run("USE memory.main");
     for (const origin of ordered) await this.checkOrder(origin);
     for (const origin of parsed) await this.checkCast(origin);
+    for (const [origin, places] of narrowed) await this.checkPlaces(origin, places);
     for (const parts of keys) await this.checkParts(parts);
     await engine.run(
       `USE ${Object.values(current ?? {})
@@ -204,6 +205,20 @@ export class Lineage {
         "SqlError",
         `The column ${quote(name)} holds ${quote(found.text)} in ${where}, which a cast does not read as that number. ` +
           "First use replace() to remove the marks between thousands, and to turn a decimal comma into a point.",
+      );
+  }
+
+  /** In `user.age > 10`, DuckDB would round 10.4 to 10 before it compares them. */
+  private async checkPlaces(origin: Origin, places: number): Promise<void> {
+    const { column, part = valueOf(column) } = origin;
+    const number = `try_cast(${part}::JSON ->> '$' AS DOUBLE)`;
+    const [found] = await this.engine.rows<{ number: number }>(
+      `SELECT ${number} AS number FROM (${this.inputOf(origin).records.sql}) WHERE ${number} <> round(${number}, ${places}) LIMIT 1`,
+    );
+    if (found)
+      throw new JobFailure(
+        "SqlError",
+        `The value ${found.number} would be rounded, since it is JSON. ${column.disorder ?? `Cast what you take from ${quote(column.name)}, as in ::DOUBLE.`}`,
       );
   }
 

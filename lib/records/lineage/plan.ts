@@ -9,7 +9,7 @@ import { literal } from "../records.ts";
 
 export interface PlanType {
   id: string;
-  type_info?: { child_types?: { first: string }[] };
+  type_info?: { child_types?: { first: string }[]; alias?: string; scale?: number };
 }
 
 export interface Ordering {

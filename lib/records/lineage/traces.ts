@@ -45,6 +45,8 @@ export interface Uses {
   ordered: Set<Origin>;
   /** The columns whose text is cast to a number as it stands. */
   parsed: Set<Origin>;
+  /** The JSON that DuckDB casts to the type of a number beside it, with the decimal places of that type. */
+  narrowed: [Origin, number][];
   /** What it takes medians of: decimals with the places of their batch, other numbers, or other values. */
   medians: Set<"open" | "number" | "other">;
   /** Each key by which records are grouped or paired, and for each of its parts the columns that meet in it. */
@@ -85,7 +87,7 @@ const HAS_OWN_SCALE = /^(count\w*|approx_count_distinct|sign|(str)?len(gth)?|\w*
 const nameOf = ({ qname, type }: Expression): string => qname?.path.at(-1) ?? type.replace("WINDOW_", "").toLowerCase();
 
 export class Tracer {
-  readonly uses: Uses = { ordered: new Set(), parsed: new Set(), medians: new Set(), keys: [] };
+  readonly uses: Uses = { ordered: new Set(), parsed: new Set(), narrowed: [], medians: new Set(), keys: [] };
   /** Below a table function, a column is named by the number of the operator that gives it. */
   protected readonly numbered = new Map<number | undefined, readonly Trace[]>();
 
@@ -104,8 +106,7 @@ export class Tracer {
       return { ...value, from, isFlag: value.from.length === 0 };
     }
     const given = this.arguments(expression, row);
-    if (type === "OPERATOR_CAST" && isNumber(expression.return_type))
-      for (const { origin } of given[0]?.copies ?? []) if (origin.column.doubt) this.uses.parsed.add(origin);
+    if (type === "OPERATOR_CAST" && isNumber(expression.return_type)) this.toNumber(expression, given[0] ?? UNKNOWN);
     if (type === "OPERATOR_CAST") return cast(expression, given[0] ?? UNKNOWN);
     if (["OPERATOR_COALESCE", "OPERATOR_TRY", "BOUND_UNNEST"].includes(type)) return merged(given);
 
@@ -150,6 +151,12 @@ export class Tracer {
       .filter((sides) => sides.every(({ from, copies }) => from.length === 0 || copies.length > 0))
       .map((sides) => sides.flatMap(({ copies }) => copies));
     if (parts.some((copies) => copies.length > 0)) this.uses.keys.push(parts);
+  }
+
+  private toNumber({ return_type: type, children: [inner] = [] }: Expression, { copies, doubts }: Trace): void {
+    for (const { origin } of copies) if (origin.column.doubt) this.uses.parsed.add(origin);
+    if (inner?.return_type?.type_info?.alias !== "JSON" || /FLOAT|DOUBLE/.test(type?.id ?? "")) return;
+    for (const origin of doubts) this.uses.narrowed.push([origin, type?.type_info?.scale ?? 0]);
   }
 
   /** A lambda refers to elements of the list before it, and then to the arguments after it. */
