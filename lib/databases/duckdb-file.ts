@@ -8,12 +8,14 @@ import type { Database, Filling, Outcome, Slot, TableName, Wanted } from "./data
 import { runInDuckDb } from "./duckdb-statement.ts";
 import { FileClaim } from "./file-claim.ts";
 import { fittedValue, slotOf } from "./fit.ts";
+import { makeRoomFor } from "./long-rows.ts";
 import { mergedKeys, spelledKeys } from "./target-keys.ts";
 import { OWN_TABLE } from "./widening.ts";
 
 /** A DuckDB database in a file. The job works on a copy, and that is its transaction. */
 export class DuckDbFile implements Database {
   readonly vendor = "duckdb";
+  private room?: Promise<void>;
 
   private constructor(
     private readonly session: Session,
@@ -159,13 +161,21 @@ export class DuckDbFile implements Database {
   /** Runs `work` with this as DuckDB's current database. */
   private async within<T>(work: () => Promise<T>): Promise<T> {
     const { engine } = this.session;
+    await this.makeRoom();
     await engine.run(`USE ${this.catalog}`);
     const result = await work();
     await engine.run("USE memory");
     return result;
   }
 
+  private async makeRoom(): Promise<void> {
+    const { engine } = this.session;
+    await (this.room ??= makeRoomFor(engine, this.catalog, this.copy));
+    await engine.expectStored();
+  }
+
   private async change(sql: string): Promise<void> {
+    await this.makeRoom();
     await this.session.engine.run(sql);
     await this.keepChanges();
   }

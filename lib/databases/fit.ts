@@ -177,10 +177,15 @@ function formOf(column: Column, slot: Slot): Form {
   ];
 }
 
+/** It may be meant as a JSON string, or as the JSON that it spells. Only an object or a list is taken for the latter. */
+const isStringForJson = ({ isJsonString }: Column, { type }: Slot): boolean =>
+  isJsonString === true && /^jsonb?$/i.test(type);
+
 function checkedForm(column: Column, slot: Slot): Form {
   const [text, ...tests] = formOf(column, slot);
   if (slot.pattern !== undefined) tests.push(matches(text, slot.pattern));
   if (slot.refusesZeroByte) tests.push(`NOT contains(${text}, chr(0))`);
+  if (isStringForJson(column, slot)) tests.push(`regexp_matches(${text}, '^\\s*[\\[{]')`);
   // PostgreSQL's bits come as a text such as 10, which MySQL would take for ten.
   if (/^bit\(/.test(slot.type) && slot.kind === "exact" && column.type === "VARCHAR")
     tests.push(`NOT ${matches(text, "[01]{2,}")}`);
@@ -197,6 +202,8 @@ function misfit({ column, slot }: Filling): string {
 }
 
 function remedyFor(column: Column, slot: Slot): string {
+  if (isStringForJson(column, slot))
+    return "It is a string in the source. Use to_json in a sql job to keep it one, or declare the field as a string to store what it spells.";
   if (column.steadyType && (column.doubt || column.isScaleOpen) && !column.isInferred)
     return "Cast, round or replace it in the source's query, or declare the field as a string.";
   if (slot.kind === "binary" && column.type !== "BLOB")
@@ -210,6 +217,19 @@ export function fittedText(filling: Filling): string {
   const [text, ...tests] = checkedForm(column, slot);
   const ifNull = slot.refusesNull ? misfit(filling) : "NULL";
   return `CASE WHEN ${valueOf(column)} IS NULL THEN ${ifNull} WHEN ${all(tests)} THEN ${text} ELSE ${misfit(filling)} END`;
+}
+
+/** For a copy to JSON Lines, whose null is read as NULL. */
+export function withoutJsonNull(records: Records): Records {
+  if (!records.columns.some(({ type }) => type === "JSON")) return records;
+  const list = records.columns.map((column) => {
+    if (column.type !== "JSON") return carry(column);
+    const value = valueOf(column);
+    const fault = `The column ${quote(column.name)} of a JSON Lines file ${MISFIT} null of JSON apart from NULL. Replace it in the source's query, or copy to Parquet.`;
+    const isNull = matches(`${value}::VARCHAR`, "\\s*null\\s*");
+    return define(column, `CASE WHEN ${isNull} THEN error(${literal(fault)}) ELSE ${value} END`, textOf(column));
+  });
+  return { ...records, sql: `SELECT ${list.join(", ")} FROM (${records.sql})` };
 }
 
 export function inGroups<T>(columns: readonly T[]): T[][] {

@@ -1,7 +1,8 @@
+import { stat } from "node:fs/promises";
 import { BATCH_ROWS } from "../records/bulk.ts";
 import { QueryFailure } from "../records/engine.ts";
 import type { Engine } from "../records/engine.ts";
-import { literal, valueOf } from "../records/records.ts";
+import { ident, literal, valueOf } from "../records/records.ts";
 import type { Column, Records } from "../records/records.ts";
 import type { Session } from "../records/session.ts";
 
@@ -12,15 +13,29 @@ const SLICE_BYTES = 32 << 20;
 const isOutOfMemory = (error: unknown): boolean =>
   error instanceof QueryFailure && error.message.startsWith("Out of Memory");
 
-/** By the table's own statistics. A view has none, and a missing table fails when it is read. */
 export async function hasLongRows(engine: Engine, name: string): Promise<boolean> {
+  return (await longestRow(engine, name)) * BATCH_ROWS > 2 * SLICE_BYTES;
+}
+
+/** A query cannot be read in slices, so it gets room for whole batches of any table in the file at `path`. */
+export async function makeRoomFor(engine: Engine, catalog: string, path: string): Promise<void> {
+  if ((await stat(path)).size < SLICE_BYTES) return;
+  const tables = await engine.rows<{ schema: string; name: string }>(
+    `SELECT schema_name AS "schema", table_name AS name FROM duckdb_tables() WHERE database_name = ${literal(catalog)}`,
+  );
+  for (const { schema, name } of tables)
+    await engine.expectStored(await longestRow(engine, [catalog, schema, name].map(ident).join(".")));
+}
+
+/** By the table's own statistics. A view has none, and a missing table fails when it is read. */
+async function longestRow(engine: Engine, name: string): Promise<number> {
   const longest = "max(try_cast(stats.max_string_length AS BIGINT))";
   const [found] = await engine
     .rows<{ bytes: number | null }>(
       `SELECT sum(bytes)::DOUBLE AS bytes FROM (SELECT ${longest} AS bytes FROM pragma_storage_info(${literal(name)}) GROUP BY column_id)`,
     )
     .catch((error: unknown) => (error instanceof QueryFailure ? [] : Promise.reject(error as Error)));
-  return (found?.bytes ?? 0) * BATCH_ROWS > 2 * SLICE_BYTES;
+  return found?.bytes ?? 0;
 }
 
 /** Reads a table of a DuckDB file whose rows are too long for one scan. `name` is its name in SQL. */

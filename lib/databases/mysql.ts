@@ -94,7 +94,13 @@ export class MySql extends Server implements Database {
 
   async slotsOf(table: TableName): Promise<Slot[] | undefined> {
     try {
-      return (await this.texts(`SHOW FULL COLUMNS FROM ${this.nameOf(table)}`)).map(slotFor);
+      const slots = (await this.texts(`SHOW FULL COLUMNS FROM ${this.nameOf(table)}`)).map(slotFor);
+      if (!slots.some(({ type }) => type === "longtext")) return slots;
+      // MariaDB's JSON is a text with a check. A login with rights on only some columns may not see that.
+      const [[, definition] = []] = await this.texts(`SHOW CREATE TABLE ${this.nameOf(table)}`).catch(() => []);
+      const isJson = (slot: Slot): boolean =>
+        definition?.includes(`CHECK (json_valid(${this.listOf([slot])}))`) === true;
+      return slots.map((slot) => (isJson(slot) ? { ...slot, type: "json" } : slot));
     } catch (error) {
       if ((error as { code?: string }).code === NO_SUCH_TABLE) return undefined;
       throw error;

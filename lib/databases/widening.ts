@@ -34,7 +34,9 @@ function wider({ column, slot, isAsWritten }: Filling): Column | undefined {
   const size = integerSize(slot.type);
   if (/INT/.test(type)) return size >= 0 && integerSize(type) > size ? needed : undefined;
   if (isAsWritten && size >= 0) return placesOf(type) > 0 ? { name, type: "VARCHAR" } : needed;
-  if (!type.startsWith("DECIMAL")) return size >= 0 ? { name, type, steadyType: UNDECLARED_DECIMAL } : undefined;
+  // A file's 1e-7 is read as a float, which does not say how many places it needs. A column of floats would round old values.
+  const mayLackPlaces = size >= 0 || (column.hasText === true && slot.places < placesOf(UNDECLARED_DECIMAL));
+  if (!type.startsWith("DECIMAL")) return mayLackPlaces ? { name, type: UNDECLARED_DECIMAL } : undefined;
   if (placesOf(type) > slot.places || size >= 0) return needed;
   const isShort = slot.type.startsWith("DECIMAL(18,") && type.startsWith("DECIMAL(38,");
   return isShort ? { name, type: `DECIMAL(38,${slot.places})` } : undefined;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { JobFailure } from "../jobs/job.ts";
-import { groupRows, heldMiB, isBulky, isSortable, largerOf, NO_BULK, reservedMiB } from "./bulk.ts";
+import { BATCH_ROWS, groupRows, heldMiB, isBulky, isSortable, largerOf, NO_BULK, reservedMiB } from "./bulk.ts";
 import type { Bulk } from "./bulk.ts";
 import { EMPTY_TYPE, ident, literal, MARK } from "./records.ts";
 import type { Column, Records } from "./records.ts";
@@ -14,6 +14,7 @@ const DEFAULT_MEMORY_MIB = 500;
 /** The limit is raised for long records, but not beyond what the data function has room for. */
 const MOST_MEMORY_MIB = 2048;
 const MIB_FOR_A_THREAD = 125;
+const STORED_COPIES = 3;
 const INTERRUPT_MS = 20;
 /** The types that come back from Parquet as they were. */
 const PARQUET_TYPE =
@@ -51,6 +52,7 @@ export class Engine {
   around = <T>(_sql: string, run: () => Promise<T>): Promise<T> => run();
   private tables = 0;
   private bulk = NO_BULK;
+  private storedMiB = 0;
   private readonly releases = new Map<string, () => Promise<unknown>>();
   private last: Promise<unknown> = Promise.resolve();
 
@@ -150,8 +152,17 @@ export class Engine {
     await this.run(`SET threads = ${threads}; SET memory_limit = '${Math.max(limit, raised)}MiB'`);
   }
 
+  /** For work on the tables of a DuckDB file, which are read and written in whole batches however long their rows are. */
+  async expectStored(rowBytes = this.bulk.typical): Promise<void> {
+    const needed = Math.floor((STORED_COPIES * BATCH_ROWS * rowBytes) / 2 ** 20);
+    if (needed <= Math.max(this.storedMiB, MIB_FOR_A_THREAD)) return;
+    this.storedMiB = needed;
+    await this.run(`SET memory_limit = '${this.limitMiB}MiB'`);
+  }
+
   private get limitMiB(): number {
-    return (this.options.memoryMiB ?? DEFAULT_MEMORY_MIB) + reservedMiB(this.bulk);
+    const usual = (this.options.memoryMiB ?? DEFAULT_MEMORY_MIB) + reservedMiB(this.bulk);
+    return Math.max(usual, Math.min(usual + this.storedMiB, MOST_MEMORY_MIB));
   }
 
   get isBulky(): boolean {

@@ -1,7 +1,9 @@
+import { namedMisfit, withoutJsonNull } from "../databases/fit.ts";
 import { writeTable } from "../databases/tables.ts";
 import { fill } from "../definition/template.ts";
 import type { JobRequest, JobTools } from "../jobs/job.ts";
 import { NoRecords } from "../records/json-reader.ts";
+import { formatOf } from "../records/read-file.ts";
 import { withSession } from "../records/session.ts";
 import { readRecords } from "../records/transfer.ts";
 import { feedNameOf } from "./feeds.ts";
@@ -41,8 +43,9 @@ export function runSync(request: JobRequest<SyncSettings>, tools: JobTools): Pro
       if (error instanceof NoRecords && mode !== "replace") return JSON.stringify({ mode, rowCount: 0 });
       throw error;
     }
+    if ("file" in to && formatOf(session.text(to.file), to.format) === "jsonl") records = withoutJsonNull(records);
     const rowCount = await ("file" in to
-      ? writeFileTarget(session, { ...to, mode, key }, records)
+      ? writeFileTarget(session, { ...to, mode, key }, records).catch(namedMisfit)
       : writeTable(session, { ...to, mode, key }, records));
     await ledger.save(increment?.change);
     return JSON.stringify({ mode, rowCount, watermark: increment?.watermark });

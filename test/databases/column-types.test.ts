@@ -61,6 +61,24 @@ describe.each(["postgres", "mysql", "duckdb"])("tables of %s", (vendor) => {
     },
   );
 
+  test.for(["1.5", "9007199254740993"])("one with %s keeps it, and takes a float later", async (old) => {
+    const { load, exported } = setUp(vendor);
+    for (const row of [`1,${old}`, "2,1e-7"]) expect(await load(`id,v\n${row}\n`)).toBeUndefined();
+    expect(await exported()).toMatch(new RegExp(`\n1,${old}\\.?0*\n2,0\\.00000010*\n`));
+  });
+
+  test("a JSON value keeps its kind through JSON Lines, or its column is named", async () => {
+    const { sql, job, load, exported, to, t } = setUp(vendor);
+    await sql(`CREATE TABLE ${t} (id INTEGER, j JSON)`);
+    expect(await load('{"id":1,"j":"12"}', {}, "in.jsonl")).toMatchObject(misfit("j"));
+    expect(await load('{"id":1,"j":"12"}\n{"id":2,"j":12}', {}, "in.jsonl")).toBeUndefined();
+    expect(await load('{"id":3,"j":"[1]"}', {}, "in.jsonl")).toBeUndefined();
+    expect(await exported()).toBe('id,j\n1,"""12"""\n2,12\n3,[1]\n');
+    expect((await job("sync", { from: to, to: "out.jsonl" })).error).toBeUndefined();
+    await sql(`INSERT INTO ${t} VALUES (4, 'null')`);
+    expect((await job("sync", { from: to, to: "out.jsonl" })).error).toMatchObject(misfit("j"));
+  });
+
   test("one is widened by a replace that also clears a watermark", async () => {
     const { load, rows, t } = setUp(vendor);
     expect(await load("id,late\n1,\n", { watermark: "id" })).toBeUndefined();
