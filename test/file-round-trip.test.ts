@@ -12,7 +12,7 @@ const parsed = (text) =>
     .map((line) => JSON.parse(line));
 
 const PIECES = [..."a1,;|\t\n\r\"' #\\é😀", "\r\n", "Total", "1.10", "007", "NULL", "2026-03-01", "x;y;z"];
-const SEEDS = Array.from({ length: Number(process.env.ROUND_TRIPS ?? 5) }, (_, i) => i + 1);
+const SEEDS = Array.from({ length: Number(process.env.STEPYARD_SEEDS ?? 5) }, (_, i) => i + 1);
 
 /** Fields, and records of them as text, in which any value may be missing. */
 function randomTable(seed) {

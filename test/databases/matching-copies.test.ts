@@ -4,7 +4,7 @@ import { dice } from "../support/random-graphs.ts";
 import { benchWith, newTable } from "../support/tables.ts";
 import { POSTGRES_TYPES, VALUES } from "./values.ts";
 
-const SEED = Number(process.env.SEED ?? 1);
+const SEED = Number(process.env.STEPYARD_SEED ?? 1);
 const ROWS = 10;
 const VENDORS = ["postgres", "mysql"];
 

@@ -4,7 +4,7 @@ import { benchWith, newTable } from "../support/tables.ts";
 import { POSTGRES_TYPES, VALUES } from "./values.ts";
 
 const servers = inject("servers");
-const SEED = Number(process.env.SEED ?? 1);
+const SEED = Number(process.env.STEPYARD_SEED ?? 1);
 const ROWS = 12;
 
 const table = (connection) => ({ ...newTable(), connection });

@@ -3,7 +3,7 @@ import { dice } from "./random-graphs.ts";
 
 // `matching` must find a copy equal to its source, and must find each value in which a copy of other data differs.
 
-const SEED = Number(process.env.SEED ?? 1);
+const SEED = Number(process.env.STEPYARD_SEED ?? 1);
 const ROWS = 16;
 const ZONE = { timezone: "Europe/Rome" };
 
