@@ -1,23 +1,26 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const common = { testTimeout: 120_000, hookTimeout: 120_000, env: { AWS_EC2_METADATA_DISABLED: "true" } };
 
+// By default one core is left idle, which on a small machine is half of them.
+const onAllCores = { ...common, maxWorkers: availableParallelism() };
 const SLOW = "test/{composition,file-round-trip,matching-copies,property,watermarks}.test.ts";
 
 export default defineConfig({
   test: {
-    // By default one core is left idle, which on a small machine is half of them.
-    maxWorkers: "100%",
     globalSetup: ["test/support/build.ts"],
     projects: [
-      { test: { ...common, name: "own", include: ["test/*.test.ts"], exclude: [SLOW] } },
-      { test: { ...common, name: "slow", include: [SLOW], testTimeout: 300_000 } },
+      { test: { ...onAllCores, name: "own", include: ["test/*.test.ts"], exclude: [SLOW] } },
+      { test: { ...onAllCores, name: "slow", include: [SLOW], testTimeout: 300_000 } },
       // This starts PostgreSQL and MariaDB, from Debian's packages.
       {
         test: {
           ...common,
           name: "databases",
           include: ["test/databases/*.test.ts"],
+          // They share the servers.
+          maxWorkers: 1,
           globalSetup: ["test/databases/servers.ts"],
         },
       },
