@@ -276,13 +276,6 @@ export function steady(records: Records): Records {
   };
 }
 
-/** SQL for a column's value in its declared type, or NULL for one that the type lacks. */
-export function strayless(column: Column): string {
-  const value = valueOf(column);
-  if (column.type !== "VARCHAR" || !column.steadyType) return value;
-  return `try_cast(if(${isBeforeYearOne(value)}, NULL, ${value}) AS ${column.steadyType})`;
-}
-
 const SECOND_PLACES: Record<string, number> = { TIMESTAMP_S: 0, TIMESTAMP_MS: 3, TIMESTAMP_NS: 9 };
 
 export function slotOf(column: Column): Slot {
