@@ -62,7 +62,7 @@ describe("versions that rely on defaults of format 1", () => {
 
   test("run as they did, with the same hashes, also a second time", async () => {
     const { load, runs, folder } = await open();
-    for (const _ of [1, 2]) expect(await load()).toMatchObject({ status: "OK", verdict: "KO", output: { rows } });
+    for (let i = 0; i < 2; i++) expect(await load()).toMatchObject({ status: "OK", verdict: "KO", output: { rows } });
     expect(readFileSync(join(folder, "by-job.csv"), "utf8")).toBe("code,name\n***,Ann\n***,Bob\n");
     expect(await runs("after")).toMatchObject([{ status: "OK" }, { status: "OK" }]);
   });
