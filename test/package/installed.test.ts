@@ -52,7 +52,15 @@ describe("the command", () => {
     for (const name of ["aws-cdk-lib", "constructs", "@aws-sdk"])
       expect(existsSync(join(app, "node_modules", name)), name).toBe(false);
     const installed = join(app, "node_modules/stepyard");
-    expect(readdirSync(installed).sort()).toEqual(["README.md", "bin", "dist", "docs", "examples", "package.json"]);
+    expect(readdirSync(installed).sort()).toEqual([
+      "CHANGELOG.md",
+      "README.md",
+      "bin",
+      "dist",
+      "docs",
+      "examples",
+      "package.json",
+    ]);
     const paths = filesIn(installed).map(({ parentPath, name }) => join(parentPath, name).slice(installed.length));
     expect(paths.filter((path) => /\/(out|\.stepyard)\//.test(path))).toEqual([]);
   });
