@@ -187,3 +187,14 @@ describe("a file's ledger of format 1", () => {
     expect([await load("id,n,v 5,2024-01-02,5"), await load(OLD)]).toEqual([1, 0]);
   });
 });
+
+test.for([
+  ["append.csv", {}],
+  ["upsert.parquet", { key: "id" }],
+])("a stored ledger of format 2 still knows its records: %s", async ([to, more]) => {
+  const { load, folder, held } = setUp({ to, ...more });
+  cpSync(join(import.meta.dirname, "fixtures/watermarks/format-2"), folder, { recursive: true });
+  const rows = "id,n,v 1,2024-01-01,1.5 2,2024-01-02,2.5 3,,3 4,2024-01-01,4";
+  expect([await load(rows), await load(rows)]).toEqual([1, 0]);
+  expect(await held(to, "id")).toEqual(["1", "2", "3", "4"]);
+});
