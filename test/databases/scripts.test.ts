@@ -85,7 +85,7 @@ describe("no job waits for ever", () => {
 
   test.each(["postgres", "mysql"])("for itself, on %s under several names", async (vendor) => {
     const url = servers[vendor];
-    const { job } = benchOn({ db: url, same: url, other: `${url}?sslmode=require` });
+    const { job } = benchOn({ db: url, same: `${url}?sslmode=require`, other: url.replace("127.0.0.1", "localhost") });
     const to = newTable();
     const through = (connection) => job("dataflow", graphTo([to, { ...to, connection }]));
     expect((await through("same")).error).toBeUndefined();
