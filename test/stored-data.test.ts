@@ -1,7 +1,7 @@
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { FORMAT } from "../lib/catalog/stored-text.ts";
+import { FORMAT } from "../lib/definition/migrations.ts";
 import { sweep } from "../lib/triggers/sweep.ts";
 import { folderWith } from "./support/pipelines.ts";
 import { simulatedService } from "./support/service.ts";

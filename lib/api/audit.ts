@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import type { Key } from "../aws/table.ts";
-import { FORMAT } from "../catalog/stored-text.ts";
+import { FORMAT } from "../definition/migrations.ts";
 import type { Services } from "../services.ts";
 
 export const auditEntry = z.object({

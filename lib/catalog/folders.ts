@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { digest } from "../aws/names.ts";
 import type { Key, Page, PageRequest } from "../aws/table.ts";
+import { FORMAT } from "../definition/migrations.ts";
 import { NAME } from "../definition/name-schema.ts";
 import { quote } from "../definition/problems.ts";
 import { pipelineFields } from "../definition/schema.ts";
 import { Conflict, NotFound } from "../errors.ts";
 import type { Services } from "../services.ts";
-import { FORMAT } from "./stored-text.ts";
 
 // An island's folders, and which pipelines they hold, are one item. So each change is one conditional write, and no race
 // can make a cycle, give two folders one path, or leave a pipeline in a folder that is gone.

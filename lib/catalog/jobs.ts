@@ -5,6 +5,7 @@ import { digest } from "../aws/names.ts";
 import type { Key, Page, PageRequest } from "../aws/table.ts";
 import type { CatalogJob, JobDefinition } from "../definition/catalog-job.ts";
 import type { Reference } from "../definition/children.ts";
+import { FORMAT } from "../definition/migrations.ts";
 import { NAME } from "../definition/name-schema.ts";
 import { quote } from "../definition/problems.ts";
 import { Conflict, NotFound } from "../errors.ts";
@@ -13,7 +14,6 @@ import type { Services } from "../services.ts";
 import { discardDefinitions } from "./discards.ts";
 import { loadDefinition, storeDefinition } from "./stored-definition.ts";
 import type { StoredDefinition } from "./stored-definition.ts";
-import { FORMAT } from "./stored-text.ts";
 import { VERSION_PREFIX, versionSortKey } from "./version-key.ts";
 
 // A job has no draft: its versions are all there is. The list holds a copy of what the latest says of it.

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { digest } from "../aws/names.ts";
 import type { Key } from "../aws/table.ts";
+import { FORMAT } from "../definition/migrations.ts";
 import { NAME } from "../definition/name-schema.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
 import { quote } from "../definition/problems.ts";
@@ -15,7 +16,6 @@ import type { Finder } from "./examine.ts";
 import { checkRoom, putInFolder } from "./folders.ts";
 import { storeDefinition } from "./stored-definition.ts";
 import type { StoredDefinition } from "./stored-definition.ts";
-import { FORMAT } from "./stored-text.ts";
 import { warningsToStore } from "./stored-warnings.ts";
 
 export interface Draft {

@@ -4,8 +4,6 @@ import type { Services } from "../services.ts";
 /** A text that lies in an item if it is small, and in the bucket if not. */
 export type StoredText = { text: string } | { key: string; bytes: number };
 
-export { FORMAT } from "../definition/migrations.ts";
-
 /** DynamoDB bills a write by the size of the whole item, and a report reads up to 500 of these. */
 const MOST_INLINE_BYTES = 16 * 1024;
 

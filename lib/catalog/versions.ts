@@ -7,6 +7,7 @@ import type { Key, Page, PageRequest } from "../aws/table.ts";
 import { versionsOf } from "../definition/catalog-job.ts";
 import { childOf } from "../definition/children.ts";
 import type { Child } from "../definition/children.ts";
+import { FORMAT } from "../definition/migrations.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
 import { quote } from "../definition/problems.ts";
 import type { Warning } from "../definition/problems.ts";
@@ -24,7 +25,6 @@ import { findPipeline, holdPipeline, noSuchPipeline, partitionOf } from "./pipel
 import type { PipelineItem } from "./pipelines.ts";
 import { loadDefinition, loadJobs, owned, storeDefinition } from "./stored-definition.ts";
 import type { StoredDefinition } from "./stored-definition.ts";
-import { FORMAT } from "./stored-text.ts";
 import { warningsToStore } from "./stored-warnings.ts";
 import { VERSION_PREFIX, versionSortKey } from "./version-key.ts";
 

@@ -1,4 +1,5 @@
 import { quoteName } from "../definition/sql-template.ts";
+import { scaleOf } from "../records/interpret.ts";
 import { EMPTY_TYPE, isNumeric, isTemporal, storedType } from "../records/records.ts";
 import type { Column } from "../records/records.ts";
 import type { Session } from "../records/session.ts";
@@ -13,14 +14,13 @@ export const OWN_TABLE = "Created by Stepyard, which widens its columns as new r
 
 const INTEGER_SIZES = ["tinyint", "smallint", "integer", "bigint"];
 const integerSize = (type: string): number => INTEGER_SIZES.indexOf(type.toLowerCase().replace(/\(\d+\)$/, ""));
-const placesOf = (type: string): number => Number(/,(\d+)\)$/.exec(type)?.[1] ?? 0);
 
 /** The column for which a new table gets its type. */
 export function createdAs(column: Column): Column {
   const { name, type, steadyType, isScaleOpen } = column;
   if (steadyType === UNDECLARED_DECIMAL) return column;
   // DuckDB cannot multiply two decimals that each have many places, so a table gets only those that are in use.
-  if (isScaleOpen && type.startsWith("DECIMAL")) return { name, type: `DECIMAL(38,${placesOf(type)})` };
+  if (isScaleOpen && type.startsWith("DECIMAL")) return { name, type: `DECIMAL(38,${scaleOf({ type })})` };
   return { name, type: storedType(column) };
 }
 
@@ -33,11 +33,11 @@ function wider({ column, slot, isAsWritten }: Filling): Column | undefined {
   if (slot.kind !== "exact" || slot.places === undefined || !isNumeric({ name, type })) return undefined;
   const size = integerSize(slot.type);
   if (/INT/.test(type)) return size >= 0 && integerSize(type) > size ? needed : undefined;
-  if (isAsWritten && size >= 0) return placesOf(type) > 0 ? { name, type: "VARCHAR" } : needed;
+  if (isAsWritten && size >= 0) return scaleOf({ type }) > 0 ? { name, type: "VARCHAR" } : needed;
   // A file's 1e-7 is read as a float, which does not say how many places it needs. A column of floats would round old values.
-  const mayLackPlaces = size >= 0 || (column.hasText === true && slot.places < placesOf(UNDECLARED_DECIMAL));
+  const mayLackPlaces = size >= 0 || (column.hasText === true && slot.places < scaleOf({ type: UNDECLARED_DECIMAL }));
   if (!type.startsWith("DECIMAL")) return mayLackPlaces ? { name, type: UNDECLARED_DECIMAL } : undefined;
-  if (placesOf(type) > slot.places || size >= 0) return needed;
+  if (scaleOf({ type }) > slot.places || size >= 0) return needed;
   const isShort = slot.type.startsWith("DECIMAL(18,") && type.startsWith("DECIMAL(38,");
   return isShort ? { name, type: `DECIMAL(38,${slot.places})` } : undefined;
 }

@@ -35,7 +35,7 @@ export function withinLimit(params: Params): Params {
   return params;
 }
 
-const upsIn = (path: string): number => path.split(/[/\\]/).filter((part) => part === "..").length;
+export const upsIn = (path: string): number => path.split(/[/\\]/).filter((part) => part === "..").length;
 
 /** A job gets a path such as `in/${name}.csv` as one value, and can no longer tell which part was the folder. */
 function expand(text: string, valueOf: (name: string) => string, time: DateTime): string {

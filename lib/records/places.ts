@@ -4,6 +4,7 @@ import { chmod, copyFile, mkdir, realpath, rename, rm, stat } from "node:fs/prom
 import { basename, dirname, join, posix, resolve } from "node:path";
 import type { ObjectName, Staged } from "../aws/files.ts";
 import { granted } from "../config.ts";
+import { upsIn } from "../definition/params.ts";
 import { quote, suggest } from "../definition/problems.ts";
 import { fill } from "../definition/template.ts";
 import { JobFailure } from "../jobs/job.ts";
@@ -23,7 +24,6 @@ export function rootOf(url: string): { Bucket: string; prefix: string } | undefi
 }
 
 const partsOf = (path: string): string[] => path.split(/[/\\]/);
-const upsIn = (path: string): number => partsOf(path).filter((part) => part === "..").length;
 const isAbsolute = (path: string): boolean => /^[/\\]/.test(path);
 
 /**

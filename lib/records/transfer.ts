@@ -39,8 +39,13 @@ export async function writeRecords(session: Session, target: Target & WriteMode,
 }
 
 /** What `withSession` must let a job read, so that it can add to the target. */
-export function readsOf({ params }: JobRequest, target: Target & WriteMode): Target[] {
-  if (!("file" in target) || (target.mode ?? "replace") === "replace") return [];
+export function readsOf(request: JobRequest, target: Target & WriteMode): Target[] {
+  return "file" in target && (target.mode ?? "replace") !== "replace" ? withLedger(request, target) : [];
+}
+
+/** The target and, if it is a file, the ledger beside it. */
+export function withLedger({ params }: JobRequest, target: Target): Target[] {
+  if (!("file" in target)) return [target];
   // withSession fills these names in, so the ledger's is made a template again.
   return [target, { file: ledgerFileOf(fill(target.file, params)).replaceAll("${", () => "$${") }];
 }

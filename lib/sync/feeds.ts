@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
-import { tokensOf } from "../definition/sql-template.ts";
+import { isCode, tokensOf } from "../definition/sql-template.ts";
 import { JobFailure } from "../jobs/job.ts";
 import type { Source } from "../records/schema.ts";
 import type { Session } from "../records/session.ts";
@@ -58,7 +58,7 @@ export function feedNameOf(session: Session, { from, feed }: SyncSettings): Feed
 /** A new layout or comment does not make a query another source. */
 function codeOf(sql: string): string[] {
   return [...tokensOf(sql, "duckdb")]
-    .filter(({ kind, text }) => kind !== "space" && kind !== "comment" && text !== ";")
+    .filter((token) => isCode(token) && token.text !== ";")
     .map(({ kind, text }) => (kind === "word" ? text.toLowerCase() : text));
 }
 

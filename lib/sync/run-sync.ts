@@ -1,13 +1,12 @@
 import { namedMisfit, withoutJsonNull } from "../databases/fit.ts";
 import { writeTable } from "../databases/tables.ts";
-import { fill } from "../definition/template.ts";
 import type { JobRequest, JobTools } from "../jobs/job.ts";
 import { NoRecords } from "../records/json-reader.ts";
 import { formatOf } from "../records/read-file.ts";
 import { withSession } from "../records/session.ts";
-import { readRecords } from "../records/transfer.ts";
+import { readRecords, withLedger } from "../records/transfer.ts";
 import { feedNameOf } from "./feeds.ts";
-import { fileLedger, ledgerFileOf } from "./file-ledger.ts";
+import { fileLedger } from "./file-ledger.ts";
 import { writeFileTarget } from "./file-target.ts";
 import { readIncrement } from "./increment.ts";
 import type { SyncSettings } from "./schema.ts";
@@ -18,10 +17,7 @@ export function runSync(request: JobRequest<SyncSettings>, tools: JobTools): Pro
   // A column of text in a table takes a cell as it was written.
   const from =
     "file" in request.with.from && !("file" in to) ? { ...request.with.from, keepsCells: true } : request.with.from;
-  // withSession fills these names in, so the ledger's is made a template again.
-  const ledgerFile = "file" in to ? ledgerFileOf(fill(to.file, request.params)) : undefined;
-  const reads = [from, to, ...(ledgerFile ? [{ file: ledgerFile.replaceAll("${", () => "$${") }] : [])];
-  return withSession(request, tools, reads, async (session) => {
+  return withSession(request, tools, [from, ...withLedger(request, to)], async (session) => {
     session.isRepeatable = watermark !== undefined || mode !== "append";
     const ledger = await ("file" in to
       ? fileLedger(session, session.text(to.file), mode, watermark !== undefined)

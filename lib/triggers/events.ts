@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { arnOf, eventsFunctionName } from "../aws/names.ts";
 import type { Key } from "../aws/table.ts";
-import { FORMAT } from "../catalog/stored-text.ts";
 import { loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
 import { compilePattern } from "../definition/event-pattern.ts";
 import { migrated } from "../definition/migrations.ts";
+import { FORMAT } from "../definition/migrations.ts";
 import type { Trigger } from "../definition/trigger-schema.ts";
 import type { Run, RunItem } from "../runs/run-item.ts";
 import type { StartRequest } from "../runs/start-request.ts";

@@ -3,10 +3,10 @@ import { alarmRoleName, arnOf, digest, eventsFunctionName, sitePrefix } from "..
 import type { Site } from "../aws/names.ts";
 import type { Alarm } from "../aws/scheduler.ts";
 import type { Key } from "../aws/table.ts";
-import { FORMAT } from "../catalog/stored-text.ts";
 import { loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
 import { nextTicks } from "../definition/cron.ts";
+import { FORMAT } from "../definition/migrations.ts";
 import { quote } from "../definition/problems.ts";
 import { Conflict } from "../errors.ts";
 import { alert } from "../runs/alerts.ts";

@@ -1,4 +1,4 @@
-import { tokensOf } from "../../definition/sql-template.ts";
+import { isCode, tokensOf } from "../../definition/sql-template.ts";
 import type { Token } from "../../definition/sql-template.ts";
 import { QueryFailure } from "../engine.ts";
 import type { Engine } from "../engine.ts";
@@ -121,8 +121,9 @@ function rewritten(
   rewrite: (text: string, around: { last: string; callers: string[] }) => string,
 ): string {
   const around = { last: "", callers: [] as string[] };
-  const write = ({ kind, text }: Token): string => {
-    if (kind === "space" || kind === "comment") return text;
+  const write = (token: Token): string => {
+    const { text } = token;
+    if (!isCode(token)) return text;
     const result = rewrite(text, around);
     if (/^[([{]$/.test(text)) around.callers.push(around.last);
     if (/^[)\]}]$/.test(text)) around.callers.pop();
