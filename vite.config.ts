@@ -8,7 +8,6 @@ export default defineConfig({
   define: { "process.env.NODE_ENV": '"production"' },
   oxc: { jsx: { development: false } },
   build: {
-    outDir: "../../dist/console",
     emptyOutDir: true,
     // An inlined asset would need a looser content security policy.
     assetsInlineLimit: 0,

@@ -3,25 +3,35 @@ import { defineConfig } from "vitest/config";
 
 const common = { testTimeout: 120_000, hookTimeout: 120_000, env: { AWS_EC2_METADATA_DISABLED: "true" } };
 
-// By default one core is left idle, which on a small machine is half of them.
-const onAllCores = { ...common, maxWorkers: availableParallelism() };
-const SLOW = "test/{composition,file-round-trip,matching-copies,property,watermarks}.test.ts";
+const quick = {
+  ...common,
+  // By default one core is left idle, which on a small machine is half of them.
+  maxWorkers: availableParallelism(),
+  // Files share a process, and so load and warm up the code once. A test must undo what it changes in that process.
+  isolate: false,
+  unstubEnvs: true,
+  unstubGlobals: true,
+};
+
+const SLOW = "test/**/*.slow.test.ts";
+const DATABASES = "test/records/databases";
+const NEED_MORE = [`${DATABASES}/**`, "test/{console,outside,package}/**"];
 
 export default defineConfig({
   test: {
     globalSetup: ["test/support/build.ts"],
     projects: [
-      { test: { ...onAllCores, name: "own", include: ["test/*.test.ts"], exclude: [SLOW] } },
-      { test: { ...onAllCores, name: "slow", include: [SLOW], testTimeout: 300_000 } },
+      { test: { ...quick, name: "own", include: ["test/**/*.test.ts"], exclude: [SLOW, ...NEED_MORE] } },
+      { test: { ...quick, name: "slow", include: [SLOW], testTimeout: 300_000 } },
       // This starts PostgreSQL and MariaDB, from Debian's packages.
       {
         test: {
           ...common,
           name: "databases",
-          include: ["test/databases/*.test.ts"],
+          include: [`${DATABASES}/*.test.ts`],
           // They share the servers.
           maxWorkers: 1,
-          globalSetup: ["test/databases/servers.ts"],
+          globalSetup: [`${DATABASES}/servers.ts`],
         },
       },
       // This drives the `chromium` on the PATH.

@@ -1,18 +1,19 @@
-import { controlCall, partOf, unitNameOf } from "../lib/compiler/protocol.ts";
-import { stepOf } from "../lib/definition/pipeline.ts";
-import { loadLiveRun } from "../lib/runs/close.ts";
-import { failUnit } from "../lib/runs/conclude.ts";
-import { finishRun } from "../lib/runs/finish.ts";
-import { waitAtGate } from "../lib/runs/gates.ts";
-import { afterItems } from "../lib/runs/items.ts";
-import { joinPool } from "../lib/runs/pools.ts";
+import { controlCall, partOf, unitNameOf } from "../lib/core/compiler/protocol.ts";
+import { stepOf } from "../lib/core/definition/pipeline.ts";
+import { waitAtGate } from "../lib/runs/admission/gates.ts";
+import { joinPool } from "../lib/runs/admission/pools.ts";
+import { afterItems } from "../lib/runs/fan-out/items.ts";
+import { afterTurns, judgeTurn } from "../lib/runs/fan-out/turns.ts";
+import { loadLiveRun } from "../lib/runs/lifecycle/close.ts";
+import { finishRun } from "../lib/runs/lifecycle/finish.ts";
 import { replyOf } from "../lib/runs/reply.ts";
-import { flowOf, isOpen } from "../lib/runs/run-item.ts";
-import { afterTurns, judgeTurn } from "../lib/runs/turns.ts";
+import { failUnit } from "../lib/runs/results/notify.ts";
+import { flowOf, isOpen } from "../lib/runs/run.ts";
+import type { Services } from "../lib/runs/services.ts";
 import { unitOf } from "../lib/runs/unit.ts";
-import type { Services } from "../lib/services.ts";
 import { onAws } from "./on-aws.ts";
 import type { Handler } from "./on-aws.ts";
+import { wire } from "./wiring.ts";
 
 /** Answers a machine's own states: all that are not a job. */
 export function controlHandler(services: Services): Handler {
@@ -43,4 +44,4 @@ export function controlHandler(services: Services): Handler {
   };
 }
 
-export const handler = onAws(controlHandler);
+export const handler = onAws((platform) => controlHandler(wire(platform)));

@@ -1,32 +1,20 @@
 import * as z from "zod";
-import { executionInput, partOf } from "../lib/compiler/protocol.ts";
-import { readTicket, TICKET_VARIABLE } from "../lib/jobs/runner.ts";
-import { serviceInput } from "../lib/jobs/service-runner.ts";
-import { executionEnded } from "../lib/runs/close.ts";
-import { containerEnded } from "../lib/runs/container-end.ts";
-import { partCutShort } from "../lib/runs/parts.ts";
-import { findRun } from "../lib/runs/run-item.ts";
+import { executionInput, partOf } from "../lib/core/compiler/protocol.ts";
+import { BUILD_ENDED, EXECUTION_ENDED, SERVICE_ENDED } from "../lib/environment/aws-events.ts";
+import { sweep } from "../lib/operations/sweep.ts";
+import { containerEnded } from "../lib/runs/attempts/container-end.ts";
+import { partCutShort } from "../lib/runs/fan-out/parts.ts";
+import { executionEnded } from "../lib/runs/lifecycle/close.ts";
+import { findRun } from "../lib/runs/run.ts";
+import type { Services } from "../lib/runs/services.ts";
 import { unitOf } from "../lib/runs/unit.ts";
-import type { Services } from "../lib/services.ts";
 import { eventArrived, eventPosted } from "../lib/triggers/events.ts";
 import { ALARM, ring } from "../lib/triggers/schedules.ts";
-import { sweep } from "../lib/triggers/sweep.ts";
+import { readTicket, TICKET_VARIABLE } from "../lib/workers/container.ts";
+import { serviceInput } from "../lib/workers/service.ts";
 import { onAws } from "./on-aws.ts";
 import type { Handler } from "./on-aws.ts";
-
-/** The events that the stack's rules send here. A run that succeeds has closed itself. */
-export const EXECUTION_ENDED = {
-  source: "aws.states",
-  type: "Step Functions Execution Status Change",
-  statuses: ["FAILED", "TIMED_OUT", "ABORTED"],
-} as const;
-/** An execution of a service machine has left a result, which is still to be recorded. */
-export const SERVICE_ENDED = { ...EXECUTION_ENDED, statuses: ["SUCCEEDED"] } as const;
-export const BUILD_ENDED = {
-  source: "aws.codebuild",
-  type: "CodeBuild Build State Change",
-  statuses: ["SUCCEEDED", "FAILED", "FAULT", "STOPPED", "TIMED_OUT"],
-} as const;
+import { wire } from "./wiring.ts";
 
 const envelope = z.looseObject({ id: z.string(), source: z.string(), resources: z.array(z.string()).optional() });
 
@@ -85,11 +73,11 @@ export function eventsHandler(services: Services): Handler {
     if (served) return containerEnded(services, served.ticket, error ? `${status} (${error})` : status);
     const started = status === "SUCCEEDED" ? undefined : executionInput.safeParse(given).data;
     const run = started && (await findRun(services, started.run));
-    if (run?.item.status !== "RUNNING") return undefined;
+    if (run?.row.status !== "RUNNING") return undefined;
     const end = { status, stoppedAt: stopDate, error: error ?? undefined, cause: cause ?? undefined };
     if (started?.section) return partCutShort(services, run, unitOf(run.pipeline, partOf(started)), executionArn, end);
-    return run.item.executionArn === executionArn ? executionEnded(services, run, end) : undefined;
+    return run.row.executionArn === executionArn ? executionEnded(services, run, end) : undefined;
   };
 }
 
-export const handler = onAws(eventsHandler);
+export const handler = onAws((platform) => eventsHandler(wire(platform)));

@@ -1,7 +1,7 @@
 import jsonata from "jsonata";
-import { parseKeepingDigits } from "../lib/definition/json-text.ts";
-import { LIMITS } from "../lib/definition/limits.ts";
-import type { Answer, Question } from "../lib/jobs/evaluator.ts";
+import { parseKeepingDigits } from "../lib/base/json-text.ts";
+import { LIMITS } from "../lib/base/limits.ts";
+import type { Answer, Question } from "../lib/job-kit/evaluator.ts";
 
 // The process in which users' expressions run. The Evaluator starts it, and kills it if it runs away.
 

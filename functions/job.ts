@@ -1,10 +1,11 @@
-import { jobCall, unitNameOf } from "../lib/compiler/protocol.ts";
-import { runAttempt } from "../lib/runs/attempt.ts";
-import { loadLiveRun } from "../lib/runs/close.ts";
+import { jobCall, unitNameOf } from "../lib/core/compiler/protocol.ts";
+import { runAttempt } from "../lib/runs/attempts/attempt.ts";
+import { loadLiveRun } from "../lib/runs/lifecycle/close.ts";
+import type { Services } from "../lib/runs/services.ts";
 import { unitOf } from "../lib/runs/unit.ts";
-import type { Services } from "../lib/services.ts";
 import { onAws } from "./on-aws.ts";
 import type { Handler } from "./on-aws.ts";
+import { wire } from "./wiring.ts";
 
 /** Answers the Task of a step, an item or a turn. */
 export function jobHandler(services: Services): Handler {
@@ -22,4 +23,4 @@ export function jobHandler(services: Services): Handler {
   };
 }
 
-export const handler = onAws(jobHandler);
+export const handler = onAws((platform) => jobHandler(wire(platform)));

@@ -2,12 +2,12 @@ import { Logger } from "@aws-lambda-powertools/logger";
 import { Metrics, MetricUnit } from "@aws-lambda-powertools/metrics";
 import type { Context } from "aws-lambda";
 import * as z from "zod";
-import { sitePrefix } from "../lib/aws/names.ts";
+import { METRICS } from "../lib/environment/metrics.ts";
+import { sitePrefix } from "../lib/environment/names.ts";
 import { RUN_CHANGED } from "../lib/runs/announce.ts";
 import type { RunChange } from "../lib/runs/announce.ts";
-import type { Services } from "../lib/services.ts";
-import { METRICS } from "./metrics.ts";
 import type { Handler } from "./on-aws.ts";
+import type { Platform } from "./wiring.ts";
 
 // Logs and metrics on Lambda. Events, replies and errors' messages can hold documents, task tokens and secrets, so only
 // the names picked here are logged.
@@ -37,7 +37,7 @@ const subject = z
 const reply = z.object({ statusCode: z.int() });
 
 /** Every change of a run's status passes through the bus, at least once. */
-function watchRuns({ aws: { bus }, site }: Services, logger: Logger): void {
+function watchRuns({ aws: { bus }, site }: Platform, logger: Logger): void {
   const metrics = new Metrics({ namespace: METRICS.namespace, serviceName: sitePrefix(site) });
   const publish = bus.publish.bind(bus);
   bus.publish = async (type, details, from) => {
@@ -53,13 +53,13 @@ function watchRuns({ aws: { bus }, site }: Services, logger: Logger): void {
 }
 
 /** Writes one line for each call, and one for each change of a run. */
-export function observed(services: Services, handler: Handler): LambdaHandler {
-  const logger = new Logger({ serviceName: sitePrefix(services.site) });
-  watchRuns(services, logger);
+export function observed(platform: Platform, handler: Handler): LambdaHandler {
+  const logger = new Logger({ serviceName: sitePrefix(platform.site) });
+  watchRuns(platform, logger);
   return async (event, context) => {
     if (context) logger.addContext(context);
-    const began = services.clock.now();
-    const facts = (): object => ({ ...subject.safeParse(event).data, milliseconds: services.clock.now() - began });
+    const began = platform.clock.now();
+    const facts = (): object => ({ ...subject.safeParse(event).data, milliseconds: platform.clock.now() - began });
     try {
       const answer = await handler(event);
       logger.info("Handled", { ...facts(), ...reply.safeParse(answer).data });

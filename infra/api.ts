@@ -6,8 +6,8 @@ import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
-import { arnOf, eventsFunctionName, sitePrefix } from "../lib/aws/names.ts";
-import { DEFAULT_GROUPS_CLAIM } from "../lib/config.ts";
+import { DEFAULT_GROUPS_CLAIM } from "../lib/environment/config.ts";
+import { arnOf, eventsFunctionName, sitePrefix } from "../lib/environment/names.ts";
 import { functionRole, logGroup, stepyardFunction } from "./function.ts";
 import type { StepyardProps } from "./props.ts";
 import { serviceRights } from "./run-rights.ts";

@@ -1,11 +1,14 @@
 import { App, Stack } from "aws-cdk-lib";
-import { sitePrefix } from "../lib/aws/names.ts";
-import { CONFIG_FILE, LOCAL, readEnvironments } from "../lib/config.ts";
+import { CONFIG_FILE, LOCAL, readEnvironments } from "../lib/environment/config.ts";
+import { sitePrefix } from "../lib/environment/names.ts";
+import { JOB_TYPES } from "../lib/workers/built-in.ts";
 import { Stepyard } from "./stepyard.ts";
 
 const app = new App();
 const environment = String(app.node.getContext("env"));
-const deployable = new Map(Object.entries(readEnvironments(process.cwd())).filter(([name]) => name !== LOCAL));
+const deployable = new Map(
+  Object.entries(readEnvironments(process.cwd(), JOB_TYPES.serviceGrants)).filter(([name]) => name !== LOCAL),
+);
 const config = deployable.get(environment);
 if (!config) {
   throw new Error(

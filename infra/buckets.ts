@@ -1,7 +1,7 @@
 import { Tokenization } from "aws-cdk-lib";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
-import type { Site } from "../lib/aws/names.ts";
-import { rootOf } from "../lib/records/places.ts";
+import { rootOf } from "../lib/environment/buckets.ts";
+import type { Site } from "../lib/environment/names.ts";
 
 type Buckets = Readonly<Record<string, string>>;
 

@@ -3,9 +3,9 @@ import type { Role } from "aws-cdk-lib/aws-iam";
 import { Code } from "aws-cdk-lib/aws-lambda";
 import type { CfnFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
-import type { Variables } from "../functions/on-aws.ts";
-import { exchangePrefix, functionName, journalPrefix } from "../lib/aws/names.ts";
-import type { Network } from "../lib/network.ts";
+import { checkpointPrefix, exchangePrefix, functionName } from "../lib/environment/names.ts";
+import type { Network } from "../lib/environment/network.ts";
+import type { Variables } from "../lib/environment/variables.ts";
 import { bucketProblems, bucketRights } from "./buckets.ts";
 import { withDuckDb } from "./data-code.ts";
 import { BUNDLES, stepyardFunction } from "./function.ts";
@@ -34,7 +34,7 @@ export class DataFunction extends Construct {
     checkSettings(props);
     const { site, storage, island, role, network, buckets = {}, connections = {} } = props;
     for (const statement of bucketRights(site, buckets)) role.addToPolicy(statement);
-    storage.confine(role, [exchangePrefix(island), journalPrefix(island)]);
+    storage.confine(role, [exchangePrefix(island), checkpointPrefix(island)]);
 
     this.variables = {
       ...props.variables,

@@ -7,8 +7,8 @@ import { Architecture, Code, Function as LambdaFunction, Runtime } from "aws-cdk
 import { LogGroup, RetentionDays } from "aws-cdk-lib/aws-logs";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import type { Construct } from "constructs";
-import type { Variables } from "../functions/on-aws.ts";
-import type { Site } from "../lib/aws/names.ts";
+import type { Site } from "../lib/environment/names.ts";
+import type { Variables } from "../lib/environment/variables.ts";
 import type { Storage } from "./storage.ts";
 import { checkSize, variablesOf } from "./variables.ts";
 

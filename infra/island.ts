@@ -1,18 +1,27 @@
 import type { Project } from "aws-cdk-lib/aws-codebuild";
 import { CompositePrincipal, PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
-import { arnOf, exchangePrefix, functionName, islandPrefix, journalPrefix, machineRoleName } from "../lib/aws/names.ts";
-import type { IslandFunction } from "../lib/aws/names.ts";
-import type { IslandConfig } from "../lib/config.ts";
+import type { IslandConfig } from "../lib/environment/config.ts";
+import {
+  arnOf,
+  checkpointPrefix,
+  exchangePrefix,
+  functionName,
+  islandPrefix,
+  machineRoleName,
+} from "../lib/environment/names.ts";
+import type { IslandFunction } from "../lib/environment/names.ts";
+import type { JobRegistry } from "../lib/workers/registry.ts";
 import { DataFunction } from "./data.ts";
 import { functionRole, stepyardFunction } from "./function.ts";
 import type { FunctionProps, Shared } from "./function.ts";
 import { runRights } from "./run-rights.ts";
 import { runnerProject } from "./runner.ts";
-import { ServiceJobs, usesServices } from "./service-jobs.ts";
+import { ServiceJobs, servicesUsedBy } from "./service-jobs.ts";
 
 export interface IslandProps extends Shared, Partial<IslandConfig> {
   island: string;
+  jobTypes: JobRegistry;
 }
 
 /** One island's roles, functions and runner. */
@@ -43,12 +52,14 @@ export class Island extends Construct {
 
     const services = ["lambda", "codebuild"].map((service) => new ServicePrincipal(`${service}.amazonaws.com`));
     this.jobRole = new Role(this, "JobRole", { assumedBy: new CompositePrincipal(...services) });
-    this.jobRole.addToPolicy(storage.objects([exchangePrefix(island), journalPrefix(island)]));
+    this.jobRole.addToPolicy(storage.objects([exchangePrefix(island), checkpointPrefix(island)]));
     const resources = Object.values(secrets);
     if (resources.length > 0)
       this.jobRole.addToPolicy(new PolicyStatement({ actions: ["secretsmanager:GetSecretValue"], resources }));
     const forJobs = { STEPYARD_SECRETS: JSON.stringify(secrets) };
-    if (usesServices(props)) this.serviceJobs = new ServiceJobs(this, "Services", { ...props, jobRole: this.jobRole });
+    const used = servicesUsedBy(props, this.jobRole);
+    if (used.length > 0)
+      this.serviceJobs = new ServiceJobs(this, "Services", { ...props, jobRole: this.jobRole, used });
     const worker = part("worker", {
       role: this.jobRole,
       seconds: 900,

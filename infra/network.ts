@@ -2,10 +2,10 @@ import { Token } from "aws-cdk-lib";
 import { Effect, Policy, PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { Role } from "aws-cdk-lib/aws-iam";
 import type { IConstruct } from "constructs";
-import { arnOf } from "../lib/aws/names.ts";
-import type { Site } from "../lib/aws/names.ts";
-import { networkSchema } from "../lib/network.ts";
-import type { Network } from "../lib/network.ts";
+import { arnOf } from "../lib/environment/names.ts";
+import type { Site } from "../lib/environment/names.ts";
+import { networkSchema } from "../lib/environment/network.ts";
+import type { Network } from "../lib/environment/network.ts";
 
 const ec2 = (...actions: string[]): string[] => actions.map((action) => `ec2:${action}`);
 

@@ -1,13 +1,14 @@
 import { Token } from "aws-cdk-lib";
 import * as z from "zod";
-import { grantSchema } from "../lib/access.ts";
-import { consoleSchema, environmentName, granted } from "../lib/config.ts";
-import type { IslandConfig } from "../lib/config.ts";
-import { CONNECTION_KINDS } from "../lib/connections.ts";
-import { COGNITO_ISSUER } from "../lib/console-hosting.ts";
-import { nameSchema } from "../lib/definition/name-schema.ts";
-import { serviceGrantsSchema } from "../lib/service-grants.ts";
-import { eventSourcesSchema } from "../lib/triggers/sources.ts";
+import { COGNITO_ISSUER } from "../lib/base/console-hosting.ts";
+import { nameSchema } from "../lib/core/definition/name-schema.ts";
+import { grantSchema } from "../lib/environment/access.ts";
+import { consoleSchema, environmentName } from "../lib/environment/config.ts";
+import type { IslandConfig } from "../lib/environment/config.ts";
+import { CONNECTION_KINDS } from "../lib/environment/connections.ts";
+import { eventSourcesSchema } from "../lib/environment/event-sources.ts";
+import { granted } from "../lib/environment/grants.ts";
+import type { JobRegistry } from "../lib/workers/registry.ts";
 
 export type AccessGrant = z.input<typeof grantSchema>;
 
@@ -96,7 +97,7 @@ function connectionProblems(where: string, { connections = {}, secrets }: Partia
   });
 }
 
-function islandProblems(island: string, config: Partial<IslandConfig>): string[] {
+function islandProblems(island: string, config: Partial<IslandConfig>, jobTypes: JobRegistry): string[] {
   // The value is not shown: someone may have put the secret itself there.
   const notArns = (["functions", "secrets"] as const).flatMap((key) =>
     Object.entries(config[key] ?? {})
@@ -107,7 +108,7 @@ function islandProblems(island: string, config: Partial<IslandConfig>): string[]
     ...schemaProblems(`islands.${island}`, nameSchema, island),
     ...notArns,
     ...resolvedProblems(`islands.${island}.eventSources`, eventSourcesSchema, config.eventSources ?? []),
-    ...resolvedProblems(`islands.${island}`, serviceGrantsSchema, config),
+    ...resolvedProblems(`islands.${island}`, jobTypes.serviceGrants, config),
     ...resolvedProblems(`islands.${island}.buckets`, bucketsSchema, config.buckets ?? {}),
     ...connectionProblems(`islands.${island}.connections`, config),
   ];
@@ -139,13 +140,13 @@ function consoleProblems({ console: hosted, jwt }: StepyardProps): string[] {
 }
 
 /** Refuses, with every problem at once, what would fail on deploying or at a function's first call. */
-export function checkProps(props: StepyardProps): void {
+export function checkProps(props: StepyardProps, jobTypes: JobRegistry): void {
   const { environment, islands, access = [], retentionDays = 1 } = props;
   const names = Object.keys(islands);
   const problems = [
     ...schemaProblems("environment", environmentName, environment),
     ...(names.length === 0 ? ["islands: It needs at least one island."] : []),
-    ...Object.entries(islands).flatMap(([island, config]) => islandProblems(island, config)),
+    ...Object.entries(islands).flatMap(([island, config]) => islandProblems(island, config, jobTypes)),
     ...access.flatMap((grant, i) => grantProblems(`access.${i}`, grant, names)),
     ...consoleProblems(props),
     ...(Number.isInteger(retentionDays) && retentionDays >= 1 ? [] : ["retentionDays: Give a whole number, from 1."]),

@@ -1,8 +1,8 @@
 import type { IProject } from "aws-cdk-lib/aws-codebuild";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IRole } from "aws-cdk-lib/aws-iam";
-import type { Variables } from "../functions/on-aws.ts";
-import { arnOf, dataPrefix, islandPrefix, sitePrefix, stopPrefix } from "../lib/aws/names.ts";
+import { arnOf, dataPrefix, islandPrefix, sitePrefix, stopPrefix } from "../lib/environment/names.ts";
+import type { Variables } from "../lib/environment/variables.ts";
 import type { Shared } from "./function.ts";
 import type { ScheduleAlarms } from "./schedule-alarms.ts";
 

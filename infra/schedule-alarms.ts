@@ -1,8 +1,8 @@
 import { PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { CfnScheduleGroup } from "aws-cdk-lib/aws-scheduler";
 import { Construct } from "constructs";
-import { alarmRoleName, arnOf, eventsFunctionName, sitePrefix } from "../lib/aws/names.ts";
-import type { Site } from "../lib/aws/names.ts";
+import { alarmRoleName, arnOf, eventsFunctionName, sitePrefix } from "../lib/environment/names.ts";
+import type { Site } from "../lib/environment/names.ts";
 
 /** The Scheduler group in which each pipeline's next tick is set, and the role with which it rings the events function. */
 export class ScheduleAlarms extends Construct {

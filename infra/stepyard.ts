@@ -1,8 +1,9 @@
 import { CfnOutput, Stack } from "aws-cdk-lib";
 import { Topic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
-import type { Site } from "../lib/aws/names.ts";
-import { eventSourcesOf } from "../lib/triggers/sources.ts";
+import { eventSourcesOf } from "../lib/environment/event-sources.ts";
+import type { Site } from "../lib/environment/names.ts";
+import { JOB_TYPES } from "../lib/workers/built-in.ts";
 import { Api } from "./api.ts";
 import { HostedConsole } from "./console.ts";
 import { acknowledgeExceptions } from "./exceptions.ts";
@@ -26,7 +27,7 @@ export class Stepyard extends Construct {
 
   constructor(scope: Construct, id: string, props: StepyardProps) {
     super(scope, id);
-    checkProps(props);
+    checkProps(props, JOB_TYPES);
     const { environment, access, jwt, retentionDays, monitoring = true } = props;
     const { partition, region, account } = Stack.of(this);
     const site: Site = { environment, partition, region, account };
@@ -34,7 +35,7 @@ export class Stepyard extends Construct {
     this.alerts = new Topic(this, "Alerts", { enforceSSL: true });
     const shared = { site, storage: this.storage, alerts: this.alerts };
     const islands = Object.entries(props.islands).map(
-      ([island, config]) => new Island(this, `Island-${island}`, { ...shared, ...config, island }),
+      ([island, config]) => new Island(this, `Island-${island}`, { ...shared, ...config, island, jobTypes: JOB_TYPES }),
     );
     this.islands = new Map(islands.map((each) => [each.island, each]));
     const sources = eventSourcesOf(props.islands);

@@ -6,10 +6,10 @@ import { AnyPrincipal, Effect, PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IRole } from "aws-cdk-lib/aws-iam";
 import { BlockPublicAccess, Bucket, BucketEncryption } from "aws-cdk-lib/aws-s3";
 import { Construct } from "constructs";
-import { EXCHANGE, sitePrefix } from "../lib/aws/names.ts";
-import type { Site } from "../lib/aws/names.ts";
-import { TABLE_LAYOUT } from "../lib/aws/table-layout.ts";
-import { OWN_SOURCE } from "../lib/triggers/sources.ts";
+import { OWN_SOURCE } from "../lib/core/messages/event-source.ts";
+import { EXCHANGE, sitePrefix } from "../lib/environment/names.ts";
+import type { Site } from "../lib/environment/names.ts";
+import { TABLE_LAYOUT } from "../lib/environment/table-layout.ts";
 
 function keysOf(keys: { partitionKey: string; sortKey: string }): Record<keyof typeof keys, Attribute> {
   const type = AttributeType.STRING;

@@ -1,6 +1,6 @@
 import { Stack, Tokenization } from "aws-cdk-lib";
 import type { Construct } from "constructs";
-import type { Variables } from "../functions/on-aws.ts";
+import type { Variables } from "../lib/environment/variables.ts";
 import type { Shared } from "./function.ts";
 
 const MOST_BYTES = 4096;

@@ -7,9 +7,16 @@ import type { Function as Lambda } from "aws-cdk-lib/aws-lambda";
 import { SqsDestination } from "aws-cdk-lib/aws-lambda-destinations";
 import { Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
-import { BUILD_ENDED, EXECUTION_ENDED, SERVICE_ENDED } from "../functions/events.ts";
-import { arnOf, dataPrefix, eventsFunctionName, exchangePrefix, journalPrefix, sitePrefix } from "../lib/aws/names.ts";
-import { DEFAULT_RETENTION_DAYS } from "../lib/config.ts";
+import { BUILD_ENDED, EXECUTION_ENDED, SERVICE_ENDED } from "../lib/environment/aws-events.ts";
+import { DEFAULT_RETENTION_DAYS } from "../lib/environment/config.ts";
+import {
+  arnOf,
+  checkpointPrefix,
+  dataPrefix,
+  eventsFunctionName,
+  exchangePrefix,
+  sitePrefix,
+} from "../lib/environment/names.ts";
 import { functionRole, stepyardFunction } from "./function.ts";
 import type { StepyardProps } from "./props.ts";
 import { serviceRights } from "./run-rights.ts";
@@ -33,7 +40,7 @@ export class Watcher extends Construct {
       ...serviceRights(props),
       storage.objects(islands.map(({ island }) => exchangePrefix(island))),
       // The runs of an island that has been removed expire too.
-      storage.objects([dataPrefix("*"), exchangePrefix("*"), journalPrefix("*")], ["s3:DeleteObject"]),
+      storage.objects([dataPrefix("*"), exchangePrefix("*"), checkpointPrefix("*")], ["s3:DeleteObject"]),
       // To find all that a run has left. Without this, S3 would also call a missing result AccessDenied.
       new PolicyStatement({ actions: ["s3:ListBucket"], resources: [storage.bucket.bucketArn] }),
     ]);

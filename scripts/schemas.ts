@@ -1,17 +1,17 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { SchemaKind } from "../lib/cli/schemas.ts";
-import { config } from "../lib/config.ts";
-import { definitionSchema, editorSchema, jobSchema } from "../lib/definition/json-schema.ts";
-import { JOB_SPECS } from "../lib/jobs/registry.ts";
+import { definitionSchema, editorSchema, jobSchema } from "../lib/core/definition/json-schema.ts";
+import { configSchema } from "../lib/environment/config.ts";
 import { caseList } from "../lib/testing/case-file.ts";
+import { JOB_TYPES } from "../lib/workers/built-in.ts";
 
 export async function writeSchemas(folder: string): Promise<void> {
   const schemas: Record<SchemaKind, object> = {
-    pipeline: editorSchema("Stepyard pipeline", definitionSchema(JOB_SPECS)),
-    job: editorSchema("Stepyard catalog job", jobSchema(JOB_SPECS)),
+    pipeline: editorSchema("Stepyard pipeline", definitionSchema(JOB_TYPES.specs)),
+    job: editorSchema("Stepyard catalog job", jobSchema(JOB_TYPES.specs)),
     test: editorSchema("Stepyard pipeline tests", caseList),
-    config: editorSchema("Stepyard configuration", config),
+    config: editorSchema("Stepyard configuration", configSchema(JOB_TYPES.serviceGrants)),
   };
   await mkdir(folder, { recursive: true });
   for (const [kind, schema] of Object.entries(schemas))

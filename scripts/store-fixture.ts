@@ -2,7 +2,7 @@ import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { apiHandler } from "../functions/api.ts";
 import type { HttpResponse } from "../lib/api/problem.ts";
-import { FORMAT } from "../lib/definition/migrations.ts";
+import { FORMAT } from "../lib/core/definition/migrations.ts";
 import { SimulatedClock } from "../lib/local/clock.ts";
 import { startRuntime } from "../lib/local/runtime.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { OWNER } from "../access.ts";
-import type { Caller, Grant } from "../access.ts";
+import { OWNER } from "../environment/access.ts";
+import type { AccessRules, Caller } from "../environment/access.ts";
 
 /** API Gateway fills this in once it has authenticated the call, and the local server once it has seen its token. */
 const authorizer = z.object({
@@ -8,11 +8,6 @@ const authorizer = z.object({
   jwt: z.object({ claims: z.record(z.string(), z.unknown()) }).optional(),
   holdsLocalToken: z.boolean().optional(),
 });
-
-export interface AccessRules {
-  grants: readonly Grant[];
-  groupsClaim: string;
-}
 
 /** A role's sessions have an ARN of their own, which lacks the role's path. */
 function principalOf(arn: string): string {

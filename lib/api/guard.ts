@@ -1,62 +1,56 @@
-import { may } from "../access.ts";
-import type { Caller, Role } from "../access.ts";
+import { NotFound } from "../base/errors.ts";
+import { quote } from "../base/problems.ts";
 import { islandOfFolder } from "../catalog/folders.ts";
 import { getPipeline } from "../catalog/pipelines.ts";
-import { quote } from "../definition/problems.ts";
-import { NotFound } from "../errors.ts";
-import { loadRun } from "../runs/run-item.ts";
-import type { Services } from "../services.ts";
+import type { Role } from "../core/messages/roles.ts";
+import { may } from "../environment/access.ts";
+import type { Caller } from "../environment/access.ts";
+import { loadRun } from "../runs/run.ts";
+import type { Run } from "../runs/run.ts";
+import type { Services } from "../runs/services.ts";
+import type { PipelineRow } from "../store/catalog/pipelines.ts";
+import type { BackfillRow } from "../store/triggers/backfills.ts";
 import { getBackfill } from "../triggers/backfills.ts";
 import { HttpError } from "./problem.ts";
 
-interface Owned {
-  /** The start of the paths that are about one such thing, and the parameter that names it. */
-  prefix: string;
-  parameter: string;
-  noun: string;
-  islandOf: (services: Services, name: string) => Promise<string>;
-}
+/** By the start of a path: reads the thing that its first parameter names. */
+const SUBJECTS = {
+  async pipelines(services: Services, name: string): Promise<{ island: string; pipeline: PipelineRow }> {
+    const pipeline = await getPipeline(services, name);
+    return { island: pipeline.island, pipeline };
+  },
+  async runs(services: Services, id: string): Promise<{ island: string; run: Run }> {
+    const run = await loadRun(services, id);
+    return { island: run.row.island, run };
+  },
+  async backfills(services: Services, id: string): Promise<{ island: string; backfill: BackfillRow }> {
+    const backfill = await getBackfill(services, id);
+    return { island: backfill.island, backfill };
+  },
+  folders: (_: Services, id: string): Promise<{ island: string }> => Promise.resolve({ island: islandOfFolder(id) }),
+};
 
-const OWNED: Owned[] = [
-  {
-    prefix: "/v1/pipelines/",
-    parameter: "name",
-    noun: "pipeline",
-    islandOf: async (services, name) => (await getPipeline(services, name)).island,
-  },
-  {
-    prefix: "/v1/folders/",
-    parameter: "id",
-    noun: "folder",
-    islandOf: (_, id) => Promise.resolve(islandOfFolder(id)),
-  },
-  {
-    prefix: "/v1/runs/",
-    parameter: "id",
-    noun: "run",
-    islandOf: async (services, id) => (await loadRun(services, id)).item.island,
-  },
-  {
-    prefix: "/v1/backfills/",
-    parameter: "id",
-    noun: "backfill",
-    islandOf: async (services, id) => (await getBackfill(services, id)).island,
-  },
-];
+type Collection = keyof typeof SUBJECTS;
 
-/** The island of what the path names, if it names something. What the caller may not see is not there. */
-export async function islandOfPath(
+/** What the guard hands to the handler of a route with this path. */
+export type SubjectOf<Path> = Path extends `/v1/${infer Name extends Collection}/{${string}`
+  ? Awaited<ReturnType<(typeof SUBJECTS)[Name]>>
+  : unknown;
+
+/** Reads what the path names, if it names something. What the caller may not see is not there. */
+export async function subjectOf(
   services: Services,
   caller: Caller,
   route: string,
-  path: (name: string) => string,
-): Promise<string | undefined> {
-  const owned = OWNED.find(({ prefix }) => route.startsWith(prefix));
-  if (!owned) return undefined;
-  const name = path(owned.parameter);
-  const island = await owned.islandOf(services, name);
-  if (!may(caller, "viewer", island)) throw new NotFound(`There is no ${owned.noun} ${quote(name)}.`);
-  return island;
+  path: Record<string, string | undefined>,
+): Promise<{ island: string } | undefined> {
+  const [, collection = "", parameter = ""] = /^\/v1\/(\w+)\/\{(\w+)\}/.exec(route) ?? [];
+  if (!Object.hasOwn(SUBJECTS, collection)) return undefined;
+  const name = path[parameter] ?? "";
+  const subject = await SUBJECTS[collection as Collection](services, name);
+  if (!may(caller, "viewer", subject.island))
+    throw new NotFound(`There is no ${collection.slice(0, -1)} ${quote(name)}.`);
+  return subject;
 }
 
 export function demand(caller: Caller, role: Role, island?: string, module?: string): void {

@@ -1,12 +1,14 @@
 import * as z from "zod";
-import { problemSchema } from "./problem.ts";
-import type { Route } from "./route.ts";
-import { roleOf } from "./route.ts";
+import type { JobSpec } from "../core/definition/job-spec.ts";
+import { definitionSchema, jobSchema, typeNameSchema } from "../core/definition/json-schema.ts";
+import { problemSchema } from "./contract/problem.ts";
+import { roleOf } from "./contract/route.ts";
+import type { Route } from "./contract/route.ts";
 
 const problem = problemSchema.meta({ id: "Problem" });
 
 /** Made from the same schemas that check the requests. */
-export function openApiDocument(routes: readonly Route[]): object {
+export function openApiDocument(routes: readonly Route[], jobs: readonly JobSpec[]): object {
   const schemas: Record<string, unknown> = {};
   const describe = (schema: z.ZodType): unknown => {
     // The wrapper makes a named schema a reference even at the top.
@@ -25,7 +27,7 @@ export function openApiDocument(routes: readonly Route[]): object {
     const success =
       response === "text"
         ? { "text/plain": { schema: string } }
-        : { "application/json": { schema: describe(response) } };
+        : { "application/json": { schema: describe(response === "document" ? z.unknown() : response) } };
     const failure = { "application/problem+json": { schema: describe(problem) } };
     const bodyTypes = ["application/json", ...(body?.yaml ? ["application/yaml"] : [])];
     return {
@@ -58,6 +60,8 @@ export function openApiDocument(routes: readonly Route[]): object {
 
   const paths: Record<string, Record<string, object>> = {};
   for (const route of routes) (paths[route.path] ??= {})[route.method.toLowerCase()] = operation(route);
+  const filledIn = { Definition: definitionSchema(jobs), Job: jobSchema(jobs), JobType: typeNameSchema(jobs) };
+  for (const [name, schema] of Object.entries(filledIn)) schemas[name] = describe(schema);
   const securitySchemes = {
     iam: {
       type: "apiKey",

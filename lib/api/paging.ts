@@ -1,19 +1,11 @@
-import * as z from "zod";
-import type { Page } from "../aws/table.ts";
+import type * as z from "zod";
+import type { Page, PageRequest } from "../base/page.ts";
+import type { PageOf, pageQuery } from "./contract/paging.ts";
 
-export const pageQuery = z.strictObject({
-  limit: z.coerce.number().int().min(1).max(100).default(50),
-  cursor: z
-    .base64url({ error: "This is not a cursor.\nPass the `nextCursor` of the page before." })
-    .max(200)
-    .transform((cursor) => Buffer.from(cursor, "base64url").toString())
-    .optional(),
-});
-
-export function pageSchema(item: z.ZodType): z.ZodType {
-  return z.object({ items: z.array(item), nextCursor: z.string().optional() });
+export function pageRequestOf({ cursor, limit }: z.output<typeof pageQuery>): PageRequest {
+  return { after: cursor === undefined ? undefined : Buffer.from(cursor, "base64url").toString(), limit };
 }
 
-export function pageOf<T>({ items, next }: Page<T>, view: (item: T) => unknown): object {
+export function pageOf<T, View>({ items, next }: Page<T>, view: (item: T) => View): PageOf<View> {
   return { items: items.map(view), nextCursor: next && Buffer.from(next).toString("base64url") };
 }

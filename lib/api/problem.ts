@@ -1,8 +1,9 @@
 import { STATUS_CODES } from "node:http";
-import * as z from "zod";
-import { InvalidInput } from "../definition/problems.ts";
-import type { Problem } from "../definition/problems.ts";
-import { Conflict, NotFound, Stale } from "../errors.ts";
+import type * as z from "zod";
+import { Conflict, NotFound, Stale } from "../base/errors.ts";
+import { InvalidInput } from "../base/problems.ts";
+import type { Problem } from "../base/problems.ts";
+import type { problemSchema } from "./contract/problem.ts";
 
 export interface HttpResponse {
   statusCode: number;
@@ -23,23 +24,6 @@ export class HttpError extends Error {
     super(message);
   }
 }
-
-export const problemSchema = z.object({
-  type: z.string(),
-  title: z.string(),
-  status: z.int(),
-  detail: z.string(),
-  errors: z.array(
-    z.object({
-      code: z.string(),
-      path: z.string(),
-      message: z.string(),
-      remedy: z.string(),
-      line: z.int().optional(),
-      column: z.int().optional(),
-    }),
-  ),
-});
 
 const STATUS_BY_CODE: Record<string, number> = { syntax: 400, encoding: 400, "too-large": 413 };
 

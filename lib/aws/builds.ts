@@ -1,8 +1,8 @@
 import { BatchGetBuildsCommand, CodeBuildClient, StartBuildCommand, StopBuildCommand } from "@aws-sdk/client-codebuild";
 import type { StartBuildCommandInput } from "@aws-sdk/client-codebuild";
+import { MOST_BUILD_MINUTES } from "../base/quotas.ts";
 import type { ClientOptions } from "./connection.ts";
 import { unless } from "./errors.ts";
-import { MOST_BUILD_MINUTES } from "./quotas.ts";
 
 /** Another machine than the project's own. */
 export type BuildMachine = Pick<

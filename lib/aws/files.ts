@@ -14,6 +14,7 @@ import {
   UploadPartCommand,
 } from "@aws-sdk/client-s3";
 import type { CompletedPart } from "@aws-sdk/client-s3";
+import pLimit from "p-limit";
 import type { ClientOptions } from "./connection.ts";
 
 export interface ObjectName {
@@ -103,27 +104,25 @@ export class Files {
     const { size } = await file.stat();
     const partBytes = Math.max(PART_BYTES, Math.ceil(size / MOST_PARTS));
     const count = Math.max(Math.ceil(size / partBytes), 1);
-    const parts: CompletedPart[] = [];
+    const spare: Buffer[] = [];
     const errors: unknown[] = [];
-    let taken = 0;
-    const sendSome = async (): Promise<void> => {
-      const buffer = Buffer.alloc(Math.min(partBytes, size));
-      while (taken < count && errors.length === 0) {
-        const position = taken * partBytes;
-        const PartNumber = ++taken;
-        const Body = buffer.subarray(0, Math.min(partBytes, size - position));
-        const { bytesRead } = await file.read(Body, { position });
-        if (bytesRead < Body.length) throw new Error("The file could not be read to its end.");
-        const part = new UploadPartCommand({ ...upload, ...CHECKSUM, PartNumber, Body });
-        const { ETag, ChecksumCRC32 } = await this.client.send(part, { abortSignal, requestTimeout: SLOW_CALL_MS });
-        parts[PartNumber - 1] = { ETag, ChecksumCRC32, PartNumber };
-      }
+    const send = async (index: number): Promise<CompletedPart> => {
+      const buffer = spare.pop() ?? Buffer.alloc(Math.min(partBytes, size));
+      const [position, PartNumber] = [index * partBytes, index + 1];
+      const Body = buffer.subarray(0, Math.min(partBytes, size - position));
+      const { bytesRead } = await file.read(Body, { position });
+      if (bytesRead < Body.length) throw new Error("The file could not be read to its end.");
+      const part = new UploadPartCommand({ ...upload, ...CHECKSUM, PartNumber, Body });
+      const { ETag, ChecksumCRC32 } = await this.client.send(part, { abortSignal, requestTimeout: SLOW_CALL_MS });
+      spare.push(buffer);
+      return { ETag, ChecksumCRC32, PartNumber };
     };
-    // All are waited for, since S3 may keep a part that is on its way when the upload is aborted.
-    const senders = Array.from({ length: Math.min(PARTS_AT_ONCE, count) }, sendSome);
-    await Promise.all(senders.map((sender) => sender.catch((error) => errors.push(error))));
+    // After an error no part starts, but those on their way are waited for: S3 may keep one that arrives after the abort.
+    const parts = await pLimit(PARTS_AT_ONCE).map(Array(count).keys(), async (index) =>
+      errors.length > 0 ? undefined : send(index).catch((error) => void errors.push(error)),
+    );
     if (errors.length > 0) throw errors[0];
-    return parts;
+    return parts.filter((part) => part !== undefined);
   }
 
   /** S3 promises NoSuchKey only to a role that may list the bucket. The job role may list a prefix, so it looks. */

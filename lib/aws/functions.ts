@@ -1,4 +1,5 @@
 import { InvokeCommand, LambdaClient } from "@aws-sdk/client-lambda";
+import { NotRun } from "../base/errors.ts";
 import type { ClientOptions } from "./connection.ts";
 
 export interface Invocation {
@@ -7,15 +8,6 @@ export interface Invocation {
   failed: boolean;
   /** The last 4 KB that the function wrote. */
   log: string;
-}
-
-/** A passing fault that kept a job from running. The machine tries again, and the attempt does not count. */
-export class NotRun extends Error {
-  override readonly name = "Stepyard.NotRun";
-
-  constructor(cause: Error) {
-    super(`${cause.name}: ${cause.message}`, { cause });
-  }
 }
 
 /** The names and codes of the errors that come before a function is entered, and that may pass. */

@@ -2,8 +2,8 @@ import {
   CreateStateMachineCommand,
   DeleteStateMachineCommand,
   DescribeExecutionCommand,
-  GetExecutionHistoryCommand,
   ListExecutionsCommand,
+  paginateGetExecutionHistory,
   SendTaskFailureCommand,
   SendTaskSuccessCommand,
   SFNClient,
@@ -22,6 +22,9 @@ export interface ExecutionState {
 
 /** The token was used before, or its task has timed out or been stopped. */
 const TOKEN_CLOSED = ["TaskTimedOut", "TaskDoesNotExist"];
+
+/** A Task is scheduled once for its entry and once more for each retry. */
+const BILLED = /^(?!Task)\w+StateEntered$|^(Task|LambdaFunction)Scheduled$/;
 
 /** Step Functions. Each call is safe to repeat. */
 export class Machines {
@@ -77,25 +80,17 @@ export class Machines {
   }
 
   /** What AWS bills so far: each state entered, and each retry. The quota for this is small, and no run waits for it. */
-  async countTransitions(executionArn: string): Promise<number | undefined> {
-    let count = 0;
-    let nextToken: string | undefined;
-    do {
-      const command = new GetExecutionHistoryCommand({
-        executionArn,
-        nextToken,
-        maxResults: 1000,
-        includeExecutionData: false,
-      });
-      const page = await unless(["ExecutionDoesNotExist", "ThrottlingException"], this.client.send(command));
-      if (!page) return undefined;
-      // A Task is scheduled once for its entry and once more for each retry.
-      count += (page.events ?? []).filter(({ type = "" }) =>
-        /^(?!Task)\w+StateEntered$|^(Task|LambdaFunction)Scheduled$/.test(type),
-      ).length;
-      nextToken = page.nextToken;
-    } while (nextToken);
-    return count;
+  countTransitions(executionArn: string): Promise<number | undefined> {
+    const pages = paginateGetExecutionHistory(
+      { client: this.client, pageSize: 1000 },
+      { executionArn, includeExecutionData: false },
+    );
+    const sum = async (): Promise<number> => {
+      let count = 0;
+      for await (const { events = [] } of pages) count += events.filter(({ type = "" }) => BILLED.test(type)).length;
+      return count;
+    };
+    return unless(["ExecutionDoesNotExist", "ThrottlingException"], sum());
   }
 
   async succeed(taskToken: string, output: object): Promise<void> {

@@ -1,10 +1,11 @@
 import {
   DeleteObjectCommand,
   GetObjectCommand,
-  ListObjectsV2Command,
+  paginateListObjectsV2,
   PutObjectCommand,
   S3Client,
 } from "@aws-sdk/client-s3";
+import pLimit from "p-limit";
 import type { ClientOptions } from "./connection.ts";
 import { unless } from "./errors.ts";
 
@@ -40,24 +41,25 @@ export class Objects {
 
   /** The keys that start with the prefix, in order. */
   async *list(Prefix: string): AsyncGenerator<string> {
-    let ContinuationToken: string | undefined;
-    do {
-      const page = await this.client.send(new ListObjectsV2Command({ Bucket: this.bucket, Prefix, ContinuationToken }));
-      yield* (page.Contents ?? []).flatMap(({ Key }) => Key ?? []);
-      ContinuationToken = page.NextContinuationToken;
-    } while (ContinuationToken);
+    for await (const { Contents = [] } of paginateListObjectsV2(
+      { client: this.client },
+      { Bucket: this.bucket, Prefix },
+    ))
+      yield* Contents.flatMap(({ Key }) => Key ?? []);
   }
 
   /** Gives false if `mayGoOn` stopped it before all was gone. */
   async removeAll(prefix: string, mayGoOn: () => boolean = () => true): Promise<boolean> {
-    const keys: string[] = [];
-    const flush = (): Promise<unknown> => Promise.all(keys.splice(0).map((key) => this.delete(key)));
-    for await (const key of this.list(prefix)) {
-      if (keys.push(key) < DELETES_AT_ONCE) continue;
-      await flush();
-      if (!mayGoOn()) return false;
+    const limit = pLimit(DELETES_AT_ONCE);
+    for await (const page of paginateListObjectsV2({ client: this.client }, { Bucket: this.bucket, Prefix: prefix })) {
+      const keys = (page.Contents ?? []).flatMap(({ Key }) => Key ?? []);
+      // The first few always go, so that each call gets somewhere.
+      const removed = await limit.map(
+        keys,
+        async (key, i) => (i < DELETES_AT_ONCE || mayGoOn()) && (await this.delete(key), true),
+      );
+      if (removed.includes(false) || (page.IsTruncated && !mayGoOn())) return false;
     }
-    await flush();
     return true;
   }
 

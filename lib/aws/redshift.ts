@@ -5,7 +5,7 @@ import {
   CancelStatementCommand,
   DescribeStatementCommand,
   ExecuteStatementCommand,
-  GetStatementResultCommand,
+  paginateGetStatementResult,
   RedshiftDataClient,
 } from "@aws-sdk/client-redshift-data";
 import type { ExecuteStatementInput, Field } from "@aws-sdk/client-redshift-data";
@@ -36,6 +36,19 @@ export class Redshift {
 
   constructor(options: ClientOptions) {
     this.client = new RedshiftDataClient(options);
+    // The SDK would read a BIGINT as a double, and round it. Inside a value the quotes are escaped, and do not match.
+    this.client.middlewareStack.add(
+      (next, { commandName }) =>
+        async (call) => {
+          const answer = await next(call);
+          if (commandName !== "GetStatementResultCommand") return answer;
+          const response = answer.response as { body: Uint8Array | Readable };
+          const bytes = response.body instanceof Readable ? await buffer(response.body) : Buffer.from(response.body);
+          response.body = Buffer.from(bytes.toString().replace(/"longValue"\s*:\s*(-?\d+)/g, '"stringValue":"$1"'));
+          return answer;
+        },
+      { step: "deserialize", priority: "low" },
+    );
   }
 
   /** A batch is one transaction. A single statement is sent alone, since some, such as VACUUM, cannot be in one. */
@@ -60,25 +73,10 @@ export class Redshift {
   }
 
   async *results(Id: string): AsyncGenerator<ResultPage> {
-    let NextToken: string | undefined;
     let columns: ResultPage["columns"] | undefined;
-    do {
-      const command = new GetStatementResultCommand({ Id, NextToken });
-      // The SDK would read a BIGINT as a double, and round it. Inside a value the quotes are escaped, and do not match.
-      command.middlewareStack.add(
-        (next) => async (call) => {
-          const answer = await next(call);
-          const response = answer.response as { body: Uint8Array | Readable };
-          const bytes = response.body instanceof Readable ? await buffer(response.body) : Buffer.from(response.body);
-          response.body = Buffer.from(bytes.toString().replace(/"longValue"\s*:\s*(-?\d+)/g, '"stringValue":"$1"'));
-          return answer;
-        },
-        { step: "deserialize", priority: "low" },
-      );
-      const page = await this.client.send(command);
+    for await (const page of paginateGetStatementResult({ client: this.client }, { Id })) {
       columns ??= (page.ColumnMetadata ?? []).map(({ name = "", typeName = "" }) => ({ name, type: typeName }));
       yield { columns, rows: (page.Records ?? []).map((fields) => fields.map(textOf)) };
-      NextToken = page.NextToken;
-    } while (NextToken);
+    }
   }
 }

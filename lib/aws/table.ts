@@ -6,14 +6,15 @@ import {
   DeleteCommand,
   DynamoDBDocumentClient,
   GetCommand,
+  paginateQuery,
   PutCommand,
   QueryCommand,
   UpdateCommand,
 } from "@aws-sdk/lib-dynamodb";
-import type { QueryCommandOutput } from "@aws-sdk/lib-dynamodb";
+import type { Page, PageRequest } from "../base/page.ts";
+import { TABLE_LAYOUT } from "../environment/table-layout.ts";
 import type { ClientOptions } from "./connection.ts";
 import { unless } from "./errors.ts";
-import { TABLE_LAYOUT } from "./table-layout.ts";
 
 export interface Key {
   pk: string;
@@ -27,22 +28,9 @@ export interface Condition {
 }
 
 export interface SetOptions extends Condition {
-  /** Leaves alone each field that the item already has. */
+  /** Leaves alone each field that the row already has. */
   unlessSet?: boolean;
   remove?: readonly string[];
-}
-
-export interface PageRequest {
-  /** The `next` of the page before. */
-  after?: string;
-  limit: number;
-  descending?: boolean;
-}
-
-export interface Page<T> {
-  items: T[];
-  /** Where to go on from, if there may be more. */
-  next?: string;
 }
 
 const CONDITION_FAILED = ["ConditionalCheckFailedException"];
@@ -79,7 +67,7 @@ export class Table {
     return Item as T | undefined;
   }
 
-  /** In any order; keys with no item are left out. */
+  /** In any order; keys with no row are left out. */
   async getMany<T>(keys: readonly Key[]): Promise<T[]> {
     const items: T[] = [];
     const left = [...keys];
@@ -94,12 +82,12 @@ export class Table {
     return items;
   }
 
-  async put(Item: Key & object, condition: Condition = {}): Promise<boolean> {
+  async put<T extends Key>(Item: T, condition: Condition = {}): Promise<boolean> {
     const command = new PutCommand({ TableName: this.name, Item, ...placeholders(condition) });
     return (await unless(CONDITION_FAILED, this.client.send(command))) !== undefined;
   }
 
-  /** Gives the item as it is afterwards. */
+  /** Gives the row as it is afterwards. */
   async update<T>(Key: Key, UpdateExpression: string, condition: Condition): Promise<T | undefined> {
     const parts = placeholders(condition, UpdateExpression);
     const command = new UpdateCommand({
@@ -124,6 +112,11 @@ export class Table {
     return this.update<T>(key, `SET ${sets.join(", ")}${removal}`, { when, values: { ...values, ...fields } });
   }
 
+  /** As `set`, but with no condition, so there is always a row afterwards. */
+  async write<T>(key: Key, fields: Partial<T>, options?: Pick<SetOptions, "unlessSet">): Promise<T> {
+    return (await this.set<T>(key, fields, options)) as T;
+  }
+
   async delete(Key: Key, condition: Condition = {}): Promise<void> {
     await unless(
       CONDITION_FAILED,
@@ -131,50 +124,48 @@ export class Table {
     );
   }
 
-  /** The items of a partition whose sort key starts with `prefix`, in order, read a page at a time. */
+  /** The rows of a partition whose sort key starts with `prefix`, in order, read a page at a time. */
   async *each<T>(
     pk: string,
     prefix: string,
     { after, limit = Infinity, descending }: Partial<PageRequest> = {},
   ): AsyncGenerator<T> {
-    let ExclusiveStartKey: Record<string, unknown> | undefined = after ? { pk, sk: prefix + after } : undefined;
+    const pages = paginateQuery(
+      {
+        client: this.client,
+        pageSize: limit < Infinity ? limit : undefined,
+        startingToken: after ? { pk, sk: prefix + after } : undefined,
+      },
+      {
+        TableName: this.name,
+        KeyConditionExpression: prefix ? "pk = :pk AND begins_with(sk, :prefix)" : "pk = :pk",
+        ExpressionAttributeValues: { ":pk": pk, ...(prefix && { ":prefix": prefix }) },
+        ConsistentRead: true,
+        ScanIndexForward: !descending,
+      },
+    );
     let left = limit;
-    do {
-      const page: QueryCommandOutput = await this.client.send(
-        new QueryCommand({
-          TableName: this.name,
-          KeyConditionExpression: prefix ? "pk = :pk AND begins_with(sk, :prefix)" : "pk = :pk",
-          ExpressionAttributeValues: { ":pk": pk, ...(prefix && { ":prefix": prefix }) },
-          ConsistentRead: true,
-          ExclusiveStartKey,
-          ScanIndexForward: !descending,
-          Limit: left < Infinity ? left : undefined,
-        }),
-      );
-      yield* (page.Items ?? []) as T[];
-      left -= page.Items?.length ?? 0;
-      ExclusiveStartKey = page.LastEvaluatedKey;
-    } while (ExclusiveStartKey && left > 0);
+    for await (const { Items = [] } of pages) {
+      yield* Items.slice(0, left) as T[];
+      if ((left -= Items.length) <= 0) return;
+    }
   }
 
   async query<T>(pk: string, prefix: string, page?: PageRequest): Promise<T[]> {
     const items: T[] = [];
-    for await (const item of this.each<T>(pk, prefix, page)) items.push(item);
+    for await (const row of this.each<T>(pk, prefix, page)) items.push(row);
     return items;
   }
 
   /** The cursor is the sort key less its prefix. */
-  async page<T extends Key>(pk: string, prefix: string, page: PageRequest): Promise<Page<T>> {
-    const found = await this.query<T>(pk, prefix, { ...page, limit: page.limit + 1 });
+  async page<T>(pk: string, prefix: string, page: PageRequest): Promise<Page<T>> {
+    const found = await this.query<T & Key>(pk, prefix, { ...page, limit: page.limit + 1 });
     const items = found.slice(0, page.limit);
     return { items, next: found.length > items.length ? items.at(-1)?.sk.slice(prefix.length) : undefined };
   }
 
   /** A page of the items that have this `listName`, by their `listOrder`. */
-  async list<T extends { listOrder: string }>(
-    listName: string,
-    { after, limit, descending = false }: PageRequest,
-  ): Promise<Page<T>> {
+  async list<T>(listName: string, { after, limit, descending = false }: PageRequest): Promise<Page<T>> {
     const { Items = [], LastEvaluatedKey } = await this.client.send(
       new QueryCommand({
         TableName: this.name,
@@ -185,10 +176,20 @@ export class Table {
         Limit: limit,
       }),
     );
-    const found = await this.getMany<T>((Items as Key[]).map(({ pk, sk }) => ({ pk, sk })));
-    const byOrder = new Map(found.map((item) => [item.listOrder, item]));
+    const found = await this.getMany<T & { listOrder: string }>((Items as Key[]).map(({ pk, sk }) => ({ pk, sk })));
+    const byOrder = new Map(found.map((row) => [row.listOrder, row]));
     const items = Items.flatMap(({ listOrder }) => byOrder.get(listOrder as string) ?? []);
     return { items, next: LastEvaluatedKey?.listOrder as string | undefined };
+  }
+
+  /** All the rows that have this `listName`, a page at a time. */
+  async *listPages<T>(listName: string, start?: string): AsyncGenerator<T[]> {
+    let after = start;
+    do {
+      const page: Page<T> = await this.list<T>(listName, { after, limit: BATCH_SIZE });
+      yield page.items;
+      after = page.next;
+    } while (after);
   }
 
   /** For the embedded runtime. On AWS the stack makes the table. */

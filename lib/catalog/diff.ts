@@ -1,9 +1,9 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { stringify } from "yaml";
-import { Conflict } from "../errors.ts";
-import type { Services } from "../services.ts";
-import type { PipelineItem } from "./pipelines.ts";
-import { loadDefinition } from "./stored-definition.ts";
+import { Conflict } from "../base/errors.ts";
+import type { PipelineRow } from "../store/catalog/pipelines.ts";
+import { loadDefinition } from "../store/definitions.ts";
+import type { CatalogServices } from "./services.ts";
 import { loadVersion } from "./versions.ts";
 
 export type Side = number | "draft";
@@ -12,9 +12,14 @@ export type Side = number | "draft";
 const MOST_MS = 10_000;
 
 /** A unified diff of the two definitions as YAML; empty if they are the same. The order of keys does not count. */
-export async function diffOf(services: Services, { name, draft }: PipelineItem, from: Side, to: Side): Promise<string> {
+export async function diffOf(
+  services: CatalogServices,
+  { name, draft }: PipelineRow,
+  from: Side,
+  to: Side,
+): Promise<string> {
   const yamlOf = async (side: Side): Promise<string> => {
-    const { definition } = side === "draft" ? draft : (await loadVersion(services, name, side)).item;
+    const { definition } = side === "draft" ? draft : (await loadVersion(services, name, side)).row;
     return stringify(await loadDefinition(services, definition), { lineWidth: 0, sortMapEntries: true });
   };
   const [before, after] = await Promise.all([yamlOf(from), yamlOf(to)]);

@@ -1,19 +1,18 @@
-import { functionArn } from "../aws/names.ts";
-import type { Site } from "../aws/names.ts";
-import { compile } from "../compiler/compile.ts";
-import type { Compiled } from "../compiler/compile.ts";
-import type { CatalogJob, CatalogJobs } from "../definition/catalog-job.ts";
-import { checkChildren, childOf, referencesIn } from "../definition/children.ts";
-import type { Child, Reference } from "../definition/children.ts";
-import type { Pipeline, Step } from "../definition/pipeline.ts";
-import { quote, suggest } from "../definition/problems.ts";
-import type { Finding, Locate, Warning } from "../definition/problems.ts";
-import { readPipeline } from "../definition/read.ts";
-import type { PipelineFields } from "../definition/schema.ts";
-import type { Source } from "../definition/source.ts";
-import { JOB_SPECS } from "../jobs/registry.ts";
-import { allWarningsOf } from "../plan/advice.ts";
-import type { Services } from "../services.ts";
+import { quote, suggest } from "../base/problems.ts";
+import type { Finding, Locate, Warning } from "../base/problems.ts";
+import { compile } from "../core/compiler/compile.ts";
+import type { Compiled } from "../core/compiler/compile.ts";
+import type { CatalogJob, CatalogJobs } from "../core/definition/catalog-job.ts";
+import { checkChildren, childOf, referencesIn } from "../core/definition/children.ts";
+import type { Child, Reference } from "../core/definition/children.ts";
+import type { Pipeline, Step } from "../core/definition/pipeline.ts";
+import { readPipeline } from "../core/definition/read.ts";
+import type { PipelineFields } from "../core/definition/schema.ts";
+import type { Source } from "../core/definition/source.ts";
+import { allWarningsOf } from "../core/plan/advice.ts";
+import { functionArn } from "../environment/names.ts";
+import type { Site } from "../environment/names.ts";
+import type { CatalogServices } from "./services.ts";
 
 /** Looks up what a definition refers to: in the catalog, or on a laptop in the files beside it. */
 export interface Finder {
@@ -60,14 +59,14 @@ export async function findReferences({ value }: Source, find: Finder): Promise<F
 
 /** Every check that a definition must pass to be saved. `saved` is the pipeline that it replaces, if any. */
 export function examine(
-  { site, islands }: Pick<Services, "site" | "islands">,
+  { site, islands, jobTypes }: Pick<CatalogServices, "site" | "islands" | "jobTypes">,
   source: Source,
   { children: found = new Map(), jobs = new Map() }: Found = {},
   saved?: Identity,
 ): Examined {
   const pipeline = readPipeline(
     source,
-    JOB_SPECS,
+    jobTypes.specs,
     (fields, steps) => [
       ...changedIdentity(fields, saved),
       ...unknownIsland(fields, islands),

@@ -1,38 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { digest } from "../aws/names.ts";
-import type { Key, Page, PageRequest } from "../aws/table.ts";
-import { FORMAT } from "../definition/migrations.ts";
-import { NAME } from "../definition/name-schema.ts";
-import { quote } from "../definition/problems.ts";
-import { pipelineFields } from "../definition/schema.ts";
-import { Conflict, NotFound } from "../errors.ts";
-import type { Services } from "../services.ts";
-
-// An island's folders, and which pipelines they hold, are one item. So each change is one conditional write, and no race
-// can make a cycle, give two folders one path, or leave a pipeline in a folder that is gone.
-
-export interface Folder {
-  /** Its island, a dot, and a random part. */
-  id: string;
-  path: string;
-  /** The ids of those that lie directly in it. */
-  pipelines: string[];
-}
-
-interface TreeItem extends Key {
-  format: number;
-  folders: Folder[];
-  revision: string;
-}
-
-/** An item holds 400 KB. */
-const MOST_TREE_BYTES = 350_000;
-
-export const folderPath = pipelineFields.folder.unwrap();
-
-function keyOf(island: string): Key {
-  return { pk: `FOLDERS#${island}`, sk: "TREE" };
-}
+import { digest } from "../base/digest.ts";
+import { Conflict, NotFound } from "../base/errors.ts";
+import type { Page, PageRequest } from "../base/page.ts";
+import { quote } from "../base/problems.ts";
+import { NAME } from "../core/definition/name-schema.ts";
+import { folderPath } from "../core/messages/folder-path.ts";
+import { checkTreeSize } from "../store/catalog/folders.ts";
+import type { Folder } from "../store/catalog/folders.ts";
+import type { CatalogServices } from "./services.ts";
 
 export function isWithin(path: string, folder: string): boolean {
   return `${path}/`.startsWith(`${folder}/`);
@@ -58,11 +33,6 @@ function checkFree(folders: readonly Folder[], path: string): void {
   if (folders.some((each) => each.path === path)) throw new Conflict(`There is already a folder ${quote(path)}.`);
 }
 
-function checkSize(folders: readonly Folder[]): void {
-  if (Buffer.byteLength(JSON.stringify(folders)) > MOST_TREE_BYTES)
-    throw new Conflict("The island's folders are full. Delete some, or take pipelines out of them.");
-}
-
 /** Adds the folder, and those above it, where they are missing. */
 function ensure(folders: Folder[], island: string, path: string): Folder {
   const names = path.split("/");
@@ -73,50 +43,29 @@ function ensure(folders: Folder[], island: string, path: string): Folder {
   return pick(folders, "path", path);
 }
 
-/** Stores what `change` makes of the list, unless another change came first, in which case it is asked again. */
-async function update<T>({ aws }: Services, island: string, change: (folders: Folder[]) => T): Promise<T> {
-  for (;;) {
-    const before = await aws.table.get<TreeItem>(keyOf(island));
-    const folders = structuredClone(before?.folders ?? []);
-    const result = change(folders);
-    if (JSON.stringify(folders) === JSON.stringify(before?.folders ?? [])) return result;
-    checkSize(folders);
-    folders.sort((a, b) => (a.path < b.path ? -1 : 1));
-    const item: TreeItem = { ...keyOf(island), format: FORMAT, folders, revision: randomUUID() };
-    const when = "attribute_not_exists(pk) OR #revision IN (:read, :own)";
-    if (await aws.table.put(item, { when, values: { read: before?.revision ?? "none", own: item.revision } }))
-      return result;
-  }
-}
-
-/** In the order of their paths. */
-export async function foldersOf({ aws }: Services, island: string): Promise<Folder[]> {
-  return (await aws.table.get<TreeItem>(keyOf(island)))?.folders ?? [];
-}
-
 /** A path can be too long for a cursor, so that is the id of the last folder given. If that is gone, the list starts over. */
 export async function listFolders(
-  services: Services,
+  services: CatalogServices,
   island: string,
   { after, limit }: PageRequest,
 ): Promise<Page<Folder>> {
-  const folders = await foldersOf(services, island);
+  const folders = await services.store.folders.of(island);
   const start = folders.findIndex(({ id }) => id === after) + 1;
   const items = folders.slice(start, start + limit);
   return { items, next: start + limit < folders.length ? items.at(-1)?.id : undefined };
 }
 
-export async function getFolder(services: Services, id: string): Promise<Folder> {
-  return pick(await foldersOf(services, islandOfFolder(id)), "id", id);
+export async function getFolder(services: CatalogServices, id: string): Promise<Folder> {
+  return pick(await services.store.folders.of(islandOfFolder(id)), "id", id);
 }
 
 export function pathHolding(folders: readonly Folder[], pipelineId: string): string | undefined {
   return folders.find(({ pipelines }) => pipelines.includes(pipelineId))?.path;
 }
 
-export async function createFolder(services: Services, island: string, path: string): Promise<Folder> {
+export async function createFolder(services: CatalogServices, island: string, path: string): Promise<Folder> {
   if (services.islands?.includes(island) === false) throw new NotFound(`There is no island ${quote(island)}.`);
-  return update(services, island, (folders) => {
+  return services.store.folders.change(island, (folders) => {
     checkFree(folders, path);
     return ensure(folders, island, path);
   });
@@ -124,11 +73,11 @@ export async function createFolder(services: Services, island: string, path: str
 
 /** Renames it, moves it, or both, with all that it holds. A `parent` of null is the top. */
 export function moveFolder(
-  services: Services,
+  services: CatalogServices,
   id: string,
   { name, parent }: { name?: string; parent?: string | null },
 ): Promise<Folder> {
-  return update(services, islandOfFolder(id), (folders) => {
+  return services.store.folders.change(islandOfFolder(id), (folders) => {
     const folder = pick(folders, "id", id);
     const from = folder.path;
     const names = from.split("/");
@@ -146,8 +95,8 @@ export function moveFolder(
   });
 }
 
-export function deleteFolder(services: Services, id: string): Promise<void> {
-  return update(services, islandOfFolder(id), (folders) => {
+export function deleteFolder(services: CatalogServices, id: string): Promise<void> {
+  return services.store.folders.change(islandOfFolder(id), (folders) => {
     const folder = pick(folders, "id", id);
     const below = folders.find((each) => each !== folder && isWithin(each.path, folder.path));
     if (below || folder.pipelines.length > 0) {
@@ -160,22 +109,22 @@ export function deleteFolder(services: Services, id: string): Promise<void> {
 
 /** With no path, it only takes the pipeline out of the folder that it is in. */
 export function putInFolder(
-  services: Services,
+  services: CatalogServices,
   island: string,
   pipelineId: string,
   path: string | undefined,
   { create = false } = {},
 ): Promise<void> {
-  return update(services, island, (folders) => {
+  return services.store.folders.change(island, (folders) => {
     for (const folder of folders) folder.pipelines = folder.pipelines.filter((id) => id !== pipelineId);
     if (path) (create ? ensure(folders, island, path) : pick(folders, "path", path)).pipelines.push(pipelineId);
   });
 }
 
 /** Lets a save be refused before it has stored anything. */
-export async function checkRoom(services: Services, island: string, path: string | undefined): Promise<void> {
+export async function checkRoom(services: CatalogServices, island: string, path: string | undefined): Promise<void> {
   if (!path) return;
-  const folders = await foldersOf(services, island);
+  const folders = await services.store.folders.of(island);
   ensure(folders, island, path).pipelines.push(randomUUID());
-  checkSize(folders);
+  checkTreeSize(folders);
 }

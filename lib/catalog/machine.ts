@@ -1,12 +1,13 @@
-import { arnOf, machineName, machineRoleName } from "../aws/names.ts";
-import type { Site } from "../aws/names.ts";
-import type { Services } from "../services.ts";
+import { arnOf, machineName, machineRoleName } from "../environment/names.ts";
+import type { Site } from "../environment/names.ts";
+import type { MachineRow } from "../store/catalog/machines.ts";
+import type { VersionRow } from "../store/catalog/versions.ts";
 import { compileFor } from "./examine.ts";
-import { noteUse } from "./machine-use.ts";
-import type { Version, VersionItem } from "./versions.ts";
+import type { CatalogServices } from "./services.ts";
+import type { Version } from "./versions.ts";
 
 /** The state machine of one version. It is never updated: a new compiler gives it a new name. */
-export interface MachinePlan {
+export interface MachineSpec {
   name: string;
   arn: string;
   roleArn: string;
@@ -16,35 +17,56 @@ export interface MachinePlan {
 }
 
 const START_TRIES = 6;
-const plans = new WeakMap<VersionItem, MachinePlan>();
 
-export function machineOf(site: Site, version: Version): MachinePlan {
-  const known = plans.get(version.item);
+/** Far less than a machine must be idle, so a warm function need not write for each start. */
+const NOTE_LASTS_MS = 3_600_000;
+
+const notedAt = new WeakMap<MachineSpec, number>();
+const specs = new WeakMap<VersionRow, MachineSpec>();
+
+export function machineOf(site: Site, version: Version): MachineSpec {
+  const known = specs.get(version.row);
   if (known) return known;
-  const { item, pipeline } = version;
+  const { row, pipeline } = version;
   const { definition } = compileFor(site, pipeline);
-  const name = machineName(site, pipeline.island, pipeline.name, item.version, `${item.pipelineId}\n${definition}`);
+  const name = machineName(site, pipeline.island, pipeline.name, row.version, `${row.pipelineId}\n${definition}`);
   const roleArn = arnOf(site, "iam", `role/${machineRoleName(site, pipeline.island)}`);
   const arn = arnOf(site, "states", `stateMachine:${name}`);
-  const plan = { name, definition, roleArn, arn, pipeline: pipeline.name, pipelineId: item.pipelineId };
-  plans.set(item, plan);
-  return plan;
+  const spec = { name, definition, roleArn, arn, pipeline: pipeline.name, pipelineId: row.pipelineId };
+  specs.set(row, spec);
+  return spec;
 }
 
-export function executionArnOf(site: Site, machine: MachinePlan, name: string): string {
+export function executionArnOf(site: Site, machine: MachineSpec, name: string): string {
   return arnOf(site, "states", `execution:${machine.name}:${name}`);
 }
 
+/** False while the machine is claimed for deletion. */
+async function noteUse({ store, clock }: CatalogServices, machine: MachineSpec): Promise<boolean> {
+  const now = clock.now();
+  if (now - (notedAt.get(machine) ?? -Infinity) < NOTE_LASTS_MS) return true;
+  const isNoted = await store.machines.noteUse(machine);
+  if (isNoted) notedAt.set(machine, now);
+  return isNoted;
+}
+
+/** Deletes the machine, unless it has been used since its row was read. */
+export async function retireMachine({ store, aws }: CatalogServices, row: MachineRow): Promise<void> {
+  if (!(await store.machines.claimForDeletion(row))) return;
+  await aws.machines.delete(row.arn);
+  await store.machines.forget(row);
+}
+
 /** False while a machine of that name is being deleted. */
-export async function createMachine(services: Services, machine: MachinePlan): Promise<boolean> {
+export async function createMachine(services: CatalogServices, machine: MachineSpec): Promise<boolean> {
   const { name, definition, roleArn } = machine;
   return (await noteUse(services, machine)) && services.aws.machines.create(name, definition, roleArn);
 }
 
 /** Makes the machine if it is missing. Creation is eventually consistent, so a new one may take a few tries. */
 export async function startExecution(
-  services: Services,
-  machine: MachinePlan,
+  services: CatalogServices,
+  machine: MachineSpec,
   name: string,
   input: object,
 ): Promise<void> {

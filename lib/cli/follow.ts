@@ -1,7 +1,7 @@
 import type { Runtime } from "../local/runtime.ts";
 import { RUN_CHANGED, STEP_CHANGED, STEP_PROGRESS } from "../runs/announce.ts";
 import type { Progress, StepChange } from "../runs/announce.ts";
-import { formatProgress } from "./report-view.ts";
+import { formatProgress } from "./views/report.ts";
 
 /** The first turns or items of a step each get a line. After that it gets one a second. */
 const FIRST_LINES = 10;

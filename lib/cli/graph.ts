@@ -1,4 +1,4 @@
-import { mermaidOf } from "../flow/mermaid.ts";
+import { mermaidOf } from "../core/flow/mermaid.ts";
 import { EXIT, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 import { examineFile } from "./validate.ts";

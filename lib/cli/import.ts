@@ -1,13 +1,14 @@
 import { parse } from "node:path";
 import { Document, isMap, visit } from "yaml";
-import { importXml } from "../dataflow/import/graph.ts";
-import type { Remark } from "../dataflow/import/xml.ts";
-import { LIMITS } from "../definition/limits.ts";
-import { InvalidInput } from "../definition/problems.ts";
-import { readPipeline } from "../definition/read.ts";
-import { decodeText, tooLarge } from "../definition/source.ts";
-import { JOB_SPECS } from "../jobs/registry.ts";
-import { inFile, readBytes } from "../local/files.ts";
+import { LIMITS } from "../base/limits.ts";
+import { InvalidInput } from "../base/problems.ts";
+import { readPipeline } from "../core/definition/read.ts";
+import { inFile } from "../core/definition/source-file.ts";
+import { decodeText, tooLarge } from "../core/definition/source.ts";
+import { importXml } from "../jobs/dataflow/import/graph.ts";
+import type { Remark } from "../jobs/dataflow/import/xml.ts";
+import { readBytes } from "../local/files.ts";
+import { JOB_TYPES } from "../workers/built-in.ts";
 import { complain, EXIT, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
@@ -47,7 +48,7 @@ export async function importGraph(file: string, options: ImportOptions): Promise
 
 function faultsOf(definition: unknown): Remark[] {
   try {
-    readPipeline({ value: definition }, JOB_SPECS);
+    readPipeline({ value: definition }, JOB_TYPES.specs);
     return [];
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error;

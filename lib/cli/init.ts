@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { InvalidInput } from "../definition/problems.ts";
+import { InvalidInput } from "../base/problems.ts";
 import { SCHEMA_KINDS, schemaText } from "./schemas.ts";
 import { IGNORED, starterFiles } from "./starter.ts";
 import { EXIT, printJson, say } from "./terminal.ts";

@@ -1,6 +1,6 @@
 import type { GraphOptions } from "./graph.ts";
-import { command, count, outcome, reading } from "./program.ts";
-import type { ReadOptions } from "./remote/connect.ts";
+import { command, count, exit, reading } from "./program.ts";
+import type { ReadOptions } from "./remote/api/connect.ts";
 import type { ReplayOptions } from "./remote/replay.ts";
 import type { SaveTestOptions } from "./remote/save-test.ts";
 import type { TestOptions } from "./test.ts";
@@ -10,30 +10,30 @@ export function declareInsights(): void {
     .option("--coverage", "list the branches that no case takes")
     .option("--junit <file>", "also write the results there, as JUnit XML")
     .action(async (files: string[], options: TestOptions) => {
-      outcome.status = await (await import("./test.ts")).test(files, options);
+      exit.status = await (await import("./test.ts")).test(files, options);
     });
 
   command("graph <file>", "print a pipeline as a Mermaid flowchart")
     .option("--markdown", "put it in a code fence, to paste into a pull request")
     .action(async (file: string, options: GraphOptions) => {
-      outcome.status = await (await import("./graph.ts")).graph(file, options);
+      exit.status = await (await import("./graph.ts")).graph(file, options);
     });
 
   reading("replay <file>", "show how the latest runs would have gone with this definition, executing no job")
     .option("--last <n>", "how many runs, up to 100", count, 10)
     .action(async (file: string, options: ReplayOptions) => {
-      outcome.status = await (await import("./remote/replay.ts")).replay(file, options);
+      exit.status = await (await import("./remote/replay.ts")).replay(file, options);
     });
 
   reading("explain <run> <step>", "follow a step's reasons back to the first cause").action(
     async (id: string, step: string, options: ReadOptions) => {
-      outcome.status = await (await import("./remote/explain.ts")).explain(id, step, options);
+      exit.status = await (await import("./remote/explain.ts")).explain(id, step, options);
     },
   );
 
   reading("save-test <run>", "print a run as a pipeline test, with a mock for every job")
     .option("--out <file>", "write it to this new file")
     .action(async (id: string, options: SaveTestOptions) => {
-      outcome.status = await (await import("./remote/save-test.ts")).saveTest(id, options);
+      exit.status = await (await import("./remote/save-test.ts")).saveTest(id, options);
     });
 }

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import { refuse } from "../definition/problems.ts";
+import { refuse } from "../base/problems.ts";
 import { HOST } from "../local/loopback.ts";
 
 // What the commands that listen on loopback share.

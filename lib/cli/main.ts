@@ -1,15 +1,15 @@
 import { Argument, CommanderError, Option } from "commander";
 import type { Command } from "commander";
-import { InvalidInput } from "../definition/problems.ts";
+import { InvalidInput } from "../base/problems.ts";
 import type { ImportOptions } from "./import.ts";
 import { declareInsights } from "./insight-commands.ts";
 import { declarePlan } from "./plan-command.ts";
-import { collect, command, count, outcome, port, program, reading, remote } from "./program.ts";
+import { collect, command, count, exit, port, program, reading, remote } from "./program.ts";
+import type { RemoteOptions } from "./remote/api/connect.ts";
+import { CallFailed } from "./remote/api/failures.ts";
 import type { BackfillOptions } from "./remote/backfill.ts";
 import type { CancelOptions } from "./remote/cancel.ts";
-import type { RemoteOptions } from "./remote/connect.ts";
 import type { ConsoleOptions } from "./remote/console.ts";
-import { CallFailed } from "./remote/failures.ts";
 import type { LaunchOptions } from "./remote/launch.ts";
 import type { PushOptions } from "./remote/push.ts";
 import type { RunsOptions } from "./remote/runs.ts";
@@ -36,7 +36,7 @@ function launching(usage: string, description: string): Command {
 
 command("init [dir]", "write a small project to start from").action(
   async (folder: string | undefined, options: { json?: boolean }) => {
-    outcome.status = (await import("./init.ts")).init(folder ?? ".", options);
+    exit.status = (await import("./init.ts")).init(folder ?? ".", options);
   },
 );
 
@@ -46,12 +46,12 @@ command("schema", "print the JSON Schema of a kind of file")
 
 command("validate <files...>", "report every problem in pipeline definitions").action(
   async (files: string[], options: { json?: boolean }) => {
-    outcome.status = await (await import("./validate.ts")).validate(files, options);
+    exit.status = await (await import("./validate.ts")).validate(files, options);
   },
 );
 
 command("compile <file>", "print a pipeline's state machine").action(async (file: string) => {
-  outcome.status = await (await import("./validate.ts")).compile(file);
+  exit.status = await (await import("./validate.ts")).compile(file);
 });
 
 command("run <file>", "run a pipeline on the embedded runtime")
@@ -61,7 +61,7 @@ command("run <file>", "run a pipeline on the embedded runtime")
   .addOption(atOption)
   .option("--data <dir>", "keep the run and its logs in this folder, where `serve` can read them")
   .action(async (file: string, options: RunOptions) => {
-    outcome.status = await (await import("./run.ts")).run(file, options);
+    exit.status = await (await import("./run.ts")).run(file, options);
   });
 
 declarePlan();
@@ -71,41 +71,41 @@ command("ticks <file>", "list the next ticks of a pipeline's schedule")
   .option("--from <time>", "list those after this time; by default now")
   .option("--count <n>", "how many", "5")
   .action(async (file: string, options: TicksOptions) => {
-    outcome.status = await (await import("./ticks.ts")).ticks(file, options);
+    exit.status = await (await import("./ticks.ts")).ticks(file, options);
   });
 
 command("import <graph>", "convert a record graph from XML, and print it as a pipeline")
   .option("--name <name>", "the pipeline's name; by default the graph's")
   .option("--island <name>", "the pipeline's island", "default")
   .action(async (file: string, options: ImportOptions) => {
-    outcome.status = await (await import("./import.ts")).importGraph(file, options);
+    exit.status = await (await import("./import.ts")).importGraph(file, options);
   });
 
 command("serve", "serve the REST API and the console on loopback")
   .option("--port <n>", "the port; 0 picks a free one", port, 4780)
   .option("--data <dir>", "where all is stored", ".stepyard")
   .action(async (options: ServeOptions) => {
-    outcome.status = await (await import("./serve.ts")).serve(options);
+    exit.status = await (await import("./serve.ts")).serve(options);
   });
 
 remote("console", "serve the console on loopback, for a deployed API")
   .option("--port <n>", "the port; 0 picks a free one", port, 4781)
   .action(async (options: ConsoleOptions) => {
-    outcome.status = await (await import("./remote/console.ts")).serveConsole(options);
+    exit.status = await (await import("./remote/console.ts")).serveConsole(options);
   });
 
 remote("push <folder>", "publish the definitions in a folder that differ from the server's")
   .option("--dry-run", "only say what would change")
   .option("--force", "replace drafts that have unpublished edits")
   .action(async (folder: string, options: PushOptions) => {
-    outcome.status = await (await import("./remote/push.ts")).push(folder, options);
+    exit.status = await (await import("./remote/push.ts")).push(folder, options);
   });
 
 launching("start <name>", "start a run of a published pipeline")
   .addOption(inputOption)
   .addOption(atOption)
   .action(async (name: string, options: LaunchOptions) => {
-    outcome.status = await (await import("./remote/start.ts")).start(name, options);
+    exit.status = await (await import("./remote/start.ts")).start(name, options);
   });
 
 reading("runs [name]", "list the runs of a pipeline, or of all, the newest first")
@@ -115,19 +115,19 @@ reading("runs [name]", "list the runs of a pipeline, or of all, the newest first
   .option("--to <time>", "only those created at this time or earlier")
   .option("--limit <n>", "how many at most", count, 50)
   .action(async (name: string | undefined, options: RunsOptions) => {
-    outcome.status = await (await import("./remote/runs.ts")).runs(name, options);
+    exit.status = await (await import("./remote/runs.ts")).runs(name, options);
   });
 
 reading("logs <run>", "print a run's events and its steps' output").action(
   async (id: string, options: RemoteOptions) => {
-    outcome.status = await (await import("./remote/logs.ts")).logs(id, options);
+    exit.status = await (await import("./remote/logs.ts")).logs(id, options);
   },
 );
 
 remote("cancel <run>", "cancel a run, with its children and scripts")
   .option("--backfill", "the id is a backfill's: cancel that, with its runs")
   .action(async (id: string, options: CancelOptions) => {
-    outcome.status = await (await import("./remote/cancel.ts")).cancel(id, options);
+    exit.status = await (await import("./remote/cancel.ts")).cancel(id, options);
   });
 
 launching("rerun <run>", "start a new run that keeps what succeeded and has not changed")
@@ -137,7 +137,7 @@ launching("rerun <run>", "start a new run that keeps what succeeded and has not 
   .option("--dry-run", "only list the steps that would be repeated, and why")
   .addOption(atOption)
   .action(async (id: string, options: RerunOptions) => {
-    outcome.status = await (await import("./remote/start.ts")).rerun(id, options);
+    exit.status = await (await import("./remote/start.ts")).rerun(id, options);
   });
 
 launching("backfill <name>", "run the ticks of a pipeline's schedule in a past range")
@@ -146,7 +146,7 @@ launching("backfill <name>", "run the ticks of a pipeline's schedule in a past r
   .option("--concurrency <n>", "how many runs at a time; by default 1", count)
   .option("--dry-run", "only list the ticks")
   .action(async (name: string, options: BackfillOptions) => {
-    outcome.status = await (await import("./remote/backfill.ts")).backfill(name, options);
+    exit.status = await (await import("./remote/backfill.ts")).backfill(name, options);
   });
 
 function statusAfter(error: unknown): ExitStatus {
@@ -173,5 +173,5 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   process.exit(EXIT.failed);
 });
 
-await program.parseAsync().catch((error) => (outcome.status = statusAfter(error)));
-process.stdout.write("", () => process.stderr.write("", () => setImmediate(() => process.exit(outcome.status))));
+await program.parseAsync().catch((error) => (exit.status = statusAfter(error)));
+process.stdout.write("", () => process.stderr.write("", () => setImmediate(() => process.exit(exit.status))));

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { refuse } from "../definition/problems.ts";
+import { refuse } from "../base/problems.ts";
 
 /** With the flag `wx`, a file that is there already is left alone. */
 export async function writeOutput(file: string, text: string, flag: "w" | "wx" = "w"): Promise<void> {

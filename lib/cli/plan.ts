@@ -2,20 +2,21 @@ import { readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { examine, findReferences } from "../catalog/examine.ts";
 import type { Examined } from "../catalog/examine.ts";
-import type { Pipeline } from "../definition/pipeline.ts";
-import { inFile, readSourceFile } from "../local/files.ts";
-import type { SourceFile } from "../local/files.ts";
-import { Library } from "../local/library.ts";
+import type { Pipeline } from "../core/definition/pipeline.ts";
+import { inFile } from "../core/definition/source-file.ts";
+import type { SourceFile } from "../core/definition/source-file.ts";
+import type { PastRun } from "../core/plan/expectation.ts";
+import { planOf } from "../core/plan/plan.ts";
+import type { Plan } from "../core/plan/schema.ts";
+import { transitionsOf } from "../core/plan/transitions.ts";
+import type { Transitions } from "../core/plan/transitions.ts";
+import { readSourceFile } from "../local/files.ts";
+import { FolderLibrary } from "../local/library.ts";
 import { islandsOf, LOCAL_SITE, localConfig } from "../local/site.ts";
-import type { PastRun } from "../plan/expectation.ts";
-import { planOf } from "../plan/plan.ts";
-import { planSchema } from "../plan/schema.ts";
-import type { Plan } from "../plan/schema.ts";
-import { transitionsOf } from "../plan/transitions.ts";
-import type { Transitions } from "../plan/transitions.ts";
-import { formatForecast } from "./plan-view.ts";
+import { JOB_TYPES } from "../workers/built-in.ts";
 import { EXIT, formatWarning, plural, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
+import { formatForecast } from "./views/plan.ts";
 
 export interface PlanOptions {
   url?: string;
@@ -27,18 +28,22 @@ type Counted = Examined & Transitions & { version: number };
 
 async function pastRunsIn(data: string, pipeline: Pipeline): Promise<PastRun[]> {
   const [{ runtimeOver }, { pastRunsOf }] = await Promise.all([
-    import("./remote/data-folder.ts"),
-    import("../catalog/plans.ts"),
+    import("./remote/api/data-folder.ts"),
+    import("../insight/plans.ts"),
   ]);
   const runtime = await runtimeOver(data);
   return pastRunsOf(runtime.services, pipeline).finally(() => runtime.halt());
 }
 
 async function planHere(top: SourceFile, data?: string): Promise<Plan> {
-  const place = { site: LOCAL_SITE, islands: islandsOf(localConfig(dirname(top.file))) };
-  const library = new Library<Counted>(async (source, find) => {
+  const local = {
+    site: LOCAL_SITE,
+    jobTypes: JOB_TYPES,
+    islands: islandsOf(localConfig(dirname(top.file), JOB_TYPES)),
+  };
+  const library = new FolderLibrary<Counted>(JOB_TYPES.specs, async (source, find) => {
     const found = await findReferences(source, find);
-    const examined = examine(place, source, found);
+    const examined = examine(local, source, found);
     // The library finds only what this function has given it.
     const children = found.children as ReadonlyMap<string, Counted>;
     return { ...examined, ...transitionsOf(examined.pipeline, examined.compiled, children), version: 1 };
@@ -49,10 +54,10 @@ async function planHere(top: SourceFile, data?: string): Promise<Plan> {
 }
 
 async function planThere({ file }: SourceFile, url: string): Promise<Plan> {
-  const client = await (await import("./remote/connect.ts")).connect({ url });
-  const headers = { "content-type": "application/yaml" };
-  const call = { body: await readFile(file, "utf8"), headers, isRepeatable: true };
-  return (await inFile(file, () => client.call("POST", ["plan"], planSchema, call))).value;
+  const client = await (await import("./remote/api/connect.ts")).connect({ url });
+  const { API } = await import("../api/contract/api.ts");
+  const call = { yaml: await readFile(file, "utf8"), isRepeatable: true };
+  return (await inFile(file, () => client.call(API.planDefinition, call))).value;
 }
 
 export async function plan(file: string, { url, data, json }: PlanOptions): Promise<ExitStatus> {

@@ -7,7 +7,7 @@ import type { ExitStatus } from "./terminal.ts";
 // ones quick.
 
 /** A command's action sets this. */
-export const outcome: { status: ExitStatus } = { status: EXIT.ok };
+export const exit: { status: ExitStatus } = { status: EXIT.ok };
 
 export function port(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65535)

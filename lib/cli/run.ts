@@ -1,18 +1,18 @@
 import { dirname, resolve } from "node:path";
-import { quote, refuse } from "../definition/problems.ts";
+import { quote, refuse } from "../base/problems.ts";
 import { RealClock } from "../local/clock.ts";
 import { readSourceFile } from "../local/files.ts";
 import { fullReport } from "../local/launch.ts";
+import type { MockFinder } from "../local/mock-executor.ts";
 import { prepareRun } from "../local/prepare-run.ts";
 import { startRuntime } from "../local/runtime.ts";
-import type { RunItem } from "../runs/run-item.ts";
-import type { Services } from "../services.ts";
+import type { RunRow } from "../store/runs/run-row.ts";
 import { follow } from "./follow.ts";
-import { formatReport } from "./report-view.ts";
 import { requestOf } from "./start-options.ts";
 import type { StartOptions } from "./start-options.ts";
 import { complain, EXIT, formatWarning, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
+import { formatReport } from "./views/report.ts";
 
 export interface RunOptions extends StartOptions {
   answer?: string[];
@@ -21,7 +21,7 @@ export interface RunOptions extends StartOptions {
 }
 
 /** There is no API here through which an approval or a callback could be answered, so the command line does it. */
-function answering(pairs: readonly string[]): Services["mockFor"] {
+function answering(pairs: readonly string[]): MockFinder {
   const stray = pairs.find((pair) => !/^[\w/-]+=(OK|KO)$/.test(pair));
   if (stray !== undefined)
     refuse([
@@ -44,7 +44,7 @@ function answering(pairs: readonly string[]): Services["mockFor"] {
   };
 }
 
-function whereKept(data: string, { id, trial }: RunItem): string {
+function whereKept(data: string, { id, trial }: RunRow): string {
   const kept = `It is kept in ${data} as the run ${id}.`;
   return trial ? `${kept} It is a trial: the pipeline's draft and versions there are unchanged.` : kept;
 }
@@ -65,15 +65,15 @@ export async function run(file: string, options: RunOptions): Promise<ExitStatus
 
   for (const warning of warnings) complain(formatWarning(file, warning));
   const ended = follow(runtime, pipeline.name, options.json ? complain : say);
-  const { item } = (await prepared.start(request)).run;
+  const { row } = (await prepared.start(request)).run;
   for (const signal of ["SIGINT", "SIGTERM"])
-    process.once(signal, () => void services.aws.machines.stop(item.executionArn, "Interrupted"));
+    process.once(signal, () => void services.aws.machines.stop(row.executionArn, "Interrupted"));
   await ended;
   await runtime.halt();
 
-  const report = await fullReport(services, item.id);
+  const report = await fullReport(services, row.id);
   for (const warning of report.warnings.slice(warnings.length)) complain(formatWarning(file, warning));
   if (options.json) printJson(report);
-  else say(`\n${formatReport(report)}${options.data ? `\n${whereKept(options.data, item)}` : ""}`);
+  else say(`\n${formatReport(report)}${options.data ? `\n${whereKept(options.data, row)}` : ""}`);
   return report.status === "OK" ? EXIT.ok : EXIT.failed;
 }

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
+import { ALERTS } from "../local/aws/outside.ts";
 import { RealClock } from "../local/clock.ts";
-import { ALERTS } from "../local/outside.ts";
 import { startRuntime } from "../local/runtime.ts";
 import { startServer } from "../local/server.ts";
-import { sweep } from "../triggers/sweep.ts";
+import { sweep } from "../operations/sweep.ts";
 import { freshToken, refusePort, signInLink, untilStopped, urlOf } from "./listening.ts";
 import { complain, EXIT, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";

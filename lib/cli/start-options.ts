@@ -1,11 +1,12 @@
-import { LIMITS } from "../definition/limits.ts";
-import { quote, refuse } from "../definition/problems.ts";
-import type { Finding } from "../definition/problems.ts";
-import { check } from "../definition/shape.ts";
-import { decodeText, tooLarge } from "../definition/source.ts";
-import { timeSchema } from "../definition/time.ts";
-import { inFile, readBytes } from "../local/files.ts";
-import type { StartRequest } from "../runs/start-request.ts";
+import { LIMITS } from "../base/limits.ts";
+import { quote, refuse } from "../base/problems.ts";
+import type { Finding } from "../base/problems.ts";
+import { timeSchema } from "../base/time.ts";
+import { check } from "../core/definition/shape.ts";
+import { inFile } from "../core/definition/source-file.ts";
+import { decodeText, tooLarge } from "../core/definition/source.ts";
+import type { StartRequest } from "../core/messages/start.ts";
+import { readBytes } from "../local/files.ts";
 
 /** What a run is given, by every command that starts one. */
 export interface StartOptions {

@@ -1,4 +1,4 @@
-import { CONFIG_FILE } from "../config.ts";
+import { CONFIG_FILE } from "../environment/config.ts";
 import type { SchemaKind } from "./schemas.ts";
 
 // The files that `init` writes. docs/tutorial.md walks through them.

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import type { Warning } from "../definition/problems.ts";
+import type { Warning } from "../base/problems.ts";
 
 export const EXIT = { ok: 0, failed: 1, badInput: 2 } as const;
 export type ExitStatus = (typeof EXIT)[keyof typeof EXIT];

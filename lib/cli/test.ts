@@ -1,4 +1,4 @@
-import { formatProblem, InvalidInput } from "../definition/problems.ts";
+import { formatProblem, InvalidInput } from "../base/problems.ts";
 import { readCases } from "../testing/case-file.ts";
 import type { TestCase } from "../testing/case-file.ts";
 import { Coverage } from "../testing/coverage.ts";
@@ -6,10 +6,10 @@ import { junitOf } from "../testing/junit.ts";
 import type { JunitCase } from "../testing/junit.ts";
 import { refusalOf, runCase } from "../testing/run-case.ts";
 import type { CaseResult } from "../testing/run-case.ts";
-import { formatCoverage } from "./insight-view.ts";
 import { writeOutput } from "./output-file.ts";
 import { EXIT, indent, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
+import { formatCoverage } from "./views/insight.ts";
 
 export interface TestOptions {
   json?: boolean;

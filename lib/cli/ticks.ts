@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { nextTicks } from "../definition/cron.ts";
-import { LIMITS } from "../definition/limits.ts";
-import { timeIn } from "../definition/macro.ts";
-import { InvalidInput } from "../definition/problems.ts";
-import { parse } from "../definition/shape.ts";
-import { timeSchema } from "../definition/time.ts";
+import { LIMITS } from "../base/limits.ts";
+import { InvalidInput } from "../base/problems.ts";
+import { timeSchema } from "../base/time.ts";
+import { nextTicks } from "../core/definition/cron.ts";
+import { timeIn } from "../core/definition/params/macro.ts";
+import { parse } from "../core/definition/shape.ts";
 import { EXIT, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 import { examineFile } from "./validate.ts";

@@ -1,28 +1,29 @@
 import { dirname } from "node:path";
+import { formatProblem, InvalidInput } from "../base/problems.ts";
+import type { Problem, Warning } from "../base/problems.ts";
 import { examine, findReferences, unknownIsland } from "../catalog/examine.ts";
 import type { Examined } from "../catalog/examine.ts";
-import { looksLikeJob } from "../definition/catalog-job.ts";
-import { formatProblem, InvalidInput } from "../definition/problems.ts";
-import type { Problem, Warning } from "../definition/problems.ts";
-import { readJob } from "../definition/read-job.ts";
-import { JOB_SPECS } from "../jobs/registry.ts";
-import { inFile, readSourceFile } from "../local/files.ts";
-import type { SourceFile } from "../local/files.ts";
-import { Library } from "../local/library.ts";
+import { looksLikeJob } from "../core/definition/catalog-job.ts";
+import { readJob } from "../core/definition/read-job.ts";
+import { inFile } from "../core/definition/source-file.ts";
+import type { SourceFile } from "../core/definition/source-file.ts";
+import { eventSourcesOf } from "../environment/event-sources.ts";
+import { readSourceFile } from "../local/files.ts";
+import { FolderLibrary } from "../local/library.ts";
 import { islandsOf, LOCAL_SITE, localConfig } from "../local/site.ts";
-import { eventSourcesOf } from "../triggers/sources.ts";
 import { unheardTriggers } from "../triggers/unheard.ts";
+import { JOB_TYPES } from "../workers/built-in.ts";
 import { complain, EXIT, formatWarning, plural, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
 function islandsBeside({ file }: SourceFile): readonly string[] | undefined {
-  return islandsOf(localConfig(dirname(file)));
+  return islandsOf(localConfig(dirname(file), JOB_TYPES));
 }
 
 async function examineSource(top: SourceFile): Promise<Examined> {
-  const library = new Library(async (source, find) => {
-    const place = { site: LOCAL_SITE, islands: islandsBeside(top) };
-    return { ...examine(place, source, await findReferences(source, find)), version: 1 };
+  const library = new FolderLibrary(JOB_TYPES.specs, async (source, find) => {
+    const local = { site: LOCAL_SITE, jobTypes: JOB_TYPES, islands: islandsBeside(top) };
+    return { ...examine(local, source, await findReferences(source, find)), version: 1 };
   });
   return library.add(top);
 }
@@ -36,10 +37,10 @@ async function warningsIn(file: string): Promise<Warning[]> {
   const source = await readSourceFile(file);
   if (!looksLikeJob(source.value)) {
     const { pipeline, warnings } = await examineSource(source);
-    const config = localConfig(dirname(file));
+    const config = localConfig(dirname(file), JOB_TYPES);
     return [...warnings, ...unheardTriggers(pipeline, config && eventSourcesOf(config.islands))];
   }
-  await inFile(file, () => readJob(source, JOB_SPECS, (fields) => unknownIsland(fields, islandsBeside(source))));
+  await inFile(file, () => readJob(source, JOB_TYPES.specs, (fields) => unknownIsland(fields, islandsBeside(source))));
   return [];
 }
 

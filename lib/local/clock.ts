@@ -1,5 +1,5 @@
-import { SystemClock } from "../time/clock.ts";
-import type { Clock } from "../time/clock.ts";
+import { SystemClock } from "../base/clock.ts";
+import type { Clock } from "../base/clock.ts";
 
 /** A clock that also knows whether the embedded runtime is at work. */
 export interface RuntimeClock extends Clock {

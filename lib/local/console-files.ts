@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { extname } from "node:path";
 import { HttpError } from "../api/problem.ts";
 import type { HttpResponse } from "../api/problem.ts";
-import { contentPolicy, SETTINGS_FILE } from "../console-hosting.ts";
+import { contentPolicy, SETTINGS_FILE } from "../base/console-hosting.ts";
 import { builtFile } from "./programs.ts";
 
 /** All that the build writes. No name that fits can lead out of the folder, and nothing is decoded. */

@@ -4,9 +4,9 @@ import { createServer } from "node:http";
 import type { IncomingHttpHeaders, IncomingMessage, Server } from "node:http";
 import { HttpError, problemResponse } from "../api/problem.ts";
 import type { HttpResponse } from "../api/problem.ts";
-import { digest } from "../aws/names.ts";
-import { MOST_PAYLOAD_BYTES } from "../aws/quotas.ts";
-import { tooLarge } from "../definition/source.ts";
+import { digest } from "../base/digest.ts";
+import { MOST_PAYLOAD_BYTES } from "../base/quotas.ts";
+import { tooLarge } from "../core/definition/source.ts";
 import { consoleFile } from "./console-files.ts";
 
 export const HOST = "127.0.0.1";

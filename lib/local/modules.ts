@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { digest } from "../aws/names.ts";
-import { CONFIG_FILE, granted } from "../config.ts";
-import type { EnvironmentConfig } from "../config.ts";
-import { JobFailure } from "../jobs/job.ts";
-import { jobEnvironment, runProcess } from "../jobs/process.ts";
-import { withScratch } from "../jobs/scratch.ts";
-import { failure } from "./lambda.ts";
-import type { LocalFunction } from "./lambda.ts";
+import { digest } from "../base/digest.ts";
+import { CONFIG_FILE } from "../environment/config.ts";
+import type { EnvironmentConfig } from "../environment/config.ts";
+import { granted } from "../environment/grants.ts";
+import { JobFailure } from "../job-kit/failure.ts";
+import { jobEnvironment, runProcess } from "../job-kit/process.ts";
+import { withScratch } from "../job-kit/scratch.ts";
+import { failure } from "./aws/lambda.ts";
+import type { LocalFunction } from "./aws/lambda.ts";
 import { builtProgram, HANDLER_THREW } from "./programs.ts";
 
 const EXTENSIONS = ["mjs", "js", "cjs"];

@@ -1,23 +1,23 @@
 import { isDeepStrictEqual } from "node:util";
+import { quote, refuse } from "../base/problems.ts";
+import type { Warning } from "../base/problems.ts";
 import { examine, findReferences } from "../catalog/examine.ts";
 import type { Finder } from "../catalog/examine.ts";
-import { draftOf, findPipeline } from "../catalog/pipelines.ts";
-import type { PipelineItem } from "../catalog/pipelines.ts";
-import { loadDefinition } from "../catalog/stored-definition.ts";
-import { startTrial } from "../catalog/trial.ts";
-import { asChild, candidateOf, contentOf, eachVersion, latestVersion, loadVersion } from "../catalog/versions.ts";
+import { draftOf } from "../catalog/pipelines.ts";
+import { asChild, candidateOf, contentOf, loadVersion } from "../catalog/versions.ts";
 import type { Candidate, Version } from "../catalog/versions.ts";
-import type { Child } from "../definition/children.ts";
-import { quote, refuse } from "../definition/problems.ts";
-import type { Warning } from "../definition/problems.ts";
-import { isRecord } from "../definition/shape.ts";
-import type { StartRequest } from "../runs/start-request.ts";
-import { startVersion } from "../runs/start.ts";
-import type { Started } from "../runs/start.ts";
-import type { Services } from "../services.ts";
-import type { SourceFile } from "./files.ts";
+import type { Child } from "../core/definition/children.ts";
+import { isRecord } from "../core/definition/shape.ts";
+import type { SourceFile } from "../core/definition/source-file.ts";
+import type { StartRequest } from "../core/messages/start.ts";
+import { startTrial } from "../operations/trial.ts";
+import { startVersion } from "../runs/admission/start.ts";
+import type { Started } from "../runs/lifecycle/create.ts";
+import type { Services } from "../runs/services.ts";
+import type { PipelineRow } from "../store/catalog/pipelines.ts";
+import { loadDefinition } from "../store/definitions.ts";
 import { publisher } from "./launch.ts";
-import { Library } from "./library.ts";
+import { FolderLibrary } from "./library.ts";
 
 // `stepyard run --data` may share its folder with `serve`. It changes no pipeline that was saved through the server.
 
@@ -27,8 +27,8 @@ export interface Runnable extends Child {
 }
 
 /** What only `stepyard run` has stored was never put in force, and its draft is its latest version. */
-async function belongsToServer(services: Services, { name, live, draft }: PipelineItem): Promise<boolean> {
-  const latest = await latestVersion(services, name);
+async function belongsToServer(services: Services, { name, live, draft }: PipelineRow): Promise<boolean> {
+  const latest = await services.store.versions.latest(name);
   if (live || !latest) return true;
   const [drafted, published] = await Promise.all(
     [draft, latest].map((each) => loadDefinition(services, each.definition)),
@@ -37,9 +37,9 @@ async function belongsToServer(services: Services, { name, live, draft }: Pipeli
 }
 
 async function equalVersion(services: Services, candidate: Candidate): Promise<Version | undefined> {
-  for await (const { name, version } of eachVersion(services, candidate.content.name)) {
+  for await (const { name, version } of services.store.versions.each(candidate.content.name)) {
     const found = await loadVersion(services, name, version);
-    if (isDeepStrictEqual(contentOf({ content: found.item, pipeline: found.pipeline }), contentOf(candidate)))
+    if (isDeepStrictEqual(contentOf({ content: found.row, pipeline: found.pipeline }), contentOf(candidate)))
       return found;
   }
   return undefined;
@@ -48,7 +48,7 @@ async function equalVersion(services: Services, candidate: Candidate): Promise<V
 function runnable(services: Services, version: Version): Runnable {
   return {
     ...asChild(version),
-    warnings: version.item.warnings,
+    warnings: version.row.warnings,
     start: (request) => startVersion(services, version, request, { mayOverlap: true }),
   };
 }
@@ -57,7 +57,7 @@ function runnable(services: Services, version: Version): Runnable {
 export function prepareRun(services: Services, top: SourceFile): Promise<Runnable> {
   const admit = async (source: SourceFile, find: Finder): Promise<Runnable> => {
     const name = isRecord(source.value) ? source.value.name : undefined;
-    const saved = typeof name === "string" ? await findPipeline(services, name) : undefined;
+    const saved = typeof name === "string" ? await services.store.pipelines.find(name) : undefined;
     if (!saved || !(await belongsToServer(services, saved)))
       return runnable(services, await publisher(services)(source, find));
 
@@ -74,5 +74,5 @@ export function prepareRun(services: Services, top: SourceFile): Promise<Runnabl
     const start = (request: StartRequest): Promise<Started> => startTrial(services, unsaved, request, find);
     return { ...examined, version: 0, warnings: candidate.content.warnings, start };
   };
-  return new Library(admit).add(top);
+  return new FolderLibrary(services.jobTypes.specs, admit).add(top);
 }

@@ -3,35 +3,42 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { controlHandler } from "../../functions/control.ts";
-import { BUILD_ENDED, eventsHandler, EXECUTION_ENDED, SERVICE_ENDED } from "../../functions/events.ts";
+import { eventsHandler } from "../../functions/events.ts";
 import { jobHandler } from "../../functions/job.ts";
+import { wire } from "../../functions/wiring.ts";
 import { workerHandler } from "../../functions/worker.ts";
 import { Aws } from "../aws/connection.ts";
 import type { AwsService, ClientOptions } from "../aws/connection.ts";
-import { arnOf, SERVICE_MACHINE_SUFFIX, sitePrefix } from "../aws/names.ts";
-import { DEFAULT_GROUPS_CLAIM, DEFAULT_RETENTION_DAYS, granted } from "../config.ts";
-import { refuse } from "../definition/problems.ts";
-import { Evaluator } from "../jobs/evaluator.ts";
-import { readTicket, runTicket, TICKET_VARIABLE } from "../jobs/runner.ts";
-import { serviceGrantsSchema } from "../service-grants.ts";
-import type { Services } from "../services.ts";
-import { eventSourcesOf } from "../triggers/sources.ts";
-import { LocalBus } from "./bus.ts";
+import { refuse } from "../base/problems.ts";
+import { BUILD_ENDED, EXECUTION_ENDED, SERVICE_ENDED } from "../environment/aws-events.ts";
+import { DEFAULT_GROUPS_CLAIM, DEFAULT_RETENTION_DAYS } from "../environment/config.ts";
+import { eventSourcesOf } from "../environment/event-sources.ts";
+import { granted } from "../environment/grants.ts";
+import { arnOf, SERVICE_MACHINE_SUFFIX, sitePrefix } from "../environment/names.ts";
+import { Evaluator } from "../job-kit/evaluator.ts";
+import type { Services } from "../runs/services.ts";
+import { startFollowers } from "../triggers/events.ts";
+import { JOB_TYPES } from "../workers/built-in.ts";
+import { readTicket, runTicket, TICKET_VARIABLE } from "../workers/container.ts";
+import type { JobRegistry } from "../workers/registry.ts";
+import { LocalBus } from "./aws/bus.ts";
+import { LocalCodeBuild } from "./aws/codebuild.ts";
+import { localDynamoDb } from "./aws/dynamodb.ts";
+import { fromHandler, lambdaResponder, localLambda } from "./aws/lambda.ts";
+import type { Invoke } from "./aws/lambda.ts";
+import { localSecrets, localTopic, secretVariable } from "./aws/outside.ts";
+import { localS3 } from "./aws/s3.ts";
+import { localScheduler } from "./aws/scheduler.ts";
+import { inProcess, jsonService, loopbackOptions } from "./aws/transport.ts";
+import type { Responder } from "./aws/transport.ts";
 import type { RuntimeClock } from "./clock.ts";
-import { LocalCodeBuild } from "./codebuild.ts";
-import { localDynamoDb } from "./dynamodb.ts";
-import { fromHandler, lambdaResponder, localLambda } from "./lambda.ts";
-import type { Invoke } from "./lambda.ts";
+import { withMocks } from "./mock-executor.ts";
+import type { MockFinder } from "./mock-executor.ts";
 import { Modules } from "./modules.ts";
-import { localSecrets, localTopic, secretVariable } from "./outside.ts";
 import { builtProgram } from "./programs.ts";
-import { localS3 } from "./s3.ts";
-import { localScheduler } from "./scheduler.ts";
 import { islandsOf, LOCAL_SITE, localConfig } from "./site.ts";
 import { LocalStepFunctions } from "./states/service.ts";
 import type { RunJob } from "./states/sync-task.ts";
-import { inProcess, jsonService, loopbackOptions } from "./transport.ts";
-import type { Responder } from "./transport.ts";
 
 export interface RuntimeOptions {
   clock: RuntimeClock;
@@ -39,7 +46,10 @@ export interface RuntimeOptions {
   folder: string;
   /** Where all is stored. Absent: in memory. */
   data?: string;
-  mockFor?: Services["mockFor"];
+  /** By default the built-in ones. */
+  jobTypes?: JobRegistry;
+  mockFor?: MockFinder;
+  /** For `stepyard run`, which stops when its run ends, and so would kill the pipelines that follow. */
   startsNoFollowers?: boolean;
   /** For Stepyard's own tests: another engine for the machines, and hooks that disturb calls and events. */
   statesEndpoint?: string;
@@ -72,8 +82,8 @@ const sharedEvaluator = new Evaluator(builtProgram("functions/expression.mjs"));
 
 /** Stepyard's own functions, with stand-ins for the AWS services that they and their machines use. */
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
-  const { clock, folder, data, mockFor, statesEndpoint, evaluator = sharedEvaluator } = options;
-  const config = localConfig(folder);
+  const { clock, folder, data, mockFor, statesEndpoint, evaluator = sharedEvaluator, jobTypes = JOB_TYPES } = options;
+  const config = localConfig(folder, jobTypes);
   const halting = new AbortController();
   setMaxListeners(0, halting.signal);
   const modules = new Modules(folder, config);
@@ -91,7 +101,8 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     topic: arnOf(LOCAL_SITE, "sns", "stepyard"),
   });
   const islands = islandsOf(config);
-  const services: Services = {
+  const wired = wire({
+    jobTypes,
     site: LOCAL_SITE,
     aws,
     clock,
@@ -110,14 +121,17 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
       // With no configuration, any connection is a database whose address is the secret of the same name.
       connection: (alias) =>
         config ? granted(granted(config.islands, island)?.connections, alias) : { secret: alias },
-      serviceJobs: granted(config?.islands, island) ?? serviceGrantsSchema.parse({}),
+      serviceJobs: granted(config?.islands, island) ?? jobTypes.serviceGrantsIn({}),
     }),
     folder,
     hasLocalFiles: true,
     hasServiceMachines: options.runJob !== undefined,
-    mockFor,
-    startsNoFollowers: options.startsNoFollowers,
     halting: halting.signal,
+  });
+  const services: Services = {
+    ...wired,
+    executorOf: mockFor ? withMocks(wired.executorOf, mockFor) : wired.executorOf,
+    onRunEnd: wired.onRunEnd.filter((listener) => !(options.startsNoFollowers && listener === startFollowers)),
   };
 
   const own = new Map(

@@ -1,7 +1,7 @@
 import type { Server } from "node:http";
 import { apiHandler } from "../../functions/api.ts";
 import type { HttpResponse } from "../api/problem.ts";
-import { fromHandler } from "./lambda.ts";
+import { fromHandler } from "./aws/lambda.ts";
 import { listenOnLoopback } from "./loopback.ts";
 import type { ApiCall } from "./loopback.ts";
 import type { Runtime } from "./runtime.ts";

@@ -1,11 +1,12 @@
-import type { Site } from "../aws/names.ts";
-import { LOCAL, readEnvironments } from "../config.ts";
-import type { EnvironmentConfig } from "../config.ts";
+import { LOCAL, readEnvironments } from "../environment/config.ts";
+import type { EnvironmentConfig } from "../environment/config.ts";
+import type { Site } from "../environment/names.ts";
+import type { JobRegistry } from "../workers/registry.ts";
 
 export const LOCAL_SITE: Site = { environment: LOCAL, partition: "aws", region: "us-east-1", account: "123456789012" };
 
-export function localConfig(folder: string): EnvironmentConfig | undefined {
-  return readEnvironments(folder)[LOCAL];
+export function localConfig(folder: string, jobTypes: JobRegistry): EnvironmentConfig | undefined {
+  return readEnvironments(folder, jobTypes.serviceGrants)[LOCAL];
 }
 
 /** With no configuration, any island is accepted. */

@@ -1,10 +1,10 @@
-import { digest } from "../aws/names.ts";
-import { hasCommitted, isRefusal, isServer, prepare } from "../databases/receipts.ts";
-import { JobFailure } from "../jobs/job.ts";
-import { refuseIfStopped } from "../jobs/stop-word.ts";
+import { digest } from "../base/digest.ts";
+import { JobFailure } from "../job-kit/failure.ts";
+import { refuseIfStopped } from "../job-kit/stop-signal.ts";
+import { readCheckpoint, writeCheckpoint } from "./checkpoint.ts";
+import type { Checkpoint, Pending } from "./checkpoint.ts";
+import { hasCommitted, isRefusal, isServer, prepare } from "./databases/receipts.ts";
 import type { StagedFile } from "./job-files.ts";
-import { readJournal, writeJournal } from "./journal.ts";
-import type { JournalEntry, Pending } from "./journal.ts";
 import type { Session, Transaction } from "./session.ts";
 
 /** A commit that adds to what was there, and so must not happen twice. */
@@ -39,11 +39,11 @@ const unknownCommit = (): JobFailure =>
  *   2. its other targets.
  *   3. those that are also its sources, and so give up their records only after the others have them.
  *
- * Each commit after the first kind is noted in the journal, before and after. A retry leaves out those that happened.
+ * Each commit after the first kind is noted in the checkpoint, before and after. A retry leaves out those that happened.
  */
 export class Committer {
   private done: string[] = [];
-  private earlier?: JournalEntry;
+  private earlier?: Checkpoint;
   /** An earlier attempt's commit whose outcome is not known yet. */
   private pending?: Pending;
 
@@ -52,23 +52,23 @@ export class Committer {
   /** To be called before the work. */
   async recover(): Promise<void> {
     const { request, tools, files } = this.session;
-    this.earlier = await readJournal(request, tools);
+    this.earlier = await readCheckpoint(request, tools);
     this.done = this.earlier?.done ?? [];
     this.pending = this.earlier?.pending;
     const { url, receipt, before, isRefused } = this.pending ?? {};
-    if (url === undefined) return !this.pending || isRefused ? this.settle(false) : undefined;
+    if (url === undefined) return !this.pending || isRefused ? this.resolvePending(false) : undefined;
     // S3's client sends a request again by itself, so even a refusal may follow a success.
     const now = await files.digestOf(await files.find(url));
     if (now !== receipt && now !== before && !isRefused) throw unknownCommit();
-    this.settle(now === receipt);
+    this.resolvePending(now === receipt);
   }
 
   /** To be called before a transaction is used. */
   async check(name: string, transaction: Transaction): Promise<void> {
     if (this.pending?.name !== name || !isServer(transaction)) return;
-    const outcome = await hasCommitted(this.session, transaction, this.pending.receipt);
-    if (outcome === undefined) throw unknownCommit();
-    this.settle(outcome);
+    const isCommitted = await hasCommitted(this.session, transaction, this.pending.receipt);
+    if (isCommitted === undefined) throw unknownCommit();
+    this.resolvePending(isCommitted);
   }
 
   isDone(name: string): boolean {
@@ -129,7 +129,7 @@ export class Committer {
   }
 
   private get isNoted(): boolean {
-    return this.session.request.journal !== undefined && !this.session.isRepeatable;
+    return this.session.request.checkpoint !== undefined && !this.session.isRepeatable;
   }
 
   /** Of what was read and not of what is written, which may hold the time or a random id. */
@@ -153,7 +153,7 @@ export class Committer {
       result: tools.redact(text) === text ? text : undefined,
     };
     const note = async (pending?: Pending): Promise<void> => {
-      if (this.isNoted) await writeJournal(request, tools, { ...entry, done: this.done, pending });
+      if (this.isNoted) await writeCheckpoint(request, tools, { ...entry, done: this.done, pending });
     };
     const left = parts.filter(({ name }) => !this.isDone(name));
     if (this.done.length > 0) tools.log("What an earlier attempt has committed is not written again.\n");
@@ -179,7 +179,7 @@ export class Committer {
   }
 
   /** Takes in what became of the pending commit. */
-  private settle(hasHappened: boolean): void {
+  private resolvePending(hasHappened: boolean): void {
     if (!this.earlier) return;
     const { parts, result } = this.earlier;
     if (this.pending && hasHappened) this.done.push(this.pending.name);

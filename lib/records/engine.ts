@@ -3,7 +3,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import type { DuckDBConnection } from "@duckdb/node-api";
-import { JobFailure } from "../jobs/job.ts";
+import { JobFailure } from "../job-kit/failure.ts";
 import { BATCH_ROWS, groupRows, heldMiB, isBulky, isSortable, largerOf, NO_BULK, reservedMiB } from "./bulk.ts";
 import type { Bulk } from "./bulk.ts";
 import { EMPTY_TYPE, ident, literal, MARK } from "./records.ts";
@@ -27,7 +27,7 @@ const threadsFor = (memoryMiB: number, eachMiB: number): number =>
 
 export class QueryFailure extends JobFailure {
   constructor(cause: Error) {
-    // The place that DuckDB points to is in SQL that Stepyard wrote around the user's.
+    // The position that DuckDB points to is in SQL that Stepyard wrote around the user's.
     const message = cause.message
       .replace(/\n+LINE \d+:[^]*$/, "")
       .replace(new RegExp(`(, )?"[^"]*${MARK}[^"]*"`, "g"), "")

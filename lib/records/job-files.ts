@@ -3,10 +3,10 @@ import { createReadStream } from "node:fs";
 import { stat, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import type { ObjectName, Staged } from "../aws/files.ts";
-import { JobFailure } from "../jobs/job.ts";
-import type { JobTools } from "../jobs/job.ts";
-import { placeOf, stageLocally } from "./places.ts";
-import type { Place } from "./places.ts";
+import { JobFailure } from "../job-kit/failure.ts";
+import type { JobTools } from "../job-kit/job-type.ts";
+import { locationOf, stageLocally } from "../job-kit/locations.ts";
+import type { FileLocation } from "../job-kit/locations.ts";
 
 export interface StagedFile extends Staged {
   /** The same for all spellings of its `url`. */
@@ -31,7 +31,10 @@ export class JobFiles {
   private readonly readable = new Map<string, Promise<string | undefined>>();
   /** The ETag of each object that was read, or null for one that was looked for in vain. */
   private readonly seen = new Map<string, string | null>();
-  private readonly written = new Map<string, { url: string; place: Place; path: string; isRepeatable: boolean }>();
+  private readonly written = new Map<
+    string,
+    { url: string; location: FileLocation; path: string; isRepeatable: boolean }
+  >();
 
   constructor(
     private readonly folder: string,
@@ -39,13 +42,13 @@ export class JobFiles {
     private readonly tools: JobTools,
   ) {}
 
-  placeOf(url: string): Place {
-    return placeOf(this.tools.services, this.island, url);
+  locationOf(url: string): FileLocation {
+    return locationOf(this.tools.services, this.island, url);
   }
 
   /** The same for all spellings of one file's name. */
   idOf(url: string): string {
-    return JSON.stringify(this.placeOf(url));
+    return JSON.stringify(this.locationOf(url));
   }
 
   /** A new name in the scratch folder. */
@@ -69,21 +72,21 @@ export class JobFiles {
   }
 
   missing(url: string): JobFailure {
-    const place = this.placeOf(url);
-    return new JobFailure("FileNotFound", `There is no file ${"path" in place ? place.path : url}.`);
+    const location = this.locationOf(url);
+    return new JobFailure("FileNotFound", `There is no file ${"path" in location ? location.path : url}.`);
   }
 
   /** Makes the scratch file at `path` the content of `url`, once the job has succeeded. */
   put(url: string, path: string, { isRepeatable = !this.readable.has(this.idOf(url)) } = {}): void {
-    this.written.set(this.idOf(url), { url, place: this.placeOf(url), path, isRepeatable });
+    this.written.set(this.idOf(url), { url, location: this.locationOf(url), path, isRepeatable });
   }
 
   /** Does all the work of writing, in the order in which the files were first put, but shows nothing yet. */
   async *stageAll(): AsyncGenerator<StagedFile> {
-    for (const [id, { url, place, path, isRepeatable }] of this.written) {
-      const staged = await ("path" in place
-        ? stageLocally(path, place.path)
-        : this.stageInS3(path, place, this.seen.get(id)));
+    for (const [id, { url, location, path, isRepeatable }] of this.written) {
+      const staged = await ("path" in location
+        ? stageLocally(path, location.path)
+        : this.stageInS3(path, location, this.seen.get(id)));
       yield { ...staged, name: id, url, path, original: await this.readable.get(id), isRepeatable };
     }
   }
@@ -97,10 +100,10 @@ export class JobFiles {
   }
 
   /** Of two jobs that read an object and put a changed copy back, the later would undo the earlier. So it fails. */
-  private async stageInS3(path: string, place: ObjectName, seen?: string | null): Promise<Staged> {
+  private async stageInS3(path: string, location: ObjectName, seen?: string | null): Promise<Staged> {
     const { services, signal } = this.tools;
-    const fail = this.failure("WriteError", place, "written");
-    const staged = await services.aws.files.stage(place, path, signal, seen).catch(fail);
+    const fail = this.failure("WriteError", location, "written");
+    const staged = await services.aws.files.stage(location, path, signal, seen).catch(fail);
     return { commit: () => staged.commit().catch(fail), discard: () => staged.discard() };
   }
 
@@ -120,21 +123,21 @@ export class JobFiles {
   }
 
   private async fetch(url: string): Promise<string | undefined> {
-    const [place, path] = [this.placeOf(url), this.scratch()];
-    if (!("path" in place)) {
+    const [location, path] = [this.locationOf(url), this.scratch()];
+    if (!("path" in location)) {
       const { services, signal } = this.tools;
-      const fail = this.failure("InvalidFile", place, "read");
-      const tag = await services.aws.files.download(place, path, signal).catch(fail);
+      const fail = this.failure("InvalidFile", location, "read");
+      const tag = await services.aws.files.download(location, path, signal).catch(fail);
       this.seen.set(this.idOf(url), tag);
       return tag === null ? undefined : path;
     }
-    const found = await stat(place.path).catch((error: NodeJS.ErrnoException) => {
+    const found = await stat(location.path).catch((error: NodeJS.ErrnoException) => {
       if (error.code === "ENOENT") return undefined;
       throw new JobFailure("InvalidFile", `${url} cannot be read: ${error.message}`, { cause: error });
     });
     if (!found) return undefined;
-    if (!found.isFile()) throw new JobFailure("InvalidFile", `${place.path} is a folder or a device. Name a file.`);
-    await symlink(place.path, path);
+    if (!found.isFile()) throw new JobFailure("InvalidFile", `${location.path} is a folder or a device. Name a file.`);
+    await symlink(location.path, path);
     return path;
   }
 }

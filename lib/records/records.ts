@@ -1,6 +1,6 @@
-import { quote, suggest } from "../definition/problems.ts";
-import { quoteName, quoteString } from "../definition/sql-template.ts";
-import { JobFailure } from "../jobs/job.ts";
+import { quote, suggest } from "../base/problems.ts";
+import { JobFailure } from "../job-kit/failure.ts";
+import { quoteName, quoteString } from "./sql/template.ts";
 
 export interface Column {
   name: string;
@@ -18,7 +18,7 @@ export interface Column {
   /** The type that its declaration gives any batch, where `type` is only what suits this one. */
   steadyType?: string;
   /** Why a column that looks like numbers is text. If `isAmbiguous`, the numbers could be read in two ways. */
-  doubt?: string;
+  typeWarning?: string;
   isAmbiguous?: boolean;
   /** Its numbers are outnumbered by words, if placeholders such as n/a count as words. */
   isMostlyWords?: boolean;

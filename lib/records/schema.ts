@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { LIMITS } from "../definition/limits.ts";
-import { nameSchema, oneOrMany } from "../definition/name-schema.ts";
+import { LIMITS } from "../base/limits.ts";
+import { FIELD_TYPES } from "../core/definition/field-types.ts";
+import { nameSchema, oneOrMany } from "../core/definition/name-schema.ts";
 
 // How a job's `with` names records: in a file, in a database, or in the step's input.
 
@@ -10,8 +11,6 @@ export const columnNames = oneOrMany(columnName).refine((names) => names.length 
 });
 
 export const sqlText = z.string().min(1).meta({ contentMediaType: "application/sql" });
-
-export const FIELD_TYPES = ["string", "integer", "decimal", "number", "boolean", "date", "timestamp"] as const;
 
 const fieldSchema = z.strictObject({
   name: columnName,

@@ -1,15 +1,16 @@
 import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fillSql } from "../definition/sql-template.ts";
-import { fill } from "../definition/template.ts";
-import { JobFailure } from "../jobs/job.ts";
-import type { JobRequest, JobTools } from "../jobs/job.ts";
+import { fill } from "../core/definition/params/template.ts";
+import { JobFailure } from "../job-kit/failure.ts";
+import type { JobTools } from "../job-kit/job-type.ts";
+import type { JobRequest } from "../job-kit/request.ts";
 import { AlreadyCommitted, Committer } from "./commit.ts";
 import { Engine, QueryFailure } from "./engine.ts";
 import { JobFiles } from "./job-files.ts";
 import type { Column, Records } from "./records.ts";
 import type { Source, Target } from "./schema.ts";
+import { fillSql } from "./sql/template.ts";
 
 /** Work in a database that others see only after its commit. */
 export interface Transaction {
@@ -22,10 +23,10 @@ export interface Transaction {
 export class Session {
   /** Set by a reader that has judged a file by its beginning. */
   hasGuessed = false;
-  /** Set by work that leaves the same if it is done twice, and so needs no journal. */
+  /** Set by work that leaves the same if it is done twice, and so needs no checkpoint. */
   isRepeatable = false;
   /** The columns that have been read as text though they look like numbers. */
-  readonly doubts: Column[] = [];
+  readonly uncertainColumns: Column[] = [];
   /** What the job has taken from databases. */
   readonly sources: { database: Transaction; records: Records }[] = [];
   private readonly transactions = new Map<string, Promise<Transaction>>();
@@ -69,7 +70,7 @@ export class Session {
   }
 
   /** Runs `work` and commits what it wrote, unless an earlier attempt has. */
-  async perform<T>(work: (session: Session) => Promise<T>): Promise<T> {
+  async runAndCommit<T>(work: (session: Session) => Promise<T>): Promise<T> {
     try {
       await this.committer.recover();
       const result = await work(this);
@@ -105,8 +106,10 @@ export async function withSession<T>(
     let session: Session | undefined;
     try {
       const files = new JobFiles(folder, request.island, tools);
-      const places = reads.flatMap((each) => ("file" in each ? [files.placeOf(fill(each.file, request.params))] : []));
-      const paths = places.flatMap((place) => ("path" in place ? [place.path] : []));
+      const locations = reads.flatMap((each) =>
+        "file" in each ? [files.locationOf(fill(each.file, request.params))] : [],
+      );
+      const paths = locations.flatMap((location) => ("path" in location ? [location.path] : []));
       const engine = await Engine.open({
         folder,
         files: paths,
@@ -114,10 +117,10 @@ export async function withSession<T>(
         memoryMiB: tools.services.dataMemoryMiB,
       });
       session = new Session(engine, files, request, tools, isThorough);
-      return await session.perform(work);
+      return await session.runAndCommit(work);
     } catch (error) {
       if (!(error instanceof QueryFailure)) throw error;
-      if (!session?.hasGuessed) throw explained(error, session?.doubts ?? []);
+      if (!session?.hasGuessed) throw explained(error, session?.uncertainColumns ?? []);
       tools.log("Starting again, and this time looking at every row first.\n");
     } finally {
       await session?.close();
@@ -127,12 +130,12 @@ export async function withSession<T>(
 }
 
 /** DuckDB would only say that it cannot compute with text, or with a column of nothing. */
-function explained(failure: QueryFailure, doubts: readonly Column[]): JobFailure {
+function explained(failure: QueryFailure, uncertainColumns: readonly Column[]): JobFailure {
   if (/Could not choose a best candidate.*"NULL"/.test(failure.message)) {
     const remedy = "A column holds no values, so its type is not known. Declare its type, or cast it, as in day::DATE.";
     return new JobFailure(failure.name, `${failure.message.split(". In order")[0]}.\n${remedy}`, { cause: failure });
   }
-  if (doubts.length === 0 || !failure.message.includes("VARCHAR")) return failure;
-  const reasons = doubts.slice(0, 5).map(({ doubt }) => doubt);
+  if (uncertainColumns.length === 0 || !failure.message.includes("VARCHAR")) return failure;
+  const reasons = uncertainColumns.slice(0, 5).map(({ typeWarning }) => typeWarning);
   return new JobFailure(failure.name, [failure.message.split("\n")[0], ...reasons].join("\n"), { cause: failure });
 }

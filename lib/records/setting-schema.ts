@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { oneOrMany } from "../definition/name-schema.ts";
-import { quote } from "../definition/problems.ts";
-import { JobFailure } from "../jobs/job.ts";
+import { quote } from "../base/problems.ts";
+import { oneOrMany } from "../core/definition/name-schema.ts";
+import { JobFailure } from "../job-kit/failure.ts";
 import { columnName } from "./schema.ts";
 
 // Bounds, thresholds and tolerances. Each is kept as text, so that no digit is lost, and may come from a parameter.

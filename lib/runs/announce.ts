@@ -1,8 +1,10 @@
-import type { StepStatus } from "../definition/outcomes.ts";
-import type { Step } from "../definition/pipeline.ts";
-import type { StepState } from "../flow/flow.ts";
-import type { Services } from "../services.ts";
-import type { Run, RunStatus } from "./run-item.ts";
+import type { StepStatus } from "../core/definition/outcomes.ts";
+import type { Step } from "../core/definition/pipeline.ts";
+import type { StepState } from "../core/flow/flow.ts";
+import type { RunStatus } from "../core/messages/run-status.ts";
+import { cancelledSteps, statesOf } from "./run.ts";
+import type { Run } from "./run.ts";
+import type { Services } from "./services.ts";
 
 // Events on Stepyard's bus. Each is sent at least once, in no promised order, and holds no document.
 
@@ -33,12 +35,12 @@ export interface Progress {
   limit?: number;
 }
 
-function about({ item: { id, pipeline, island, version } }: Run): Omit<RunChange, "status"> {
+function about({ row: { id, pipeline, island, version } }: Run): Omit<RunChange, "status"> {
   return { run: id, pipeline, island, version };
 }
 
 export function announceRun({ aws }: Services, run: Run): Promise<void> {
-  const change: RunChange = { ...about(run), status: run.item.status, verdict: run.item.verdict };
+  const change: RunChange = { ...about(run), status: run.row.status, verdict: run.row.verdict };
   return aws.bus.publish(RUN_CHANGED, [change]);
 }
 
@@ -57,4 +59,10 @@ export function announceSteps(
 
 export function announceProgress({ aws }: Services, run: Run, { id }: Step, progress: Progress): Promise<void> {
   return aws.bus.publish(STEP_PROGRESS, [{ ...about(run), step: id, ...progress }]);
+}
+
+/** The steps that the end has cut short, and then the run. */
+export async function announceEnd(services: Services, run: Run): Promise<void> {
+  await announceSteps(services, run, statesOf(run), cancelledSteps(run));
+  await announceRun(services, run);
 }

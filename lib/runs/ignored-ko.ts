@@ -1,17 +1,16 @@
-import type { Step } from "../definition/pipeline.ts";
-import type { Warning } from "../definition/problems.ts";
-import { hasBranchForKo, unheededKos } from "../flow/ko.ts";
-import type { UnheededKo } from "../flow/ko.ts";
-import type { Services } from "../services.ts";
-import { runKey, statesOf } from "./run-item.ts";
-import type { Run } from "./run-item.ts";
-import { STEPS, unitKey } from "./unit-item.ts";
-import type { UnitItem } from "./unit-item.ts";
+import type { Warning } from "../base/problems.ts";
+import type { Step } from "../core/definition/pipeline.ts";
+import { hasBranchForKo, unheededKos } from "../core/flow/ko.ts";
+import type { UnheededKo } from "../core/flow/ko.ts";
+import { unitPath } from "../store/runs/unit-row.ts";
+import type { IgnoredKo, UnitRow } from "../store/runs/unit-row.ts";
+import { statesOf } from "./run.ts";
+import type { Run } from "./run.ts";
+import type { Services } from "./services.ts";
+import { nameOf, refOf } from "./unit.ts";
 import type { Unit } from "./unit.ts";
 
 // A plain edge follows a KO, and so does a parent. The run ends OK then, so its report and an alert must say so.
-
-type IgnoredKo = NonNullable<UnitItem["ignoredKo"]>;
 
 function wordsOf({ check, next }: UnheededKo): IgnoredKo {
   const { id, kind } = check;
@@ -27,8 +26,8 @@ function wordsOf({ check, next }: UnheededKo): IgnoredKo {
       };
 }
 
-/** `steps` are the items of the run's steps. A KO that no step follows is there for the run's verdict. */
-export function koWarningsOf(run: Run, steps: readonly UnitItem[]): (Warning & IgnoredKo)[] {
+/** `steps` are the rows of the run's steps. A KO that no step follows is there for the run's verdict. */
+export function koWarningsOf(run: Run, steps: readonly UnitRow[]): (Warning & IgnoredKo)[] {
   const own = unheededKos(run.pipeline, statesOf(run)).filter(({ next }) => next);
   return [
     ...own.map((each) => ({ step: each.check.id, ...wordsOf(each) })),
@@ -36,9 +35,9 @@ export function koWarningsOf(run: Run, steps: readonly UnitItem[]): (Warning & I
   ].map((warning) => ({ code: "ko-ignored", ...warning }));
 }
 
-export async function loadKoWarnings({ aws }: Services, run: Run): Promise<(Warning & IgnoredKo)[]> {
+export async function loadKoWarnings({ store }: Services, run: Run): Promise<(Warning & IgnoredKo)[]> {
   const hasChildren = run.pipeline.steps.some(({ job }) => job?.runsChild);
-  return koWarningsOf(run, hasChildren ? await aws.table.query<UnitItem>(runKey(run.item.id).pk, STEPS) : []);
+  return koWarningsOf(run, hasChildren ? await store.units.steps(run.row.id) : []);
 }
 
 /** A KO that the parent's step hides by ending OK. One that holds back steps of the child holds back none of the parent. */
@@ -60,15 +59,15 @@ function unseenKoOf(child: Run, step: Step): IgnoredKo | undefined {
 
 /** For a child that has ended. A step that is a check takes its verdict from the child's output, and so heeds a last KO. */
 export async function ignoredKoOf(services: Services, child: Run, step: Step): Promise<IgnoredKo | undefined> {
-  const isUnseen = step.kind === "processing" && child.item.status === "OK";
+  const isUnseen = step.kind === "processing" && child.row.status === "OK";
   const [ko = isUnseen ? unseenKoOf(child, step) : undefined] = await loadKoWarnings(services, child);
-  return ko && { message: `In ${child.item.pipeline}: ${ko.message}`, remedy: ko.remedy };
+  return ko && { message: `In ${child.row.pipeline}: ${ko.message}`, remedy: ko.remedy };
 }
 
-/** The step's item has the first of its items' and turns', so that a report need not read them all. */
-export async function noteIgnoredKo({ aws }: Services, run: Run, unit: Unit, ignoredKo?: IgnoredKo): Promise<void> {
+/** The step's row has the first of its items' and turns', so that a report need not read them all. */
+export async function noteIgnoredKo({ store }: Services, run: Run, unit: Unit, ignoredKo?: IgnoredKo): Promise<void> {
   if (!ignoredKo) return;
   const { step, item } = unit;
-  const keys = new Map([unit, { step, item }, { step }].map((each) => unitKey(run, each)).map((key) => [key.sk, key]));
-  for (const key of keys.values()) await aws.table.set<UnitItem>(key, { ignoredKo }, { unlessSet: true });
+  const refs = new Map([unit, { step, item }, { step }].map((each) => [unitPath(nameOf(each)), refOf(run, each)]));
+  for (const ref of refs.values()) await store.units.noteIgnoredKo(ref, ignoredKo);
 }

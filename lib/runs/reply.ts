@@ -1,7 +1,7 @@
-import type { StepReply } from "../compiler/protocol.ts";
-import { reachable } from "../definition/pipeline.ts";
-import type { Step } from "../definition/pipeline.ts";
-import type { Flow } from "../flow/flow.ts";
+import type { StepReply } from "../core/compiler/protocol.ts";
+import { reachable } from "../core/definition/pipeline.ts";
+import type { Step } from "../core/definition/pipeline.ts";
+import type { Flow } from "../core/flow/flow.ts";
 
 /** Tells the machine which way to go. Whatever follows a step in its branch is among its descendants. */
 export function replyOf(flow: Flow, step?: Step): StepReply {

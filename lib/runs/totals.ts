@@ -1,21 +1,23 @@
-import { worst } from "../definition/outcomes.ts";
-import type { Verdict } from "../definition/outcomes.ts";
-import { verdictOf } from "../flow/result.ts";
-import type { StepState } from "../flow/flow.ts";
-import type { Services } from "../services.ts";
-import type { Run, RunItem } from "./run-item.ts";
-import { allUnits, childrenOf, UNCOUNTED, unitsInside } from "./unit-item.ts";
-import type { UnitItem } from "./unit-item.ts";
+import { worst } from "../core/definition/outcomes.ts";
+import type { Verdict } from "../core/definition/outcomes.ts";
+import type { StepState } from "../core/flow/flow.ts";
+import { verdictOf } from "../core/flow/result.ts";
+import type { RunTotals } from "../store/runs/runs.ts";
+import { childrenOf, keptOf } from "../store/runs/unit-row.ts";
+import type { UnitRow } from "../store/runs/unit-row.ts";
+import type { Run } from "./run.ts";
+import type { Services } from "./services.ts";
+import { allUnits, refOf, unitsInside } from "./unit.ts";
 import type { Unit } from "./unit.ts";
 
 /** An attempt that was retried does not count. */
-function verdictsOf(item: UnitItem): Verdict[] {
-  return [item.keptVerdict, childrenOf(item).at(-1)?.verdict].filter((verdict) => verdict !== undefined);
+function verdictsOf(row: UnitRow): Verdict[] {
+  return [keptOf(row)?.verdict, childrenOf(row).at(-1)?.verdict].filter((verdict) => verdict !== undefined);
 }
 
 /** The worst verdict among the unit's children. */
-export async function verdictWithin(services: Services, run: Run, unit: Unit, item: UnitItem): Promise<Verdict> {
-  let verdict = worst(verdictsOf(item));
+export async function verdictWithin(services: Services, run: Run, unit: Unit, row: UnitRow): Promise<Verdict> {
+  let verdict = worst(verdictsOf(row));
   for await (const inner of unit.step.job?.runsChild ? unitsInside(services, run, unit) : [])
     verdict = worst([verdict, ...verdictsOf(inner)]);
   return verdict;
@@ -27,16 +29,26 @@ export async function totalsOf(
   run: Run,
   states: readonly StepState[],
   own?: number,
-): Promise<Pick<RunItem, "verdict" | "transitions">> {
+): Promise<RunTotals> {
   let verdict = verdictOf(states);
   // One count that is missing makes the sum unknown.
   let transitions = own ?? NaN;
   const hasMore = run.pipeline.steps.some(({ forEach, job }) => forEach ?? job?.runsChild);
-  for await (const item of hasMore ? allUnits(services, run) : []) {
-    verdict = worst([verdict, ...verdictsOf(item)]);
-    for (const child of childrenOf(item)) transitions += child.transitions ?? NaN;
-    for (const [name, count] of Object.entries(item))
-      if (/^part\d+$/.test(name)) transitions += count === UNCOUNTED ? NaN : (count as number);
+  for await (const row of hasMore ? allUnits(services, run) : []) {
+    verdict = worst([verdict, ...verdictsOf(row)]);
+    for (const child of childrenOf(row)) transitions += child.transitions ?? NaN;
+    for (const count of row.parts.transitions.values()) transitions += count;
   }
   return { verdict, transitions: Number.isNaN(transitions) ? undefined : transitions };
+}
+
+/** Notes what a part has cost. Gives the unit's row. */
+export async function countPart(
+  { aws, store }: Services,
+  run: Run,
+  unit: Unit,
+  from: number,
+  execution: string,
+): Promise<UnitRow> {
+  return store.units.notePartTransitions(refOf(run, unit), from, await aws.machines.countTransitions(execution));
 }

@@ -1,15 +1,16 @@
 import { dirname, isAbsolute, join } from "node:path";
 import * as z from "zod";
-import { LIMITS } from "../definition/limits.ts";
-import { OUTCOMES } from "../definition/outcomes.ts";
-import { withTypedParams } from "../definition/params.ts";
-import type { Path } from "../definition/problems.ts";
-import { parse } from "../definition/shape.ts";
-import { subSource } from "../definition/source.ts";
-import { timeSchema } from "../definition/time.ts";
-import { inFile, readSourceFile } from "../local/files.ts";
-import type { SourceFile } from "../local/files.ts";
-import { startRequest } from "../runs/start-request.ts";
+import { LIMITS } from "../base/limits.ts";
+import type { Path } from "../base/problems.ts";
+import { timeSchema } from "../base/time.ts";
+import { OUTCOMES } from "../core/definition/outcomes.ts";
+import { withTypedParams } from "../core/definition/params/params.ts";
+import { parse } from "../core/definition/shape.ts";
+import { inFile } from "../core/definition/source-file.ts";
+import type { SourceFile } from "../core/definition/source-file.ts";
+import { subSource } from "../core/definition/source.ts";
+import { startRequest } from "../core/messages/start.ts";
+import { readSourceFile } from "../local/files.ts";
 
 const mockCall = z.strictObject({
   for: z.string().optional(),

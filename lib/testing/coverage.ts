@@ -1,12 +1,11 @@
 import { loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
-import { childOf } from "../definition/children.ts";
-import { BranchTally } from "../flow/branches.ts";
-import type { PipelineCoverage } from "../flow/branches.ts";
-import { Premises } from "../flow/premises.ts";
-import { listRuns } from "../runs/history.ts";
-import { loadRun, statesOf } from "../runs/run-item.ts";
-import type { Services } from "../services.ts";
+import { childOf } from "../core/definition/children.ts";
+import { BranchTally } from "../core/flow/branches.ts";
+import type { PipelineCoverage } from "../core/flow/branches.ts";
+import { Preconditions } from "../core/flow/preconditions.ts";
+import { loadRun, statesOf } from "../runs/run.ts";
+import type { Services } from "../runs/services.ts";
 
 /** The branches that all the cases together take. */
 export class Coverage {
@@ -16,14 +15,14 @@ export class Coverage {
   /** Adds a case whose run has ended, with every child that it could have run. */
   async add(services: Services, id: string): Promise<void> {
     const top = await loadRun(services, id);
-    const versions = new Map<string, Version>([["", { pipeline: top.pipeline, item: top.version }]]);
+    const versions = new Map<string, Version>([["", { pipeline: top.pipeline, row: top.version }]]);
     for (const version of versions.values()) {
       await this.addRuns(services, version);
-      const premises = new Premises(version.pipeline);
+      const preconditions = new Preconditions(version.pipeline);
       for (const step of version.pipeline.steps) {
         const name = childOf(step)?.pipeline.name.toLowerCase();
-        if (!name || !step.enabled || premises.isImpossible(premises.ofStep(step))) continue;
-        const number = version.item.children[step.index] as number;
+        if (!name || !step.enabled || preconditions.isImpossible(preconditions.ofStep(step))) continue;
+        const number = version.row.children[step.index] as number;
         versions.set(`${name}@${number}`, await loadVersion(services, name, number));
       }
     }
@@ -33,15 +32,11 @@ export class Coverage {
     return [...this.tallies.values()].map((tally) => tally.report());
   }
 
-  private async addRuns(services: Services, { pipeline, item: version }: Version): Promise<void> {
+  private async addRuns(services: Services, { pipeline, row: version }: Version): Promise<void> {
     const tally = this.tallies.get(pipeline.json) ?? new BranchTally(pipeline);
     this.tallies.set(pipeline.json, tally);
-    let after: string | undefined;
-    do {
-      const page = await listRuns(services, pipeline.name, {}, { after, limit: 100 });
-      for (const item of page.items.filter((each) => each.version === version.version))
-        tally.add(pipeline, statesOf({ item, pipeline, version }));
-      after = page.next;
-    } while (after);
+    for await (const runs of services.store.runs.batches(pipeline.name))
+      for (const row of runs.filter((each) => each.version === version.version))
+        tally.add(pipeline, statesOf({ row, pipeline, version }));
   }
 }

@@ -1,7 +1,7 @@
-import { formatPath, oneLine } from "../definition/problems.ts";
-import type { Path } from "../definition/problems.ts";
-import { isRecord } from "../definition/shape.ts";
-import { readTime } from "../definition/time.ts";
+import { formatPath, oneLine } from "../base/problems.ts";
+import type { Path } from "../base/problems.ts";
+import { readTime } from "../base/time.ts";
+import { isRecord } from "../core/definition/shape.ts";
 
 const TIMES: readonly unknown[] = ["logicalTime", "startedAt", "endedAt"];
 

@@ -1,12 +1,11 @@
-import type { Pipeline, Step } from "../definition/pipeline.ts";
-import { quote, suggest } from "../definition/problems.ts";
-import type { Finding } from "../definition/problems.ts";
-import { isRecord } from "../definition/shape.ts";
-import { timeoutError } from "../jobs/job.ts";
-import type { JobResult } from "../jobs/job.ts";
-import type { CallOfMock } from "../runs/mock-call.ts";
-import type { Mock } from "../services.ts";
-import type { Clock } from "../time/clock.ts";
+import type { Clock } from "../base/clock.ts";
+import { quote, suggest } from "../base/problems.ts";
+import type { Finding } from "../base/problems.ts";
+import type { Pipeline, Step } from "../core/definition/pipeline.ts";
+import { isRecord } from "../core/definition/shape.ts";
+import { timeoutError } from "../job-kit/failure.ts";
+import type { JobResult } from "../job-kit/request.ts";
+import type { Mock, MockedCall } from "../local/mock-executor.ts";
 import type { MockCall } from "./case-file.ts";
 
 interface Call {
@@ -68,9 +67,9 @@ export class Mocks {
     const key = this.keyOf(pipeline, step);
     const list = this.lists.get(key);
     if (!list) return undefined;
-    return async ({ deadline = Infinity, items, path }: CallOfMock) => {
+    return async ({ deadline = Infinity, items, path }: MockedCall) => {
       const { byPath, inOrder } = list;
-      const addressed = path && byPath.size > 0 ? nearest(byPath, await path()) : undefined;
+      const addressed = byPath.size > 0 ? nearest(byPath, await path()) : undefined;
       const call =
         addressed ?? inOrder[Math.min(await this.positionOf(key, items, inOrder.length), inOrder.length - 1)] ?? {};
       const end = this.clock.now() + Math.round((call.seconds ?? 0) * 1000);

@@ -1,18 +1,18 @@
 import { dirname, resolve } from "node:path";
-import { looksLikeJob } from "../definition/catalog-job.ts";
-import { InvalidInput, refuse } from "../definition/problems.ts";
-import type { Problem } from "../definition/problems.ts";
+import { InvalidInput, refuse } from "../base/problems.ts";
+import type { Problem } from "../base/problems.ts";
+import { looksLikeJob } from "../core/definition/catalog-job.ts";
+import { inFile } from "../core/definition/source-file.ts";
+import type { Report } from "../core/messages/report.ts";
+import { inputText } from "../core/messages/start.ts";
 import { SimulatedClock } from "../local/clock.ts";
-import { inFile } from "../local/files.ts";
 import { fullReport, publisher } from "../local/launch.ts";
-import { Library } from "../local/library.ts";
+import { FolderLibrary } from "../local/library.ts";
 import { startRuntime } from "../local/runtime.ts";
 import type { Runtime, RuntimeOptions } from "../local/runtime.ts";
-import { cancelRun } from "../runs/close.ts";
-import type { Report } from "../runs/report-schema.ts";
-import { isOpen, loadRun } from "../runs/run-item.ts";
-import { inputText } from "../runs/start-request.ts";
-import { startRun } from "../runs/start.ts";
+import { startRun } from "../runs/admission/start.ts";
+import { cancelRun } from "../runs/lifecycle/close.ts";
+import { isOpen, loadRun } from "../runs/run.ts";
 import { definitionOf } from "./case-file.ts";
 import type { TestCase } from "./case-file.ts";
 import type { Coverage } from "./coverage.ts";
@@ -32,7 +32,7 @@ export interface CaseResult {
 }
 
 /** A case whose run has started, with all that it runs on. */
-export interface Trial {
+export interface StartedCase {
   id: string;
   runtime: Runtime;
   mocks: Mocks;
@@ -47,7 +47,7 @@ export function refusalOf(error: unknown): Refusal {
 export async function startCase(
   test: TestCase,
   options?: (clock: SimulatedClock) => Partial<RuntimeOptions>,
-): Promise<Trial> {
+): Promise<StartedCase> {
   const clock = new SimulatedClock(test.at ?? Math.floor(Date.now() / 1000) * 1000);
   const mocks = new Mocks(test.mocks ?? {}, clock);
   const source = await definitionOf(test, test.pipeline, ["pipeline"]);
@@ -63,7 +63,7 @@ export async function startCase(
     const listed = await Promise.all(
       (test.pipelines ?? []).map((child, i) => definitionOf(test, child, ["pipelines", i])),
     );
-    const library = new Library(publisher(services), listed);
+    const library = new FolderLibrary(services.jobTypes.specs, publisher(services), listed);
     const { pipeline } = await library.add(source);
     for (const child of listed.filter(({ value }) => !looksLikeJob(value))) await library.add(child);
     const strays = mocks.bind(
@@ -75,25 +75,25 @@ export async function startCase(
       return startRun(services, pipeline.name, { input: inputText(test.input), params: test.params ?? undefined });
     });
     const cancel = async (): Promise<void> => {
-      const now = await loadRun(services, started.run.item.id);
+      const now = await loadRun(services, started.run.row.id);
       if (isOpen(now)) await cancelRun(services, now);
     };
     if (test.cancelAfter != null)
       clock.at(clock.now() + Math.round(1000 * test.cancelAfter), () => void clock.hold(cancel));
     return started;
   });
-  return { id: run.item.id, runtime, mocks };
+  return { id: run.row.id, runtime, mocks };
 }
 
-export async function finalReport({ id, runtime }: Trial): Promise<Report> {
+export async function finalReport({ id, runtime }: StartedCase): Promise<Report> {
   await runtime.clock.idle();
   return fullReport(runtime.services, id);
 }
 
 export async function runCase(test: TestCase, coverage?: Coverage): Promise<CaseResult> {
-  const trial = await startCase(test).catch(refusalOf);
-  const actual = "errors" in trial ? trial : await finalReport(trial);
-  if (!("errors" in trial)) await coverage?.add(trial.runtime.services, trial.id);
+  const started = await startCase(test).catch(refusalOf);
+  const actual = "errors" in started ? started : await finalReport(started);
+  if (!("errors" in started)) await coverage?.add(started.runtime.services, started.id);
   const found = differences(test.expect ?? {}, actual);
   return { name: test.name, passed: found.length === 0, actual, differences: found };
 }

@@ -1,92 +1,42 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import * as z from "zod";
-import { digest } from "../aws/names.ts";
-import type { Key } from "../aws/table.ts";
+import { digest } from "../base/digest.ts";
+import { Conflict, NotFound } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { quote, refuse } from "../base/problems.ts";
 import { loadLatest, loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
-import { nextTicks } from "../definition/cron.ts";
-import { LIMITS } from "../definition/limits.ts";
-import { timeIn } from "../definition/macro.ts";
-import { FORMAT } from "../definition/migrations.ts";
-import { checkGiven, paramsOfRun } from "../definition/params.ts";
-import type { Params } from "../definition/params.ts";
-import { quote, refuse } from "../definition/problems.ts";
-import { timeSchema } from "../definition/time.ts";
-import { Conflict, NotFound } from "../errors.ts";
-import { cancelRun } from "../runs/close.ts";
-import { noteOpen, strikeOff } from "../runs/open-runs.ts";
-import { findRun } from "../runs/run-item.ts";
-import type { Run, RunStatus } from "../runs/run-item.ts";
-import { startRequest } from "../runs/start-request.ts";
-import { overlapOf, runIdOf, startVersion } from "../runs/start.ts";
-import type { Services } from "../services.ts";
-import type { Timetable } from "./due.ts";
-import { getSchedule } from "./schedules.ts";
+import { nextTicks } from "../core/definition/cron.ts";
+import { timeIn } from "../core/definition/params/macro.ts";
+import { checkGiven, paramsOfRun } from "../core/definition/params/params.ts";
+import type { BackfillRequest } from "../core/messages/backfill.ts";
+import { overlapOf, runIdOf, startVersion } from "../runs/admission/start.ts";
+import { cancelRun } from "../runs/lifecycle/close.ts";
+import { findRun } from "../runs/run.ts";
+import type { Run } from "../runs/run.ts";
+import type { Services } from "../runs/services.ts";
+import { LOST_RACE, readChangeWrite } from "../store/read-change-write.ts";
+import type { BackfillRow, Cadence } from "../store/triggers/backfills.ts";
 
-export const backfillRequest = z.strictObject({
-  from: timeSchema.describe("The earliest tick, inclusive"),
-  to: timeSchema.describe("The latest tick, inclusive"),
-  concurrency: z
-    .int()
-    .min(1)
-    .max(LIMITS.concurrency)
-    .default(1)
-    .describe("Above 1, its runs are exempt from the overlap policy"),
-  version: startRequest.shape.version,
-  params: startRequest.shape.params,
-  dryRun: z.boolean().optional().describe("Only list the ticks"),
-});
-
-type BackfillRequest = z.output<typeof backfillRequest>;
-
-/** The schedule in force when it began. */
-type Cadence = Pick<Timetable, "cron" | "timezone">;
-
-export interface BackfillItem extends Key, Cadence {
-  format: number;
-  id: string;
-  pipeline: string;
-  island: string;
-  version: number;
-  /** Whether the request named the version. Format 1 did not say. */
-  versionGiven?: boolean;
-  params: Params;
-  from: number;
-  to: number;
-  concurrency: number;
-  total: number;
-  /** The last tick that has been taken up, and those of them whose runs have not ended. */
-  cursor: number;
-  running: number[];
-  ended: Partial<Record<RunStatus, number>>;
-  cancelled?: boolean;
-  revision: number;
-}
-
-function keyOf(id: string): Key {
-  return { pk: `BACKFILL#${id}`, sk: "BACKFILL" };
-}
-
-function countOf(ended: BackfillItem["ended"]): number {
+function countOf(ended: BackfillRow["ended"]): number {
   return Object.values(ended).reduce((a, b) => a + b, 0);
 }
 
-export function hasFinished({ running, ended, total, cancelled }: BackfillItem): boolean {
+export function hasFinished({ running, ended, total, cancelled }: BackfillRow): boolean {
   return running.length === 0 && (cancelled === true || countOf(ended) === total);
 }
 
-export function runOfTick({ id, pipeline }: BackfillItem, tick: number): string {
+export function runOfTick({ id, pipeline }: BackfillRow, tick: number): string {
   return runIdOf(pipeline, `backfill ${id} ${tick}`);
 }
 
 /** The ticks of the live schedule in the range. Throws if the version cannot run them all. */
-export async function planBackfill(
+export async function ticksOfBackfill(
   services: Services,
   { pipeline }: Version,
   { from, to, params = {} }: BackfillRequest,
 ): Promise<Cadence & { ticks: number[] }> {
-  const { cron, timezone = "UTC" } = (await getSchedule(services, pipeline.name)) ?? {};
+  const { cron, timezone = "UTC" } = (await services.store.schedules.find(pipeline.name)) ?? {};
   if (!cron) throw new Conflict(`The pipeline ${quote(pipeline.name)} has no schedule, and so no ticks.`);
   const ticks = nextTicks(cron, timezone, from - 1, LIMITS.backfillTicks + 1, to);
   const findings = checkGiven(pipeline, Object.keys(params));
@@ -103,13 +53,13 @@ export async function planBackfill(
 }
 
 /** The fields in which a request is not the one that started the backfill. */
-function differences(item: BackfillItem, { version, params = {}, ...request }: BackfillRequest): string[] {
+function differences(row: BackfillRow, { version, params = {}, ...request }: BackfillRequest): string[] {
   const isSame = {
-    from: request.from === item.from,
-    to: request.to === item.to,
-    concurrency: request.concurrency === item.concurrency,
-    version: version === undefined ? !item.versionGiven : version === item.version && item.versionGiven !== false,
-    params: isDeepStrictEqual({ ...params }, { ...item.params }),
+    from: request.from === row.from,
+    to: request.to === row.to,
+    concurrency: request.concurrency === row.concurrency,
+    version: version === undefined ? !row.versionGiven : version === row.version && row.versionGiven !== false,
+    params: isDeepStrictEqual({ ...params }, { ...row.params }),
   };
   return Object.entries(isSame).flatMap(([field, same]) => (same ? [] : [`\`${field}\``]));
 }
@@ -119,10 +69,10 @@ export async function startBackfill(
   version: Version,
   request: BackfillRequest,
   idempotencyKey?: string,
-): Promise<BackfillItem> {
-  const id = idempotencyKey === undefined ? randomUUID() : digest(`${version.item.pipelineId} ${idempotencyKey}`, 32);
+): Promise<BackfillRow> {
+  const id = idempotencyKey === undefined ? randomUUID() : digest(`${version.row.pipelineId} ${idempotencyKey}`, 32);
   // A repeat is not planned again, since the schedule or the latest version may have changed.
-  if (!(await services.aws.table.get(keyOf(id)))) await storeBackfill(services, id, version, request);
+  if (!(await services.store.backfills.find(id))) await storeBackfill(services, id, version, request);
   const fields = differences(await getBackfill(services, id), request);
   if (fields.length > 0)
     throw new Conflict(
@@ -140,15 +90,13 @@ async function storeBackfill(
 ): Promise<void> {
   const { from, to, concurrency, params = {} } = request;
   const { name: pipeline, island } = version.pipeline;
-  const { ticks, ...cadence } = await planBackfill(services, version, request);
-  const progress = { cursor: from - 1, running: [], ended: {}, revision: 0 };
-  const item: BackfillItem = {
-    ...keyOf(id),
-    format: FORMAT,
+  const { ticks, ...cadence } = await ticksOfBackfill(services, version, request);
+  const progress = { cursor: from - 1, running: [], ended: {} };
+  const row = {
     id,
     pipeline,
     island,
-    version: version.item.version,
+    version: version.row.version,
     versionGiven: request.version !== undefined,
     params,
     from,
@@ -158,23 +106,19 @@ async function storeBackfill(
     ...cadence,
     ...progress,
   };
-  await noteOpen(services, id, "BACKFILL");
-  await services.aws.table.put(item, { when: "attribute_not_exists(pk)" });
+  await services.store.open.add("BACKFILL", id);
+  await services.store.backfills.create(row);
 }
 
-export async function getBackfill({ aws }: Services, id: string): Promise<BackfillItem> {
-  const item = /^[\w-]{1,80}$/.test(id) ? await aws.table.get<BackfillItem>(keyOf(id)) : undefined;
-  if (!item) throw new NotFound(`There is no backfill ${quote(id)}.`);
-  return item;
+export async function getBackfill({ store }: Services, id: string): Promise<BackfillRow> {
+  const row = await store.backfills.find(id);
+  if (!row) throw new NotFound(`There is no backfill ${quote(id)}.`);
+  return row;
 }
 
-export async function cancelBackfill(services: Services, id: string): Promise<void> {
-  if (!hasFinished(await getBackfill(services, id))) {
-    await services.aws.table.update(keyOf(id), "SET #cancelled = :yes ADD #revision :one", {
-      values: { yes: true, one: 1 },
-    });
-  }
-  await advanceBackfill(services, id);
+export async function cancelBackfill(services: Services, row: BackfillRow): Promise<void> {
+  if (!hasFinished(row)) await services.store.backfills.markCancelled(row.id);
+  await advanceBackfill(services, row.id);
 }
 
 /**
@@ -182,44 +126,53 @@ export async function cancelBackfill(services: Services, id: string): Promise<vo
  * ticks that are taken up has no run. It is safe to repeat and to race.
  */
 export async function advanceBackfill(services: Services, id: string): Promise<void> {
-  for (;;) {
-    const item = await services.aws.table.get<BackfillItem>(keyOf(id));
-    if (!item || hasFinished(item)) return strikeOff(services, id, "BACKFILL");
-    const version = await loadVersion(services, item.pipeline, item.version);
-    const runs = await Promise.all(item.running.map((tick) => findRun(services, runOfTick(item, tick))));
-    const ended = { ...item.ended };
-    for (const run of runs)
-      if (run?.item.endedAt !== undefined) ended[run.item.status] = (ended[run.item.status] ?? 0) + 1;
-    const open = item.running.filter((_, i) => runs[i]?.item.endedAt === undefined);
-    const room = item.cancelled ? 0 : item.concurrency - open.length;
-    const more = room > 0 ? nextTicks(item.cron, item.timezone, item.cursor, room, item.to) : [];
+  while (await readChangeWrite(() => moveBackfill(services, id)));
+}
 
-    if (more.length > 0 || open.length < item.running.length) {
-      const running = [...open, ...more];
-      // An upgrade, or a change in a zone's rules, can change the ticks of a range after they were counted.
-      const taken = countOf(ended) + running.length;
-      const total = more.length < room ? taken : Math.max(item.total, taken);
-      const fields = { ended, running, total, cursor: more.at(-1), revision: item.revision + 1 };
-      await services.aws.table.set<BackfillItem>(keyOf(id), fields, {
-        when: "#revision = :read",
-        values: { read: item.revision },
-      });
-      continue;
-    }
-    for (const [i, logicalTime] of item.running.entries()) {
-      const run = runs[i] ?? (await startTick(services, item, version, logicalTime));
-      // Its end brings us here again, for the next.
-      if (item.cancelled) return cancelRun(services, run);
-    }
-    return;
+/** For a run that has ended. */
+export async function advanceBackfillOf(services: Services, { row }: Run): Promise<void> {
+  if (row.backfill) await advanceBackfill(services, row.backfill);
+}
+
+/** Gives true if it has stored progress, after which there may be more to do. */
+async function moveBackfill(services: Services, id: string): Promise<boolean | typeof LOST_RACE> {
+  const { store } = services;
+  const row = await store.backfills.find(id);
+  if (!row || hasFinished(row)) {
+    await store.open.remove("BACKFILL", id);
+    return false;
   }
+  const version = await loadVersion(services, row.pipeline, row.version);
+  const runs = await Promise.all(row.running.map((tick) => findRun(services, runOfTick(row, tick))));
+  const ended = { ...row.ended };
+  for (const run of runs) if (run?.row.endedAt !== undefined) ended[run.row.status] = (ended[run.row.status] ?? 0) + 1;
+  const open = row.running.filter((_, i) => runs[i]?.row.endedAt === undefined);
+  const room = row.cancelled ? 0 : row.concurrency - open.length;
+  const more = room > 0 ? nextTicks(row.cron, row.timezone, row.cursor, room, row.to) : [];
+
+  if (more.length > 0 || open.length < row.running.length) {
+    const running = [...open, ...more];
+    // An upgrade, or a change in a zone's rules, can change the ticks of a range after they were counted.
+    const taken = countOf(ended) + running.length;
+    const total = more.length < room ? taken : Math.max(row.total, taken);
+    const cursor = more.at(-1) ?? row.cursor;
+    return (await store.backfills.saveProgress(row, { ended, running, total, cursor })) || LOST_RACE;
+  }
+  for (const [i, logicalTime] of row.running.entries()) {
+    const run = runs[i] ?? (await startTick(services, row, version, logicalTime));
+    if (!row.cancelled) continue;
+    // Its end brings us here again, for the next.
+    await cancelRun(services, run);
+    break;
+  }
+  return false;
 }
 
 /** Whatever the policy that forbids overlap, the run waits: it is never skipped, and replaces nothing. */
-async function startTick(services: Services, item: BackfillItem, version: Version, logicalTime: number): Promise<Run> {
-  const { id, params, concurrency } = item;
+async function startTick(services: Services, row: BackfillRow, version: Version, logicalTime: number): Promise<Run> {
+  const { id, params, concurrency } = row;
   // Live runs follow the latest version's policy, which an older one may not share.
-  const versions = concurrency > 1 ? [] : [version, await loadLatest(services, item.pipeline)];
+  const versions = concurrency > 1 ? [] : [version, await loadLatest(services, row.pipeline)];
   const policies = await Promise.all(versions.map(({ pipeline }) => overlapOf(services, pipeline)));
   const waits = policies.some((policy) => policy !== "allow");
   const facts = { trigger: "backfill", backfill: id, overlap: waits ? "queue" : undefined } as const;

@@ -1,15 +1,5 @@
-import { nextTicks } from "../definition/cron.ts";
-import type { CatchUp } from "../definition/trigger-schema.ts";
-
-export interface Timetable {
-  cron: string;
-  timezone: string;
-  catchUp: CatchUp;
-  /** Every tick up to here has been dealt with. */
-  cursor: number;
-  /** Ticks up to here came while it was paused. */
-  resumedAt?: number;
-}
+import { nextTicks } from "../core/definition/cron.ts";
+import type { Timetable } from "../store/triggers/schedules.ts";
 
 /** A tick is only late for this long, and runs whatever `catchUp` says. That outlasts a lost alarm and two sweeps. */
 export const LATE_MS = 15 * 60_000;
@@ -17,10 +7,10 @@ export const LATE_MS = 15 * 60_000;
 /** One call starts no more runs than this. If there are more, it sets the alarm to ring again at once. */
 export const MOST_AT_ONCE = 50;
 
-/** The latest tick in a span, found without listing the many that a long span holds. */
+/** The latest tick in a period, found without listing the many that a long one holds. */
 function lastTick({ cron, timezone }: Timetable, after: number, until: number): number[] {
-  for (let span = 60_000; ; span *= 8) {
-    const from = Math.max(after, until - span);
+  for (let length = 60_000; ; length *= 8) {
+    const from = Math.max(after, until - length);
     const ticks = nextTicks(cron, timezone, from, Infinity, until);
     if (ticks.length > 0 || from === after) return ticks.slice(-1);
   }

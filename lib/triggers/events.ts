@@ -1,28 +1,16 @@
 import { randomUUID } from "node:crypto";
-import { arnOf, eventsFunctionName } from "../aws/names.ts";
-import type { Key } from "../aws/table.ts";
 import { loadVersion } from "../catalog/versions.ts";
-import type { Version } from "../catalog/versions.ts";
-import { compilePattern } from "../definition/event-pattern.ts";
-import { migrated } from "../definition/migrations.ts";
-import { FORMAT } from "../definition/migrations.ts";
-import type { Trigger } from "../definition/trigger-schema.ts";
-import type { Run, RunItem } from "../runs/run-item.ts";
-import type { StartRequest } from "../runs/start-request.ts";
-import { startVersion } from "../runs/start.ts";
-import type { StartOptions } from "../runs/start.ts";
-import type { Services } from "../services.ts";
-import { isListed, listedBy } from "./sources.ts";
-
-/** What a pipeline's latest version starts on. */
-interface ListenerItem extends Key {
-  format: number;
-  pipeline: string;
-  island: string;
-  version: number;
-  /** Its triggers, as JSON, since a pattern's keys are users' text. */
-  on: string;
-}
+import { compilePattern } from "../core/definition/event-pattern.ts";
+import type { Trigger } from "../core/definition/trigger-schema.ts";
+import type { StartRequest } from "../core/messages/start.ts";
+import { isListed, listedBy } from "../environment/event-sources.ts";
+import { arnOf, eventsFunctionName } from "../environment/names.ts";
+import { startVersion } from "../runs/admission/start.ts";
+import type { StartOptions } from "../runs/admission/start.ts";
+import type { Run } from "../runs/run.ts";
+import type { Services } from "../runs/services.ts";
+import type { RunRow } from "../store/runs/run-row.ts";
+import type { ListenerRow } from "../store/triggers/listeners.ts";
 
 type AfterPipeline = Extract<Trigger, { pipeline: string }>;
 
@@ -40,70 +28,43 @@ interface Posting {
   detail: object;
 }
 
-const PARTITION = "LISTENERS";
-const PREFIX = "PIPELINE#";
 /** Among an event's `resources`, this and a name keep it to that island. */
 const ISLAND_MARK = "stepyard:island:";
 const POSTED_MARK = "stepyard:api";
-
-export function listenerKey(pipeline: string): Key {
-  return { pk: PARTITION, sk: PREFIX + pipeline.toLowerCase() };
-}
-
-/** Makes a published version's triggers the live ones, unless a later version's are. */
-export async function applyTriggers(
-  { aws }: Services,
-  { item: { version }, pipeline: { name, island, on = [] } }: Version,
-): Promise<void> {
-  const unlessLater = { when: "attribute_not_exists(pk) OR #version <= :version", values: { version } };
-  const item: ListenerItem = {
-    ...listenerKey(name),
-    format: FORMAT,
-    pipeline: name,
-    island,
-    version,
-    on: JSON.stringify(on),
-  };
-  await (on.length > 0 ? aws.table.put(item, unlessLater) : aws.table.delete(listenerKey(name), unlessLater));
-}
-
-export function removeTriggers({ aws }: Services, pipeline: string): Promise<void> {
-  return aws.table.delete(listenerKey(pipeline));
-}
-
-function triggersOf({ on, format }: ListenerItem): Trigger[] {
-  return migrated({ on: JSON.parse(on) as Trigger[] }, format).on;
-}
 
 function isAfter(trigger: Trigger, pipeline: string): trigger is AfterPipeline {
   return "pipeline" in trigger && trigger.pipeline.toLowerCase() === pipeline.toLowerCase();
 }
 
 /** By default a KO holds back what follows a success, but does not hide a failure from whoever listens for one. */
-function wantsEnd(trigger: AfterPipeline, { status, verdict = "OK" }: RunItem): boolean {
+function wantsEnd(trigger: AfterPipeline, { status, verdict = "OK" }: RunRow): boolean {
   if (!trigger.status.some((wanted) => wanted === status)) return false;
   return trigger.verdict?.includes(verdict) ?? (status !== "OK" || verdict !== "KO");
 }
 
 /** The other pipelines of the island that start when this one ends. */
-export async function followersOf({ aws }: Services, pipeline: string, island: string): Promise<string[]> {
-  const listeners = await aws.table.query<ListenerItem>(PARTITION, PREFIX);
-  return listeners
-    .filter((listener) => listener.island === island && listener.pipeline !== pipeline)
-    .filter((listener) => triggersOf(listener).some((trigger) => isAfter(trigger, pipeline)))
-    .map((listener) => listener.pipeline);
+export async function followersOf({ store }: Services, pipeline: string, island: string): Promise<string[]> {
+  const followers: string[] = [];
+  for await (const listener of store.listeners.each())
+    if (
+      listener.island === island &&
+      listener.pipeline !== pipeline &&
+      listener.on.some((trigger) => isAfter(trigger, pipeline))
+    )
+      followers.push(listener.pipeline);
+  return followers;
 }
 
 /** One that cannot start does not keep the others from it. A repeat finds the runs that there are, by their key. */
 async function startListeners(
   services: Services,
-  hears: (listener: ListenerItem, trigger: Trigger) => boolean,
+  hears: (listener: ListenerRow, trigger: Trigger) => boolean,
   request: StartRequest,
   options: StartOptions,
 ): Promise<void> {
   const failures: unknown[] = [];
-  for await (const listener of services.aws.table.each<ListenerItem>(PARTITION, PREFIX)) {
-    if (!triggersOf(listener).some((trigger) => hears(listener, trigger))) continue;
+  for await (const listener of services.store.listeners.each()) {
+    if (!listener.on.some((trigger) => hears(listener, trigger))) continue;
     const start = async (): Promise<unknown> =>
       startVersion(services, await loadVersion(services, listener.pipeline, listener.version), request, options);
     await start().catch((error) => failures.push(error));
@@ -113,7 +74,7 @@ async function startListeners(
 
 /** The event is the input of each run that it starts. */
 function startOnEvent(services: Services, event: Envelope, reaches: (island: string) => boolean): Promise<void> {
-  const hears = ({ island }: ListenerItem, trigger: Trigger): boolean =>
+  const hears = ({ island }: ListenerRow, trigger: Trigger): boolean =>
     "event" in trigger && reaches(island) && compilePattern(trigger.event)(event);
   return startListeners(
     services,
@@ -159,13 +120,13 @@ export function eventPosted(services: Services, island: string, event: Envelope)
  * A run has ended. Those that it starts keep its logical time, and its backfill, so that they too give way to live
  * runs. A chain of them never comes back to a pipeline.
  */
-export function runEnded(services: Services, { item }: Run): Promise<void> {
-  if (item.trial || services.startsNoFollowers) return Promise.resolve();
-  const { id, pipeline, island, status, verdict, logicalTime, backfill, causes = [] } = item;
+export function startFollowers(services: Services, { row }: Run): Promise<void> {
+  if (row.trial || row.parent) return Promise.resolve();
+  const { id, pipeline, island, status, verdict, logicalTime, backfill, causes = [] } = row;
   const chain = [...causes, pipeline];
-  const hears = (listener: ListenerItem, trigger: Trigger): boolean =>
+  const hears = (listener: ListenerRow, trigger: Trigger): boolean =>
     isAfter(trigger, pipeline) &&
-    wantsEnd(trigger, item) &&
+    wantsEnd(trigger, row) &&
     listener.island === island &&
     !chain.includes(listener.pipeline);
   const input = JSON.stringify({ run: id, pipeline, status, verdict });

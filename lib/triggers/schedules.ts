@@ -1,75 +1,46 @@
-import { randomUUID } from "node:crypto";
-import { alarmRoleName, arnOf, digest, eventsFunctionName, sitePrefix } from "../aws/names.ts";
-import type { Site } from "../aws/names.ts";
 import type { Alarm } from "../aws/scheduler.ts";
-import type { Key } from "../aws/table.ts";
+import { digest } from "../base/digest.ts";
+import { Conflict } from "../base/errors.ts";
+import { quote } from "../base/problems.ts";
 import { loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
-import { nextTicks } from "../definition/cron.ts";
-import { FORMAT } from "../definition/migrations.ts";
-import { quote } from "../definition/problems.ts";
-import { Conflict } from "../errors.ts";
-import { alert } from "../runs/alerts.ts";
-import { startVersion } from "../runs/start.ts";
-import type { Services } from "../services.ts";
+import { nextTicks } from "../core/definition/cron.ts";
+import { alarmRoleName, arnOf, eventsFunctionName, sitePrefix } from "../environment/names.ts";
+import type { Site } from "../environment/names.ts";
+import { startVersion } from "../runs/admission/start.ts";
+import { alert } from "../runs/lifecycle/alerts.ts";
+import type { Services } from "../runs/services.ts";
+import type { ScheduleRow, ScheduleState } from "../store/triggers/schedules.ts";
 import { dueTicks } from "./due.ts";
-import type { Timetable } from "./due.ts";
 
 // The table knows which ticks have been dealt with, and Scheduler is only an alarm for the next. So an alarm that rings
 // twice finds nothing due, and one that is lost is made good by the sweep. A tick's run has an id made from the tick.
 
-export interface ScheduleItem extends Key, Omit<Timetable, "cron"> {
-  format: number;
-  pipeline: string;
-  island: string;
-  /** The version that its ticks run. */
-  version: number;
-  /** Absent: the pipeline is started by hand. */
-  cron?: string;
-  paused: boolean;
-  /** The first tick after the cursor, if it is active, and whether the alarm is known to be set for that. */
-  next?: number;
-  alarmIsSet: boolean;
-  revision: string;
-}
-
 /** The source of an alarm's event. */
 export const ALARM = "stepyard.schedule";
-
-const PARTITION = "SCHEDULES";
-
-function keyOf(pipeline: string): Key {
-  return { pk: PARTITION, sk: `PIPELINE#${pipeline.toLowerCase()}` };
-}
-
-export function getSchedule({ aws }: Services, pipeline: string): Promise<ScheduleItem | undefined> {
-  return aws.table.get<ScheduleItem>(keyOf(pipeline));
-}
 
 /** Stores what `change` gives, unless another change came first, in which case it is asked again. Then sets the alarm. */
 async function update(
   services: Services,
   pipeline: string,
-  change: (item?: ScheduleItem) => Promise<ScheduleItem | undefined>,
+  change: (row?: ScheduleRow) => Promise<ScheduleState | undefined>,
 ): Promise<void> {
-  for (;;) {
-    const before = await getSchedule(services, pipeline);
+  const row = await services.store.schedules.change(pipeline, async (before) => {
     const changed = await change(before);
-    if (!changed) return;
+    if (!changed) return undefined;
     const { cron, timezone, cursor, paused } = changed;
     const [next] = cron && !paused ? nextTicks(cron, timezone, cursor, 1) : [];
-    const item = { ...changed, next, alarmIsSet: false, revision: randomUUID() };
-    const when = `${before ? "#revision = :read" : "attribute_not_exists(pk)"} OR #revision = :own`;
-    if (await services.aws.table.put(item, { when, values: { read: before?.revision, own: item.revision } }))
-      return setAlarm(services, item);
-  }
+    return { ...changed, next };
+  });
+  if (row) await setAlarm(services, row);
 }
 
 function alarmOf(site: Site, pipeline: string): Alarm {
   return { group: sitePrefix(site), name: `${pipeline.slice(0, 50)}-${digest(pipeline, 8)}` };
 }
 
-async function setAlarm({ aws, site, clock }: Services, { pipeline, next, revision }: ScheduleItem): Promise<void> {
+async function setAlarm({ aws, store, site, clock }: Services, row: ScheduleRow): Promise<void> {
+  const { pipeline, next } = row;
   const alarm = alarmOf(site, pipeline);
   const functionArn = arnOf(site, "lambda", `function:${eventsFunctionName(site)}`);
   const target = {
@@ -79,17 +50,13 @@ async function setAlarm({ aws, site, clock }: Services, { pipeline, next, revisi
   };
   if (next === undefined) await aws.scheduler.clear(alarm);
   else await aws.scheduler.set(alarm, Math.max(next, clock.now() + 1000), target);
-  await aws.table.set<ScheduleItem>(
-    keyOf(pipeline),
-    { alarmIsSet: true },
-    { when: "#revision = :read", values: { read: revision } },
-  );
+  await store.schedules.markAlarmSet(row);
 }
 
 /** Makes `cron` the live schedule, whose ticks run this version. New times count from now; a pause stays. */
 export function applySchedule(
   services: Services,
-  { item: { version }, pipeline }: Version,
+  { row: { version }, pipeline }: Version,
   cron?: string,
 ): Promise<void> {
   const { name, timezone = "UTC", catchUp = "last" } = pipeline;
@@ -103,69 +70,57 @@ export function applySchedule(
       cursor: hasSameTimes ? before.cursor : services.clock.now(),
       resumedAt: before?.resumedAt,
     };
-    return {
-      ...keyOf(name),
-      format: FORMAT,
-      pipeline: name,
-      island: pipeline.island,
-      version,
-      cron,
-      timezone,
-      catchUp,
-      ...kept,
-      alarmIsSet: false,
-      revision: "",
-    };
+    return { pipeline: name, island: pipeline.island, version, cron, timezone, catchUp, ...kept };
   });
 }
 
 export async function removeSchedule(services: Services, pipeline: string): Promise<void> {
-  const item = await getSchedule(services, pipeline);
-  if (!item) return;
-  await services.aws.scheduler.clear(alarmOf(services.site, item.pipeline));
-  await services.aws.table.delete(keyOf(pipeline));
+  const row = await services.store.schedules.find(pipeline);
+  if (!row) return;
+  await services.aws.scheduler.clear(alarmOf(services.site, row.pipeline));
+  await services.store.schedules.remove(pipeline);
 }
 
 export function setPaused(services: Services, pipeline: string, paused: boolean): Promise<void> {
-  return update(services, pipeline, (item) => {
-    if (!item?.cron) throw new Conflict(`The pipeline ${quote(pipeline)} has no published schedule.`);
+  return update(services, pipeline, (row) => {
+    if (!row?.cron) throw new Conflict(`The pipeline ${quote(pipeline)} has no published schedule.`);
     return Promise.resolve({
-      ...item,
+      ...row,
       paused,
-      resumedAt: item.paused && !paused ? services.clock.now() : item.resumedAt,
+      resumedAt: row.paused && !paused ? services.clock.now() : row.resumedAt,
     });
   });
 }
 
 /** The alarm has rung. Runs are started before the cursor moves past their ticks, so a crash between loses none. */
 export function ring(services: Services, pipeline: string): Promise<void> {
-  return update(services, pipeline, async (item) => item && { ...item, cursor: await startDue(services, item) });
+  return update(services, pipeline, async (row) => row && { ...row, cursor: await startDue(services, row) });
 }
 
 /** Gives the new cursor. */
-async function startDue(services: Services, item: ScheduleItem): Promise<number> {
-  const { cron, paused, pipeline } = item;
-  if (!cron || paused) return item.cursor;
-  const { ticks, cursor, lost } = dueTicks({ ...item, cron }, services.clock.now());
+async function startDue(services: Services, row: ScheduleRow): Promise<number> {
+  const { cron, paused, pipeline } = row;
+  if (!cron || paused) return row.cursor;
+  const { ticks, cursor, lost } = dueTicks({ ...row, cron }, services.clock.now());
   for (const logicalTime of ticks) {
     await startVersion(
       services,
-      await loadVersion(services, pipeline, item.version),
+      await loadVersion(services, pipeline, row.version),
       { logicalTime },
       { key: `tick ${logicalTime}`, facts: { trigger: "schedule" } },
     );
   }
   if (lost !== undefined) {
-    const message = `Ticks from ${new Date(lost).toISOString()} on were missed, and catchUp is ${item.catchUp}. A backfill can run them.`;
-    await alert(services, { kind: "never-started", pipeline, island: item.island, message });
+    const message = `Ticks from ${new Date(lost).toISOString()} on were missed, and catchUp is ${row.catchUp}. A backfill can run them.`;
+    await alert(services, { kind: "never-started", pipeline, island: row.island, message });
   }
   return cursor;
 }
 
 /** The pipelines whose alarm should have rung, or may not be set. With `all`, every one that has a next tick too. */
-export async function schedulesToCheck({ aws, clock }: Services, all: boolean): Promise<string[]> {
-  const items = await aws.table.query<ScheduleItem>(PARTITION, "PIPELINE#");
-  return items
+export async function schedulesToCheck({ store, clock }: Services, all: boolean): Promise<string[]> {
+  const rows = await store.schedules.all();
+  return rows
     .filter(({ next, alarmIsSet }) => !alarmIsSet || (next !== undefined && (all || next <= clock.now())))
     .map(({ pipeline }) => pipeline);
 }

@@ -1,10 +1,11 @@
-import { compilePattern } from "../definition/event-pattern.ts";
-import type { Pipeline } from "../definition/pipeline.ts";
-import { quote } from "../definition/problems.ts";
-import type { Warning } from "../definition/problems.ts";
-import type { Trigger } from "../definition/trigger-schema.ts";
-import { isListed, isOwnSource, listedBy, listsAny, mayBePosted } from "./sources.ts";
-import type { EventSources } from "./sources.ts";
+import { quote } from "../base/problems.ts";
+import type { Warning } from "../base/problems.ts";
+import { compilePattern } from "../core/definition/event-pattern.ts";
+import type { Pipeline } from "../core/definition/pipeline.ts";
+import type { Trigger } from "../core/definition/trigger-schema.ts";
+import { isOwnSource, mayBePosted } from "../core/messages/event-source.ts";
+import { isListed, listedBy, listsAny } from "../environment/event-sources.ts";
+import type { EventSources } from "../environment/event-sources.ts";
 
 export const NEVER_FIRES = "trigger-never-fires";
 export const NOT_LISTED = "source-not-listed";

@@ -1,10 +1,11 @@
 import { examine } from "../../lib/catalog/examine.ts";
 import type { Examined } from "../../lib/catalog/examine.ts";
-import { readSource } from "../../lib/definition/source.ts";
+import { readSource } from "../../lib/core/definition/source.ts";
+import { planOf } from "../../lib/core/plan/plan.ts";
+import { transitionsOf } from "../../lib/core/plan/transitions.ts";
 import { LOCAL_SITE } from "../../lib/local/site.ts";
-import { planOf } from "../../lib/plan/plan.ts";
-import { transitionsOf } from "../../lib/plan/transitions.ts";
 import { finalReport, startCase } from "../../lib/testing/run-case.ts";
+import { JOB_TYPES } from "../../lib/workers/built-in.ts";
 import { measureCommand } from "./command.ts";
 import { figure, heading, median, timed } from "./figures.ts";
 import { caseOf, LAMBDA, pipelineOf } from "./shapes.ts";
@@ -20,7 +21,7 @@ const VARIANTS = [
 
 function compileText(definition: Definition): () => Examined {
   const bytes = Buffer.from(JSON.stringify(definition));
-  return () => examine({ site: LOCAL_SITE }, readSource(bytes));
+  return () => examine({ site: LOCAL_SITE, jobTypes: JOB_TYPES }, readSource(bytes));
 }
 
 export async function benchCompiler(): Promise<void> {

@@ -1,4 +1,6 @@
+import { spawnSync } from "node:child_process";
 import { cpus } from "node:os";
+import { fileURLToPath } from "node:url";
 import { benchCompiler } from "./compiler.ts";
 import { benchComposition } from "./composition.ts";
 import { benchConsole } from "./console.ts";
@@ -8,6 +10,8 @@ import { benchService } from "./service.ts";
 import { benchTransitions } from "./transitions.ts";
 
 // Prints the figures in docs/performance.md, and fails if one misses its target. Arguments pick sections.
+
+const ALONE = "--section";
 
 const SECTIONS = {
   transitions: benchTransitions,
@@ -19,7 +23,15 @@ const SECTIONS = {
   console: benchConsole,
 };
 
-console.log(`Node ${process.version}, ${process.arch}, ${cpus().length} cores`);
-const wanted = process.argv.slice(2);
-for (const [name, section] of Object.entries(SECTIONS))
-  if (wanted.length === 0 || wanted.includes(name)) await section();
+const [first, ...others] = process.argv.slice(2);
+if (first === ALONE) {
+  await SECTIONS[others[0] as keyof typeof SECTIONS]();
+} else {
+  console.log(`Node ${process.version}, ${process.arch}, ${cpus().length} cores`);
+  // Each section has a process of its own. On Linux a command's peak memory is never below that of the process that
+  // started it, so one section's heap would count in the figures of the next.
+  for (const name of Object.keys(SECTIONS).filter((each) => first === undefined || process.argv.includes(each))) {
+    const command = [...process.execArgv, fileURLToPath(import.meta.url), ALONE, name];
+    if (spawnSync(process.execPath, command, { stdio: "inherit" }).status !== 0) process.exitCode = 1;
+  }
+}

@@ -1,7 +1,7 @@
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Report } from "../../lib/runs/report-schema.ts";
+import type { Report } from "../../lib/core/messages/report.ts";
 import { measureCommand } from "./command.ts";
 import { figure, heading, median } from "./figures.ts";
 

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { placesOf } from "../../lib/console/canvas/layout.ts";
 
 test("every edge of the largest graph leads to the right, and one with a cycle is still laid out", () => {
   const boxes = Array.from({ length: 500 }, (_, i) => ({ id: `t${i}`, height: 52 }));
@@ -7,7 +6,7 @@ test("every edge of the largest graph leads to the right, and one with a cycle i
     [`t${i}`, id],
     [`t${(i * i * 31 + 7) % (i + 1)}`, id],
   ]);
-  const places = placesOf({ boxes, pairs });
+  const places = positionsOf({ boxes, pairs });
   expect(pairs.filter(([from, to]) => places.get(from).x >= places.get(to).x)).toEqual([]);
-  expect(placesOf({ boxes, pairs: [...pairs, ["t21", "t0"]] }).size).toBe(500);
+  expect(positionsOf({ boxes, pairs: [...pairs, ["t21", "t0"]] }).size).toBe(500);
 });

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { chromium } from "playwright-core";
 import { afterAll, expect, onTestFinished, test, vi } from "vitest";
-import { contentPolicy } from "../../lib/console-hosting.ts";
+import { contentPolicy } from "../../lib/base/console-hosting.ts";
 import { serve } from "../support/command.ts";
 import { folderWith, pipelineOf, transform } from "../support/pipelines.ts";
 import { listen, standInIssuer } from "./stand-in-issuer.ts";

@@ -5,13 +5,13 @@ import { createServer } from "node:http";
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { Library } from "../../lib/catalog/library.ts";
 import { RealClock } from "../../lib/local/clock.ts";
 import { fullReport, publisher } from "../../lib/local/launch.ts";
-import { Library } from "../../lib/local/library.ts";
 import { startRuntime } from "../../lib/local/runtime.ts";
-import { loadRun } from "../../lib/runs/run-item.ts";
-import { startRun } from "../../lib/runs/start.ts";
-import { sweep } from "../../lib/triggers/sweep.ts";
+import { sweep } from "../../lib/operations/sweep.ts";
+import { startRun } from "../../lib/runs/admission/start.ts";
+import { loadRun } from "../../lib/runs/run.ts";
 import { CHILDREN, SAMPLE } from "../support/sample.ts";
 import { inKit } from "./kit.ts";
 
@@ -67,13 +67,13 @@ async function run({ services }, name, { pipeline, input }) {
   ).add({ file: name, value });
   const { id, executionArn } = (
     await startRun(services, name, { input: JSON.stringify(input), logicalTime: Date.UTC(2026, 2, 2) })
-  ).run.item;
+  ).run.row;
   const execution = await vi.waitFor(
     async () => {
       const { status } = await services.aws.machines.describe(executionArn);
       expect(status).not.toBe("RUNNING");
       // moto sends no status events, so the sweep must close a run that timed out.
-      if ((await loadRun(services, id)).item.status === "RUNNING") await sweep(services, { afterRestart: true });
+      if ((await loadRun(services, id)).row.status === "RUNNING") await sweep(services, { afterRestart: true });
       return status;
     },
     { timeout: 100_000, interval: 200 },

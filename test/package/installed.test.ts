@@ -5,8 +5,8 @@ import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { JOB_TYPES } from "../../lib/workers/built-in.ts";
 import manifest from "../../package.json";
-import { jobTypeNamed } from "../../lib/jobs/registry.ts";
 import { clientOf } from "../support/command.ts";
 import { requestOf } from "../support/records.ts";
 import { standInS3 } from "../support/s3.ts";
@@ -155,7 +155,7 @@ describe("the construct, in a new CDK app", () => {
     });
 
   async function callWorker({ folder }, type, settings, variables) {
-    const request = requestOf(type, jobTypeNamed(type).schema.parse(settings));
+    const request = requestOf(type, JOB_TYPES.named(type).schema.parse(settings));
     const call = JSON.stringify({ island: "test", request: { text: JSON.stringify(request) } });
     const script = `console.log((await (await import("./worker.mjs")).handler(${call})).text)`;
     const { output, error } = JSON.parse((await onNode24(folder, script, variables)).trim().split("\n").at(-1));

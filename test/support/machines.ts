@@ -1,5 +1,5 @@
+import { fromHandler, localLambda } from "../../lib/local/aws/lambda.ts";
 import { SimulatedClock } from "../../lib/local/clock.ts";
-import { fromHandler, localLambda } from "../../lib/local/lambda.ts";
 import { LocalStepFunctions } from "../../lib/local/states/service.ts";
 
 export const FUNCTION = "arn:aws:lambda:us-east-1:123456789012:function:f";

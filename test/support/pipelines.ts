@@ -3,13 +3,13 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import validator from "asl-validator";
 import { expect, onTestFinished } from "vitest";
+import { InvalidInput } from "../../lib/base/problems.ts";
 import { compileFor, examine } from "../../lib/catalog/examine.ts";
-import { InvalidInput } from "../../lib/definition/problems.ts";
-import { readPipeline } from "../../lib/definition/read.ts";
-import { readSource } from "../../lib/definition/source.ts";
-import { JOB_SPECS } from "../../lib/jobs/registry.ts";
+import { readPipeline } from "../../lib/core/definition/read.ts";
+import { readSource } from "../../lib/core/definition/source.ts";
 import { LOCAL_SITE } from "../../lib/local/site.ts";
 import { finalReport, startCase } from "../../lib/testing/run-case.ts";
+import { JOB_TYPES } from "../../lib/workers/built-in.ts";
 
 export const START = Date.parse("2026-03-02T00:00:00Z");
 
@@ -18,8 +18,9 @@ export const transform = (id, expr, needs?, more = {}) => ({ id, type: "transfor
 export const shell = (id, script, needs?, more = {}) => ({ id, type: "shell", with: { script }, needs, ...more });
 export const pipelineOf = (steps, more = {}) => ({ name: "case", island: "test", steps, ...more });
 
-export const examined = (definition, children?) => examine({ site: LOCAL_SITE }, { value: definition }, { children });
-export const examinedText = (text) => examine({ site: LOCAL_SITE }, readSource(Buffer.from(text)));
+export const examined = (definition, children?) =>
+  examine({ site: LOCAL_SITE, jobTypes: JOB_TYPES }, { value: definition }, { children });
+export const examinedText = (text) => examine({ site: LOCAL_SITE, jobTypes: JOB_TYPES }, readSource(Buffer.from(text)));
 
 /** The problems of a definition, given as text or as a value. */
 export function problemsOf(definition) {
@@ -33,24 +34,24 @@ export function problemsOf(definition) {
 }
 
 export function expectValidMachine(definition) {
-  const { machine } = compileFor(LOCAL_SITE, readPipeline({ value: definition }, JOB_SPECS));
+  const { machine } = compileFor(LOCAL_SITE, readPipeline({ value: definition }, JOB_TYPES.specs));
   const { isValid, errorsText } = validator(JSON.parse(JSON.stringify(machine)));
   expect(isValid, isValid ? "" : errorsText()).toBe(true);
 }
 
 /** Starts a definition on the simulated clock, as `stepyard test` does. */
-export function startTrial(pipeline, { mocks = {}, folder = ".", ...more } = {}, options?) {
+export function startSimulated(pipeline, { mocks = {}, folder = ".", ...more } = {}, options?) {
   const lists = Object.fromEntries(Object.entries(mocks).map(([id, mock]) => [id, [mock].flat()]));
   const source = { file: join(folder, "case.yaml"), value: undefined };
   return startCase({ name: "case", pipeline, at: START, mocks: lists, source, ...more }, options);
 }
 
-export async function trial(pipeline, more?, options?) {
-  const started = await startTrial(pipeline, more, options);
+export async function simulate(pipeline, more?, options?) {
+  const started = await startSimulated(pipeline, more, options);
   return { ...started, report: await finalReport(started) };
 }
 
-export const reportOf = async (pipeline, more?, options?) => (await trial(pipeline, more, options)).report;
+export const reportOf = async (pipeline, more?, options?) => (await simulate(pipeline, more, options)).report;
 export const statusesOf = (report) =>
   Object.fromEntries(Object.entries(report.steps).map(([id, step]) => [id, step.status]));
 export const secondsAt = (time) => (Date.parse(time) - START) / 1000;

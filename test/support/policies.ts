@@ -1,4 +1,4 @@
-import { arnOf } from "../../lib/aws/names.ts";
+import { arnOf } from "../../lib/environment/names.ts";
 
 const matches = (patterns, text) =>
   [patterns].flat().some((pattern) => {

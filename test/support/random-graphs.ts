@@ -1,7 +1,7 @@
-import { VERDICTS_OF, worst } from "../../lib/definition/outcomes.ts";
-import { itemsTakePlaces } from "../../lib/definition/pipeline.ts";
-import { RULES } from "../../lib/definition/schema.ts";
-import { Flow } from "../../lib/flow/flow.ts";
+import { VERDICTS_OF, worst } from "../../lib/core/definition/outcomes.ts";
+import { itemsTakeSlots } from "../../lib/core/definition/pipeline.ts";
+import { RULES } from "../../lib/core/definition/schema.ts";
+import { Flow } from "../../lib/core/flow/flow.ts";
 import { examined, job, pipelineOf, START } from "./pipelines.ts";
 
 /** A seeded source of chance (a linear congruential generator, of which only the high bits are used). */
@@ -149,7 +149,7 @@ export function flowAlone({ definition, mocks, pipelines }) {
       if (!concurrency)
         agenda.push({ step, at: at + courseOf(step, mocks).ms, outcome: courseOf(step, mocks).outcome });
       else agenda.push({ step, at, count: itemCountOf(step) });
-      if (concurrency && !itemsTakePlaces(pipeline, step))
+      if (concurrency && !itemsTakeSlots(pipeline, step))
         for (let item = 0; item < concurrency; item++) startItem(step, item, at);
     }
   };
@@ -166,7 +166,7 @@ export function flowAlone({ definition, mocks, pipelines }) {
     if (outcome) take({ ...line, outcome });
     else {
       ended.set(step, (ended.get(step) ?? 0) + (item === undefined ? 0 : 1));
-      if (itemsTakePlaces(pipeline, step))
+      if (itemsTakeSlots(pipeline, step))
         take(item === undefined ? { ...line, event: "COUNT", count } : { ...line, event: "ITEM" });
       else if (item !== undefined) startItem(step, ended.get(step) + step.forEach.concurrency - 1, at);
       if (ended.get(step) === itemCountOf(step))

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { executeJob } from "../../lib/jobs/execute.ts";
-import { jobTypeNamed } from "../../lib/jobs/registry.ts";
+import { SystemClock } from "../../lib/base/clock.ts";
 import { withSession } from "../../lib/records/session.ts";
-import { SystemClock } from "../../lib/time/clock.ts";
+import { JOB_TYPES } from "../../lib/workers/built-in.ts";
+import { executeJob } from "../../lib/workers/execute.ts";
 import { folderWith, START } from "./pipelines.ts";
 
 // Runs the body of a data job with no pipeline around it, which is many times quicker.
@@ -13,6 +13,7 @@ export function servicesIn(folder, { connections = {}, buckets = {}, secrets = {
     folder,
     hasLocalFiles: true,
     clock: new SystemClock(),
+    jobTypes: JOB_TYPES,
     aws: { secrets: { read: async (id) => secrets[id] } },
     grantsOf: () => ({ buckets, connection: (alias) => connections[alias], secretId: (alias) => alias }),
     ...more,
@@ -37,7 +38,7 @@ export function requestOf(type, settings, more = {}) {
 
 /** Gives `{output, text, error, log, read, folder}`. `grants` go to `servicesIn`, and the other options into the request. */
 export async function runJob(type, settings, { files = {}, folder = folderWith(files), grants, signal, ...more } = {}) {
-  const request = requestOf(type, jobTypeNamed(type).schema.parse(settings), more);
+  const request = requestOf(type, JOB_TYPES.named(type).schema.parse(settings), more);
   const { output: text, error, log } = await executeJob(servicesIn(folder, grants), request, { signal });
   const read = (name, encoding = "utf8") => readFileSync(join(folder, name), encoding);
   return { output: text && JSON.parse(text), text, error, log, read, folder };

@@ -1,4 +1,4 @@
-import { arnOf } from "../../lib/aws/names.ts";
+import { arnOf } from "../../lib/environment/names.ts";
 import { LOCAL_SITE } from "../../lib/local/site.ts";
 
 const arn = (service, resource) => arnOf(LOCAL_SITE, service, resource);

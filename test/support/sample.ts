@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { RULES } from "../../lib/definition/schema.ts";
+import { RULES } from "../../lib/core/definition/schema.ts";
 import { pipelineOf, shell, transform } from "./pipelines.ts";
 
 // One pipeline for each construct, with real jobs. `http://web` stands for a server that answers {"n":1}.

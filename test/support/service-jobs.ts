@@ -1,9 +1,10 @@
-import { functionArn, serviceMachineName } from "../../lib/aws/names.ts";
-import { INTEGRATIONS, serviceMachine } from "../../lib/compiler/service-machine.ts";
-import { CONFIG_FILE } from "../../lib/config.ts";
+import { serviceMachine } from "../../lib/core/compiler/service-machine.ts";
+import { CONFIG_FILE } from "../../lib/environment/config.ts";
+import { functionArn, serviceMachineName } from "../../lib/environment/names.ts";
+import { jsonService } from "../../lib/local/aws/transport.ts";
 import { LOCAL_SITE } from "../../lib/local/site.ts";
 import { StatesError } from "../../lib/local/states/language.ts";
-import { jsonService } from "../../lib/local/transport.ts";
+import { JOB_TYPES } from "../../lib/workers/built-in.ts";
 import { folderWith, pipelineOf } from "./pipelines.ts";
 import { simulatedService } from "./service.ts";
 
@@ -24,7 +25,7 @@ export const MACHINE = serviceMachine({
   worker: functionArn(LOCAL_SITE, "test", "worker"),
   jobRole: JOB_ROLE,
   partition: "aws",
-  integrations: Object.keys(INTEGRATIONS),
+  tasks: JOB_TYPES.serviceNeeds.flatMap(({ task }) => task ?? []),
 });
 
 /** How each service describes a job that has ended, as Step Functions passes that on. */

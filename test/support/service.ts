@@ -1,8 +1,8 @@
 import { apiHandler } from "../../functions/api.ts";
 import { SimulatedClock } from "../../lib/local/clock.ts";
 import { startRuntime } from "../../lib/local/runtime.ts";
+import { sweep } from "../../lib/operations/sweep.ts";
 import { Mocks } from "../../lib/testing/mocks.ts";
-import { sweep } from "../../lib/triggers/sweep.ts";
 import { START } from "./pipelines.ts";
 
 export const tokenWith = (claims) => `e30.${Buffer.from(JSON.stringify(claims)).toString("base64url")}.c2ln`;

@@ -1,9 +1,9 @@
+import { API } from "../../api/contract/api.ts";
 import { EXIT, printJson, say } from "../terminal.ts";
 import type { ExitStatus } from "../terminal.ts";
+import { connect } from "./api/connect.ts";
+import type { RemoteOptions } from "./api/connect.ts";
 import { formatBackfill } from "./backfill.ts";
-import { connect } from "./connect.ts";
-import type { RemoteOptions } from "./connect.ts";
-import { backfillReply, reportReply } from "./replies.ts";
 
 export interface CancelOptions extends RemoteOptions {
   backfill?: boolean;
@@ -11,10 +11,10 @@ export interface CancelOptions extends RemoteOptions {
 
 export async function cancel(id: string, options: CancelOptions): Promise<ExitStatus> {
   const client = await connect(options);
-  const call = { isRepeatable: true };
+  const call = { id, isRepeatable: true };
   const { value } = options.backfill
-    ? await client.call("POST", ["backfills", id, "cancel"], backfillReply, call)
-    : await client.call("POST", ["runs", id, "cancel"], reportReply, call);
+    ? await client.call(API.cancelBackfill, call)
+    : await client.call(API.cancelRun, call);
   if (options.json) printJson(value);
   else say("total" in value ? formatBackfill(value) : `Run ${value.id} of ${value.pipeline} is ${value.status}.`);
   return EXIT.ok;

@@ -1,14 +1,15 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { looksLikeJob } from "../../definition/catalog-job.ts";
-import { LIMITS } from "../../definition/limits.ts";
-import { InvalidInput, place, quote } from "../../definition/problems.ts";
-import type { Problem } from "../../definition/problems.ts";
-import { isRecord } from "../../definition/shape.ts";
-import { readSource } from "../../definition/source.ts";
-import { inFile, readBytes } from "../../local/files.ts";
-import type { SourceFile } from "../../local/files.ts";
-import { badInput } from "./failures.ts";
+import { LIMITS } from "../../base/limits.ts";
+import { InvalidInput, problemsFrom, quote } from "../../base/problems.ts";
+import type { Problem } from "../../base/problems.ts";
+import { looksLikeJob } from "../../core/definition/catalog-job.ts";
+import { isRecord } from "../../core/definition/shape.ts";
+import { inFile } from "../../core/definition/source-file.ts";
+import type { SourceFile } from "../../core/definition/source-file.ts";
+import { readSource } from "../../core/definition/source.ts";
+import { readBytes } from "../../local/files.ts";
+import { badInput } from "./api/failures.ts";
 
 export interface Definition extends SourceFile {
   /** Empty if the file gives none. */
@@ -51,7 +52,7 @@ async function readDefinition(file: string): Promise<Definition | undefined> {
 function clash({ file, name, locate }: Definition, first: Definition): Problem[] {
   const message = `${first.file} defines ${quote(name)} too.`;
   const finding = { code: "ambiguous-pipeline", path: ["name"], message, remedy: "Rename one, or remove it." };
-  return new InvalidInput(place([finding], locate)).inFile(file).problems;
+  return new InvalidInput(problemsFrom([finding], locate)).inFile(file).problems;
 }
 
 /** The definitions in a folder and below it. */

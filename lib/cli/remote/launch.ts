@@ -1,12 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { refuse } from "../../definition/problems.ts";
-import { parseKeepingDigits } from "../../definition/json-text.ts";
-import { inputText } from "../../runs/start-request.ts";
+import { parseKeepingDigits } from "../../base/json-text.ts";
+import { refuse } from "../../base/problems.ts";
+import { inputText } from "../../core/messages/start.ts";
 import { requestOf } from "../start-options.ts";
 import type { StartOptions } from "../start-options.ts";
-import type { CallOptions } from "./client.ts";
-import type { RemoteOptions } from "./connect.ts";
+import type { RemoteOptions } from "./api/connect.ts";
 
 // What `start`, `rerun` and `backfill` share.
 
@@ -14,6 +13,12 @@ export interface LaunchOptions extends RemoteOptions, StartOptions {
   pipelineVersion?: number;
   key?: string;
   wait?: boolean;
+}
+
+export interface LaunchCall {
+  json?: string;
+  headers: { "idempotency-key": string };
+  isRepeatable: true;
 }
 
 const FIRST_PAUSE_MS = 100;
@@ -29,16 +34,16 @@ function inputOf(text: string): unknown {
 }
 
 /** There is always a key, so that a call whose answer was lost can be sent again. */
-export async function launchCall(options: LaunchOptions, more: object = {}): Promise<CallOptions> {
+export async function launchCall(options: LaunchOptions, more: object = {}): Promise<LaunchCall> {
   const { input, params, logicalTime } = await requestOf(options);
-  const body = inputText({
+  const json = inputText({
     input: input === undefined ? undefined : inputOf(input),
     params,
     logicalTime: logicalTime === undefined ? undefined : new Date(logicalTime).toISOString(),
     version: options.pipelineVersion,
     ...more,
   });
-  return { body, headers: { "idempotency-key": options.key || randomUUID() }, isRepeatable: true };
+  return { json, headers: { "idempotency-key": options.key || randomUUID() }, isRepeatable: true };
 }
 
 /** Reads something again, less and less often, until `look` says that it has ended. */

@@ -1,10 +1,10 @@
-import { oneLine } from "../../definition/problems.ts";
+import { API } from "../../api/contract/api.ts";
+import { oneLine } from "../../base/problems.ts";
+import type { LogEntry } from "../../core/messages/run-log.ts";
 import { EXIT, indent, printJson, say } from "../terminal.ts";
 import type { ExitStatus } from "../terminal.ts";
-import { connectToRead } from "./connect.ts";
-import type { ReadOptions } from "./connect.ts";
-import { logReply } from "./replies.ts";
-import type { LogEntry } from "./replies.ts";
+import { connectToRead } from "./api/connect.ts";
+import type { ReadOptions } from "./api/connect.ts";
 
 /** Every line of a job's output is marked, so that none can pass for an event. */
 function formatEntry({ time, kind, step = "(run)", item, attempt, text }: LogEntry): string {
@@ -16,7 +16,7 @@ function formatEntry({ time, kind, step = "(run)", item, attempt, text }: LogEnt
 export async function logs(id: string, options: ReadOptions): Promise<ExitStatus> {
   const client = await connectToRead(options);
   const entries: LogEntry[] = [];
-  for await (const entry of client.list(["runs", id, "log"], logReply)) {
+  for await (const entry of client.each(API.getRunLog, { id })) {
     if (options.json) entries.push(entry);
     else if (entry.text.trim()) say(formatEntry(entry));
   }

@@ -1,23 +1,18 @@
-import * as z from "zod";
-import { InvalidInput, quote } from "../../definition/problems.ts";
-import type { Warning } from "../../definition/problems.ts";
-import { inFile } from "../../local/files.ts";
-import { planSchema } from "../../plan/schema.ts";
-import type { Plan } from "../../plan/schema.ts";
-import { warningSchema } from "../../runs/report-schema.ts";
-import { NEVER_FIRES, NOT_LISTED, unheardTriggers, unknownLeaders } from "../../triggers/unheard.ts";
-import { formatForecast } from "../plan-view.ts";
+import { API } from "../../api/contract/api.ts";
+import type { ApiClient } from "../../api/contract/client.ts";
+import type { PublicationView } from "../../api/contract/versions.ts";
+import { InvalidInput, quote } from "../../base/problems.ts";
+import type { Warning } from "../../base/problems.ts";
+import { inFile } from "../../core/definition/source-file.ts";
+import type { JobChange, PipelineChange } from "../../core/messages/comparison.ts";
+import type { Plan } from "../../core/plan/schema.ts";
 import { complain, EXIT, formatWarning, indent, printJson, say } from "../terminal.ts";
 import type { ExitStatus } from "../terminal.ts";
-import type { Client } from "./client.ts";
-import { connect } from "./connect.ts";
-import type { RemoteOptions } from "./connect.ts";
+import { formatForecast } from "../views/plan.ts";
+import { connect } from "./api/connect.ts";
+import type { RemoteOptions } from "./api/connect.ts";
+import { compareFolder } from "./compare.ts";
 import { readDefinitions } from "./folder.ts";
-import { planPush } from "./plan.ts";
-import type { Change } from "./plan.ts";
-import type { JobChange } from "./plan-jobs.ts";
-import { draftReply, jobReply, versionReply } from "./replies.ts";
-import { Snapshot } from "./snapshot.ts";
 
 export interface PushOptions extends RemoteOptions {
   dryRun?: boolean;
@@ -26,58 +21,22 @@ export interface PushOptions extends RemoteOptions {
 
 const ACTIONS = ["created", "updated", "unchanged"] as const;
 
-const publicationReply = versionReply.extend({ plan: planSchema, warnings: z.array(warningSchema) });
-
-/** It has a plan, and the server's warnings, if it was published just now. */
-interface Applied {
-  version: number;
-  warnings: Warning[];
-  plan?: Plan;
-}
-
-interface Result extends Applied {
+interface Result {
   name: string;
   file: string;
   action: (typeof ACTIONS)[number];
+  version: number;
+  warnings: Warning[];
+  /** If it was published just now. */
+  plan?: Plan;
 }
 
-function resultOf(
-  { source, etag, savesDraft, publishes, dropsEdits, warnings }: Change,
-  { version, plan }: Applied,
-  ofTriggers: Warning[],
-): Result {
-  const action = etag === undefined ? "created" : savesDraft || publishes ? "updated" : "unchanged";
-  const dropped = { code: "draft-replaced", message: "This replaces a draft with edits that were never published." };
-  return {
-    name: source.name,
-    file: source.file,
-    action,
-    version,
-    warnings: [...warnings, ...ofTriggers, ...(dropsEdits ? [dropped] : [])],
-    plan,
-  };
-}
+const DROPPED = { code: "draft-replaced", message: "This replaces a draft with edits that were never published." };
 
-/** Only the server knows its configuration. Of the pipelines that are followed, it may not yet know those in the folder. */
-async function triggerWarnings(
-  { pipeline }: Change,
-  applied: Applied,
-  all: Change[],
-  server: Snapshot,
-): Promise<Warning[]> {
-  const islandOf = async (name: string): Promise<string | undefined> =>
-    all.find(({ source }) => source.name.toLowerCase() === name.toLowerCase())?.pipeline.island ??
-    (await server.draft(name))?.value.island;
-  const unheard = applied.plan
-    ? applied.warnings.filter(({ code }) => code === NEVER_FIRES || code === NOT_LISTED)
-    : unheardTriggers(pipeline);
-  return [...unheard, ...(await unknownLeaders(pipeline, islandOf))];
-}
-
-function refuseToDropEdits(changes: Change[]): void {
+function refuseToDropEdits(changes: PipelineChange[]): void {
   const problems = changes
     .filter(({ dropsEdits }) => dropsEdits)
-    .map(({ source: { file, name } }) => ({
+    .map(({ file, name }) => ({
       file,
       code: "unpublished-edits",
       path: "",
@@ -87,38 +46,49 @@ function refuseToDropEdits(changes: Change[]): void {
   if (problems.length > 0) throw new InvalidInput(problems);
 }
 
-/** Gives the ETag of the saved draft. */
-async function saveDraft(client: Client, { source: { name, text: body }, etag }: Change): Promise<string> {
-  const headers = { "content-type": "application/yaml" };
-  const saved =
-    etag === undefined
-      ? await client.call("POST", ["pipelines"], draftReply, { body, headers })
-      : await client.call("PUT", ["pipelines", name], draftReply, { body, headers: { ...headers, "if-match": etag } });
-  return saved.etag;
+async function pushJob(
+  client: ApiClient,
+  { name, file, version, publishes }: JobChange,
+  yaml: string,
+  dryRun?: boolean,
+): Promise<Result> {
+  const action = !publishes ? "unchanged" : version === 1 ? "created" : "updated";
+  const sent = publishes && !dryRun ? await client.call(API.publishJob, { yaml, isRepeatable: true }) : undefined;
+  return { name, file, action, version: sent?.value.version ?? version, warnings: [] };
 }
 
 /** Each write names the draft that was seen, so that an edit in between stops it. */
-async function apply(client: Client, change: Change): Promise<Applied> {
-  const etag = change.savesDraft ? await saveDraft(client, change) : change.etag;
-  if (!change.publishes) return change;
-  const call = { headers: { "if-match": etag ?? "" }, isRepeatable: true };
-  return (await client.call("POST", ["pipelines", change.source.name, "versions"], publicationReply, call)).value;
+async function saveAndPublish(
+  client: ApiClient,
+  change: PipelineChange,
+  yaml: string,
+): Promise<PublicationView | undefined> {
+  const { name, savesDraft, publishes } = change;
+  let { etag } = change;
+  if (etag === undefined) ({ etag } = await client.call(API.createPipeline, { yaml }));
+  else if (savesDraft) ({ etag } = await client.call(API.saveDraft, { name, yaml, headers: { "if-match": etag } }));
+  if (!publishes) return undefined;
+  return (await client.call(API.publish, { name, headers: { "if-match": etag }, isRepeatable: true })).value;
 }
 
-async function pushJob(client: Client, { source, version, publishes }: JobChange, dryRun?: boolean): Promise<Result> {
-  const { name, file, text: body } = source;
-  const action = !publishes ? "unchanged" : version === 1 ? "created" : "updated";
-  const call = { body, headers: { "content-type": "application/yaml" }, isRepeatable: true };
-  const sent =
-    publishes && !dryRun ? await inFile(file, () => client.call("POST", ["jobs"], jobReply, call)) : undefined;
-  return { name, file, action, version: sent?.value.version ?? version, warnings: [] };
+async function pushPipeline(
+  client: ApiClient,
+  change: PipelineChange,
+  yaml: string,
+  dryRun?: boolean,
+): Promise<Result> {
+  const { name, file, etag, savesDraft, publishes, dropsEdits, warnings } = change;
+  const action = etag === undefined ? "created" : savesDraft || publishes ? "updated" : "unchanged";
+  const { version = change.version, plan } = (dryRun ? undefined : await saveAndPublish(client, change, yaml)) ?? {};
+  return { name, file, action, version, warnings: dropsEdits ? [...warnings, DROPPED] : warnings, plan };
 }
 
 export async function push(folder: string, options: PushOptions): Promise<ExitStatus> {
   const { dryRun, json } = options;
   const client = await connect(options);
-  const server = new Snapshot(client);
-  const { jobs, pipelines } = await planPush(server, await readDefinitions(folder));
+  const files = await readDefinitions(folder);
+  const texts = new Map([...files.jobs, ...files.definitions].map(({ file, text }) => [file, text]));
+  const { jobs, pipelines } = await compareFolder(client, files);
   if (!options.force) refuseToDropEdits(pipelines);
 
   const results: Result[] = [];
@@ -130,11 +100,10 @@ export async function push(folder: string, options: PushOptions): Promise<ExitSt
     for (const warning of warnings) complain(formatWarning(file, warning));
     if (plan && !json) say(indent(formatForecast(plan), "  "));
   };
-  for (const change of jobs) tell(await pushJob(client, change, dryRun));
-  for (const change of pipelines) {
-    const applied = dryRun ? change : await inFile(change.source.file, () => apply(client, change));
-    tell(resultOf(change, applied, await triggerWarnings(change, applied, pipelines, server)));
-  }
+  for (const change of jobs)
+    tell(await inFile(change.file, () => pushJob(client, change, texts.get(change.file) ?? "", dryRun)));
+  for (const change of pipelines)
+    tell(await inFile(change.file, () => pushPipeline(client, change, texts.get(change.file) ?? "", dryRun)));
   const counts = ACTIONS.map((action) => `${results.filter((each) => each.action === action).length} ${action}`);
   if (json) printJson(results);
   else say(`\n${counts.join(", ")}${dryRun ? ". This was a dry run: nothing was changed." : "."}`);

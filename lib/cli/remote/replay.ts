@@ -1,20 +1,22 @@
+import * as z from "zod";
+import { API } from "../../api/contract/api.ts";
 import { findReferences } from "../../catalog/examine.ts";
-import type { CatalogJobs } from "../../definition/catalog-job.ts";
-import { referencesIn } from "../../definition/children.ts";
-import type { Child } from "../../definition/children.ts";
-import { withTypedParams } from "../../definition/params.ts";
-import { readPipeline } from "../../definition/read.ts";
-import { parse } from "../../definition/shape.ts";
-import { JOB_SPECS } from "../../jobs/registry.ts";
-import { inFile, readSourceFile } from "../../local/files.ts";
-import type { SourceFile } from "../../local/files.ts";
-import { Library } from "../../local/library.ts";
-import { formatReplays } from "../insight-view.ts";
+import type { CatalogJobs } from "../../core/definition/catalog-job.ts";
+import { referencesIn } from "../../core/definition/children.ts";
+import type { Child } from "../../core/definition/children.ts";
+import { withTypedParams } from "../../core/definition/params/params.ts";
+import { readPipeline } from "../../core/definition/read.ts";
+import { parse } from "../../core/definition/shape.ts";
+import { inFile } from "../../core/definition/source-file.ts";
+import type { SourceFile } from "../../core/definition/source-file.ts";
+import { readSourceFile } from "../../local/files.ts";
+import { FolderLibrary } from "../../local/library.ts";
+import { JOB_TYPES } from "../../workers/built-in.ts";
 import { EXIT, printJson, say } from "../terminal.ts";
 import type { ExitStatus } from "../terminal.ts";
-import { connectToRead } from "./connect.ts";
-import type { ReadOptions } from "./connect.ts";
-import { namedReply, replaysReply } from "./replies.ts";
+import { formatReplays } from "../views/insight.ts";
+import { connectToRead } from "./api/connect.ts";
+import type { ReadOptions } from "./api/connect.ts";
 
 export interface ReplayOptions extends ReadOptions {
   last: number;
@@ -23,7 +25,7 @@ export interface ReplayOptions extends ReadOptions {
 /** `Library` hands its finder only to what admits a definition. A replay needs the jobs from it, and no child. */
 async function jobsBeside(source: SourceFile): Promise<CatalogJobs> {
   let found: CatalogJobs | undefined;
-  await new Library(async (_, { job }) => {
+  await new FolderLibrary(JOB_TYPES.specs, async (_, { job }) => {
     found = (await findReferences(source, { job, child: () => Promise.resolve(undefined) })).jobs;
     return {} as Child;
   }).add(source);
@@ -36,16 +38,16 @@ export async function replay(file: string, options: ReplayOptions): Promise<Exit
   // Only here can a problem be given its line. A job that has no file is left to the server's catalog.
   const { name } = await inFile(file, () =>
     jobs.size === referencesIn(source.value).jobs.length
-      ? readPipeline(source, JOB_SPECS, undefined, jobs)
-      : parse(namedReply, source),
+      ? readPipeline(source, JOB_TYPES.specs, undefined, jobs)
+      : parse(z.object({ name: z.string() }), source),
   );
-  const body = JSON.stringify({
+  const json = JSON.stringify({
     definition: withTypedParams(source),
     jobs: [...jobs.values()].map((job) => job.definition),
   });
   const client = await connectToRead(options);
-  const request = { body, query: { last: options.last }, isRepeatable: true };
-  const { value } = await client.call("POST", ["pipelines", name, "replay"], replaysReply, request);
+  const request = { name, json, query: { last: options.last }, isRepeatable: true };
+  const { value } = await client.call(API.replayDefinition, request);
   if (options.json) printJson(value);
   else say(formatReplays(value));
   return EXIT.ok;

@@ -1,11 +1,11 @@
-import { oneLine } from "../../definition/problems.ts";
-import type { RunSummary } from "../../runs/report-schema.ts";
-import { elapsed, table } from "../report-view.ts";
+import { API } from "../../api/contract/api.ts";
+import { oneLine } from "../../base/problems.ts";
+import type { RunSummary } from "../../core/messages/report.ts";
 import { complain, EXIT, printJson, say } from "../terminal.ts";
 import type { ExitStatus } from "../terminal.ts";
-import { connectToRead } from "./connect.ts";
-import type { ReadOptions } from "./connect.ts";
-import { namedReply, summaryReply } from "./replies.ts";
+import { elapsed, table } from "../views/report.ts";
+import { connectToRead } from "./api/connect.ts";
+import type { ReadOptions } from "./api/connect.ts";
 
 export interface RunsOptions extends ReadOptions {
   status?: string;
@@ -29,8 +29,8 @@ export async function runs(name: string | undefined, options: RunsOptions): Prom
   const filter = { status: status?.toUpperCase(), label, from, to };
   const found: RunSummary[] = [];
   // The API lists runs for each pipeline. One more than the limit tells whether any are left out.
-  for await (const pipeline of name === undefined ? client.list(["pipelines"], namedReply) : [{ name }]) {
-    for await (const run of client.list(["pipelines", pipeline.name, "runs"], summaryReply, filter, limit + 1))
+  for await (const pipeline of name === undefined ? client.each(API.listPipelines, {}) : [{ name }]) {
+    for await (const run of client.each(API.listRuns, { name: pipeline.name, query: filter }, limit + 1))
       found.push(run);
   }
   if (name === undefined) found.sort((a, b) => Date.parse(b.startedAt) - Date.parse(a.startedAt));

@@ -1,8 +1,9 @@
+import { API } from "../../api/contract/api.ts";
 import { writeOutput } from "../output-file.ts";
 import { EXIT, printJson, say } from "../terminal.ts";
 import type { ExitStatus } from "../terminal.ts";
-import { connectToRead } from "./connect.ts";
-import type { ReadOptions } from "./connect.ts";
+import { connectToRead } from "./api/connect.ts";
+import type { ReadOptions } from "./api/connect.ts";
 
 export interface SaveTestOptions extends ReadOptions {
   out?: string;
@@ -10,7 +11,7 @@ export interface SaveTestOptions extends ReadOptions {
 
 export async function saveTest(id: string, options: SaveTestOptions): Promise<ExitStatus> {
   const { out, json } = options;
-  const yaml = await (await connectToRead(options)).text(["runs", id, "test"], "text/plain");
+  const { value: yaml } = await (await connectToRead(options)).call(API.getRunAsTest, { id });
   if (out) await writeOutput(out, yaml, "wx");
   if (json) printJson(out ? { file: out } : { yaml });
   else say(out ? `Saved. Run it with: stepyard test ${out}` : yaml.trimEnd());

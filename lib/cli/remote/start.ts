@@ -1,13 +1,13 @@
-import type { Report } from "../../runs/report-schema.ts";
-import type { RerunPreview } from "../../runs/rerun.ts";
-import { formatProgress, formatReport, table } from "../report-view.ts";
+import { API } from "../../api/contract/api.ts";
+import type { ApiClient } from "../../api/contract/client.ts";
+import type { Report } from "../../core/messages/report.ts";
+import type { RerunPreview } from "../../core/messages/rerun.ts";
 import { complain, EXIT, formatWarning, plural, printJson, say } from "../terminal.ts";
 import type { ExitStatus } from "../terminal.ts";
-import type { Client } from "./client.ts";
-import { connect } from "./connect.ts";
+import { formatProgress, formatReport, table } from "../views/report.ts";
+import { connect } from "./api/connect.ts";
 import { launchCall, poll } from "./launch.ts";
 import type { LaunchOptions } from "./launch.ts";
-import { reportReply, rerunPreviewReply } from "./replies.ts";
 
 export interface RerunOptions extends LaunchOptions {
   from?: string[];
@@ -16,19 +16,21 @@ export interface RerunOptions extends LaunchOptions {
   dryRun?: boolean;
 }
 
-export function start(name: string, options: LaunchOptions): Promise<ExitStatus> {
-  return launch(["pipelines", name, "runs"], options);
+export async function start(name: string, options: LaunchOptions): Promise<ExitStatus> {
+  const client = await connect(options);
+  return showRun(client, (await client.call(API.startRun, { name, ...(await launchCall(options)) })).value, options);
 }
 
 export async function rerun(id: string, options: RerunOptions): Promise<ExitStatus> {
   const { from, keep, markOk, dryRun, json } = options;
-  const path = ["runs", id, "rerun"];
-  if (!dryRun) return launch(path, options, { from, keep, markOk });
   const client = await connect(options);
-  const call = await launchCall(options, { from, keep, markOk, dryRun });
-  const { value: preview } = await client.call("POST", path, rerunPreviewReply, call);
-  if (json) printJson(preview);
-  else say(formatPreview(preview));
+  const { value } = await client.call(API.rerun, {
+    id,
+    ...(await launchCall(options, { from, keep, markOk, dryRun })),
+  });
+  if ("id" in value) return showRun(client, value, options);
+  if (json) printJson(value);
+  else say(formatPreview(value));
   return EXIT.ok;
 }
 
@@ -47,12 +49,12 @@ function formatPreview({ pipeline, version, repeat, keep, markOk }: RerunPreview
 }
 
 /** Shows each step that has changed since the last look, and gives the final report. */
-function waitFor(client: Client, first: Report, show: (line: string) => void): Promise<Report> {
+function waitFor(client: ApiClient, first: Report, show: (line: string) => void): Promise<Report> {
   const began = Date.now();
   const shown = new Map<string, string>();
   return poll(
     first,
-    () => client.call("GET", ["runs", first.id], reportReply),
+    () => client.call(API.getRun, { id: first.id }),
     ({ steps, endedAt }) => {
       for (const [id, { status }] of Object.entries(steps)) {
         if (status !== (shown.get(id) ?? "WAITING")) show(formatProgress(Date.now() - began, status, id));
@@ -63,10 +65,7 @@ function waitFor(client: Client, first: Report, show: (line: string) => void): P
   );
 }
 
-async function launch(path: string[], options: LaunchOptions, more?: object): Promise<ExitStatus> {
-  const { wait, json } = options;
-  const client = await connect(options);
-  const { value: first } = await client.call("POST", path, reportReply, await launchCall(options, more));
+async function showRun(client: ApiClient, first: Report, { wait, json }: LaunchOptions): Promise<ExitStatus> {
   const show = json ? complain : say;
   if (wait || !json) show(`Run ${first.id} of ${first.pipeline} version ${first.version} is ${first.status}.`);
 

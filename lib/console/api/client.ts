@@ -1,4 +1,6 @@
-import type { Problem } from "../../definition/problems.ts";
+import { ApiClient } from "../../api/contract/client.ts";
+import type { WireReply, WireRequest } from "../../api/contract/client.ts";
+import type { Problem } from "../../base/problems.ts";
 import { bearerToken } from "./sign-in.ts";
 
 /** A problem document, or no answer at all, which has the status 0. */
@@ -12,42 +14,19 @@ export class ApiError extends Error {
   }
 }
 
-export interface CallOptions {
-  /** Text is sent as it is. */
-  body?: unknown;
-  headers?: Record<string, string>;
-  signal?: AbortSignal;
-}
-
-type Query = Record<string, string | number | undefined>;
-
-/** Each part is one segment of the path, whatever it holds. */
-export function pathOf(parts: readonly (string | number)[], query: Query = {}): string {
-  const given = Object.entries(query).flatMap(([name, value]) =>
-    value === undefined || value === "" ? [] : [[name, String(value)]],
-  );
-  return `/v1/${parts.map(encodeURIComponent).join("/")}${given.length > 0 ? `?${new URLSearchParams(given).toString()}` : ""}`;
-}
-
-export async function call(
-  method: string,
-  path: string,
-  { body, headers, signal }: CallOptions = {},
-): Promise<Response> {
+async function send({ method, segments, query, headers, body, signal }: WireRequest): Promise<WireReply> {
+  // A field that is left empty filters nothing.
+  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== "")).toString();
   const token = await bearerToken();
-  const response = await fetch(path, {
+  const response = await fetch(`/${segments.map(encodeURIComponent).join("/")}${search && `?${search}`}`, {
     method,
     signal,
-    body: typeof body === "string" ? body : JSON.stringify(body),
-    headers: {
-      ...headers,
-      ...(token && { authorization: `Bearer ${token}` }),
-      ...(body !== undefined && { "content-type": "application/json" }),
-    },
+    body,
+    headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }) },
   }).catch((error: Error) => {
     throw signal?.aborted ? error : new ApiError(0, "The server does not answer.");
   });
-  if (response.ok) return response;
+  if (response.ok) return { status: response.status, headers: response.headers, text: await response.text() };
   const { detail, message, errors } = (await response.json().catch(() => ({}))) as {
     detail?: string;
     message?: string;
@@ -56,9 +35,10 @@ export async function call(
   throw new ApiError(response.status, detail ?? message ?? `The server answered ${response.status}.`, errors);
 }
 
-export async function send<T>(method: string, path: string, options?: CallOptions): Promise<T> {
-  return (await (await call(method, path, options)).json()) as T;
-}
+export const client = new ApiClient({
+  send,
+  strangeReply: () => new Error("The server does not answer as Stepyard does."),
+});
 
 export function statusOf(error: unknown): number | undefined {
   return error instanceof ApiError ? error.status : undefined;

@@ -1,6 +1,6 @@
 import { ErrorResponse, UserManager } from "oidc-client-ts";
 import type { User } from "oidc-client-ts";
-import type { IssuerSettings } from "../../console-hosting.ts";
+import type { IssuerSettings } from "../../base/console-hosting.ts";
 import { ask, stopAt } from "./sign-in-notice.ts";
 
 /** Set by signing out. Without it the page would go straight to the issuer, who may still know the user. */

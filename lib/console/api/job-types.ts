@@ -1,11 +1,11 @@
 import { useQuery } from "@tanstack/react-query";
 import type { UseQueryResult } from "@tanstack/react-query";
 import * as z from "zod";
-import type { JobSpec } from "../../definition/schema.ts";
-import { inlined } from "../forms/json-schema.ts";
-import type { Schema } from "../forms/json-schema.ts";
-import { pathOf, send } from "./client.ts";
-import type { JobTypes } from "./replies.ts";
+import { API } from "../../api/contract/api.ts";
+import type { JobSpec } from "../../core/definition/job-spec.ts";
+import { client } from "./client.ts";
+import { inlined } from "./json-schema.ts";
+import type { Schema } from "./json-schema.ts";
 
 export interface Types {
   /** For the functions that read and edit definitions. The server checks each `with`. */
@@ -16,7 +16,7 @@ export interface Types {
 }
 
 async function loadTypes(): Promise<Types> {
-  const { step, items } = await send<JobTypes>("GET", pathOf(["job-types"]));
+  const { step, items } = (await client.call(API.listJobTypes, {})).value;
   return {
     specs: items.map(({ waits, ...spec }) => ({
       ...spec,

@@ -1,9 +1,13 @@
 import { QueryClient, useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
-import type { UseMutationResult, UseQueryResult } from "@tanstack/react-query";
-import { ROLES } from "../../access.ts";
-import type { Role } from "../../access.ts";
-import { call, pathOf, send, statusOf } from "./client.ts";
-import type { CallerView, Page, SavedPipeline } from "./replies.ts";
+import type { UseMutationResult, UseQueryOptions, UseQueryResult } from "@tanstack/react-query";
+import { API } from "../../api/contract/api.ts";
+import type { Answered, ItemOf, PagedRoute, RequestOf } from "../../api/contract/client.ts";
+import type { CallerView } from "../../api/contract/editor.ts";
+import type { PipelineView } from "../../api/contract/pipelines.ts";
+import type { ResponseOf, Route } from "../../api/contract/route.ts";
+import { ROLES } from "../../core/messages/roles.ts";
+import type { Role } from "../../core/messages/roles.ts";
+import { client, statusOf } from "./client.ts";
 
 // The server may be on this machine, so it is called even when the browser is offline.
 export const queries = new QueryClient({
@@ -17,27 +21,34 @@ export const queries = new QueryClient({
   },
 });
 
-interface Polling<T> {
+export interface Polling<T> {
   /** Milliseconds between two reads, or false once there is no more to see. */
   every?: number | ((latest?: T) => number | false);
+  /** It is read again whenever this changes. */
+  version?: string;
 }
 
-/** With no path it reads nothing. */
-export function useGet<T>(path: string | undefined, { every }: Polling<T> = {}): UseQueryResult<T> {
+/** The options of a query that reads a route. With no request it reads nothing. */
+export function queryOf<R extends Route>(
+  route: R,
+  request: RequestOf<R> | undefined,
+  version?: string,
+): UseQueryOptions<ResponseOf<R>> {
+  return {
+    queryKey: [route.path, request, version],
+    queryFn: async ({ signal }) => (await client.call(route, { ...(request as RequestOf<R>), signal })).value,
+    enabled: request !== undefined,
+  };
+}
+
+export function useGet<R extends Route>(
+  route: R,
+  request: RequestOf<R> | undefined,
+  { every, version }: Polling<ResponseOf<R>> = {},
+): UseQueryResult<ResponseOf<R>> {
   return useQuery({
-    queryKey: [path],
-    queryFn: ({ signal }) => send<T>("GET", path as string, { signal }),
-    enabled: path !== undefined,
+    ...queryOf(route, request, version),
     refetchInterval: typeof every === "function" ? ({ state }) => every(state.data) : every,
-  });
-}
-
-/** It is read again whenever `version` changes. */
-export function useText(path: string, version?: string, every?: number): UseQueryResult<string> {
-  return useQuery({
-    queryKey: [path, version],
-    queryFn: async ({ signal }) => (await call("GET", path, { signal })).text(),
-    refetchInterval: every,
   });
 }
 
@@ -48,17 +59,17 @@ export interface List<T> {
   more?: () => void;
 }
 
-export function useList<T>(
-  parts: readonly string[],
-  query: Record<string, string | number | undefined> = {},
+export function useList<R extends PagedRoute>(
+  route: R,
+  request: RequestOf<R>,
   every?: number,
   { enabled, version }: { enabled?: boolean; version?: string } = {},
-): List<T> {
+): List<ItemOf<R>> {
   const { data, error, hasNextPage, fetchNextPage } = useInfiniteQuery({
-    queryKey: ["list", pathOf(parts, query), version],
+    queryKey: ["list", route.path, request, version],
     enabled,
     initialPageParam: undefined as string | undefined,
-    queryFn: ({ pageParam: cursor, signal }) => send<Page<T>>("GET", pathOf(parts, { ...query, cursor }), { signal }),
+    queryFn: ({ pageParam: cursor, signal }) => client.page(route, { ...request, signal }, cursor),
     getNextPageParam: ({ nextCursor }) => nextCursor,
     refetchInterval: every,
   });
@@ -81,24 +92,25 @@ export function useAction<Result, Input = void>(
   });
 }
 
-export async function savedFrom(response: Response): Promise<SavedPipeline> {
-  // A proxy that compresses a reply makes its ETag a weak one.
-  return {
-    ...((await response.json()) as SavedPipeline),
-    revision: response.headers.get("etag")?.replace(/^W\//, "") ?? "",
-  };
+export interface SavedPipeline extends PipelineView {
+  /** The ETag. */
+  revision: string;
+}
+
+export function savedFrom({ value, etag }: Answered<PipelineView>): SavedPipeline {
+  return { ...value, revision: etag };
 }
 
 export function usePipeline(name: string): UseQueryResult<SavedPipeline> {
   return useQuery({
     queryKey: ["pipeline", name],
-    queryFn: async ({ signal }) => savedFrom(await call("GET", pathOf(["pipelines", name]), { signal })),
+    queryFn: async ({ signal }) => savedFrom(await client.call(API.getPipeline, { name, signal })),
     refetchInterval: 10_000,
   });
 }
 
 export function useCaller(): UseQueryResult<CallerView> {
-  return useQuery({ queryKey: ["me"], queryFn: () => send<CallerView>("GET", pathOf(["me"])), staleTime: 60_000 });
+  return useQuery({ ...queryOf(API.getCaller, {}), staleTime: 60_000 });
 }
 
 /** With no island, whether the caller has the role in any. The server decides; this only hides what it would refuse. */
@@ -106,4 +118,10 @@ export function useMay(role: Role, island?: string): boolean {
   const { islands = [], anyIsland } = useCaller().data ?? {};
   const held = [anyIsland, ...islands.filter(({ name }) => (island ?? name) === name).map((each) => each.role)];
   return held.some((each) => each !== undefined && ROLES.indexOf(each) >= ROLES.indexOf(role));
+}
+
+/** Asks for the job or the pipeline that is written `name` or `name@3`. */
+export function requestFor(reference: string | undefined): { name: string; query: { version?: string } } | undefined {
+  const [name = "", version] = reference?.split("@") ?? [];
+  return reference ? { name, query: { version } } : undefined;
 }

@@ -1,4 +1,4 @@
-import type { IssuerSettings, SETTINGS_FILE } from "../../console-hosting.ts";
+import type { IssuerSettings, SETTINGS_FILE } from "../../base/console-hosting.ts";
 import type { IssuerSession } from "./issuer-session.ts";
 import { stopAt } from "./sign-in-notice.ts";
 

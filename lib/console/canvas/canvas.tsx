@@ -5,7 +5,7 @@ import type { DragEvent, KeyboardEvent, ReactNode } from "react";
 import { Actions, CardView } from "./card-view.tsx";
 import type { CardActions, CardNode } from "./card-view.tsx";
 import { edgesOf, holds, nodesOf } from "./elements.ts";
-import { outlineOf, placesOf } from "./layout.ts";
+import { outlineOf, positionsOf } from "./layout.ts";
 import type { Outline } from "./layout.ts";
 import { CARD, linkId } from "./picture.ts";
 import type { Link, Picture, Point } from "./picture.ts";
@@ -16,9 +16,9 @@ export const DRAGGED_TYPE = "application/x-stepyard-type";
 export interface Editing {
   add: (card: string, port: string) => void;
   connect: (link: Link) => void;
-  /** Gets the place of every card, so that the others stay where they are. */
-  move: (places: ReadonlyMap<string, Point>) => void;
-  drop: (type: string, at: Point, places: ReadonlyMap<string, Point>) => void;
+  /** Gets the position of every card, so that the others stay where they are. */
+  move: (positions: ReadonlyMap<string, Point>) => void;
+  drop: (type: string, at: Point, positions: ReadonlyMap<string, Point>) => void;
   remove: (card: string) => void;
   unlink: (link: Link) => void;
 }
@@ -52,14 +52,14 @@ function Surface({ picture, selected, onSelect, onOpen, editing, children }: Can
   const { cards, links } = picture;
   const flow = useReactFlow();
   const outline = useMemo(() => JSON.stringify(outlineOf(picture)), [picture]);
-  const places = useMemo(() => placesOf(JSON.parse(outline) as Outline), [outline]);
+  const positions = useMemo(() => positionsOf(JSON.parse(outline) as Outline), [outline]);
   const selectedCard = cards.find((card) => holds(card, selected));
-  const [nodes, setNodes] = useState(() => nodesOf(cards, places, selected, []));
-  useEffect(() => setNodes((earlier) => nodesOf(cards, places, selected, earlier)), [cards, places, selected]);
+  const [nodes, setNodes] = useState(() => nodesOf(cards, positions, selected, []));
+  useEffect(() => setNodes((earlier) => nodesOf(cards, positions, selected, earlier)), [cards, positions, selected]);
   const edges = useMemo(() => edgesOf(links, selectedCard?.id, selected), [links, selectedCard?.id, selected]);
   const [isFar, setFar] = useState(false);
   const frame = useRef<HTMLDivElement>(null);
-  useFraming(frame, cards, places, selectedCard);
+  useFraming(frame, cards, positions, selectedCard);
 
   const latest = useRef({ onSelect, editing });
   useEffect(() => void (latest.current = { onSelect, editing }));
@@ -78,7 +78,7 @@ function Surface({ picture, selected, onSelect, onOpen, editing, children }: Can
     const moved = changes
       .getByType("position")
       .flatMap((each) => (!each.dragging && each.position ? [[each.id, rounded(each.position)] as const] : []));
-    if (moved.length > 0) editing?.move(new Map([...places, ...moved]));
+    if (moved.length > 0) editing?.move(new Map([...positions, ...moved]));
   };
   const press = ({ key, target }: KeyboardEvent): void => {
     const element = target as HTMLElement;
@@ -98,7 +98,7 @@ function Surface({ picture, selected, onSelect, onOpen, editing, children }: Can
   const drop = (event: DragEvent): void => {
     const type = event.dataTransfer.getData(DRAGGED_TYPE);
     const { x, y } = flow.screenToFlowPosition({ x: event.clientX, y: event.clientY });
-    if (type) editing?.drop(type, rounded({ x: x - CARD.width / 2, y: y - CARD.head / 2 }), places);
+    if (type) editing?.drop(type, rounded({ x: x - CARD.width / 2, y: y - CARD.head / 2 }), positions);
   };
 
   return (

@@ -11,7 +11,7 @@ export const holds = (card: Card, id?: string): boolean =>
 /** A node that has not changed stays the same object, and so is not drawn again. */
 export function nodesOf(
   cards: readonly Card[],
-  places: ReadonlyMap<string, Point>,
+  positions: ReadonlyMap<string, Point>,
   selected: string | undefined,
   earlier: readonly CardNode[],
 ): CardNode[] {
@@ -19,7 +19,7 @@ export function nodesOf(
   const nodes = cards.map((card): CardNode => {
     const old = byId.get(card.id);
     const isSelected = holds(card, selected);
-    const position = old?.dragging ? old.position : (places.get(card.id) as Point);
+    const position = old?.dragging ? old.position : (positions.get(card.id) as Point);
     const data = { card, selectedMember: isSelected ? selected : undefined };
     if (old && JSON.stringify([old.data, old.position, old.selected]) === JSON.stringify([data, position, isSelected]))
       return old;

@@ -8,7 +8,7 @@ const MOST_EXACT = 250;
 
 /** All that the layout depends on. It stays the same while a run goes on, or a setting is typed. */
 export interface Outline {
-  boxes: { id: string; height: number; place?: Point }[];
+  boxes: { id: string; height: number; position?: Point }[];
   /** In the order of their ports. */
   pairs: [string, string][];
 }
@@ -19,16 +19,16 @@ export function outlineOf({ cards, links }: Picture): Outline {
     (a, b) => (order.get(`${a.from} ${a.fromPort}`) ?? 0) - (order.get(`${b.from} ${b.fromPort}`) ?? 0),
   );
   return {
-    boxes: cards.map((card) => ({ id: card.id, height: heightOf(card), place: card.place })),
+    boxes: cards.map((card) => ({ id: card.id, height: heightOf(card), position: card.position })),
     pairs: sorted.map(({ from, to }) => [from, to]),
   };
 }
 
 /** The top left corner of each card. */
-export function placesOf(outline: Outline): Map<string, Point> {
-  if (outline.boxes.some(({ place }) => place)) return aroundPlaced(outline);
-  const places = byDagre(outline.boxes.length > MOST_EXACT ? withoutShortcuts(outline) : outline);
-  return outline.boxes.length > MOST_SPREAD ? packed(outline, places) : places;
+export function positionsOf(outline: Outline): Map<string, Point> {
+  if (outline.boxes.some(({ position }) => position)) return aroundPinned(outline);
+  const positions = byDagre(outline.boxes.length > MOST_EXACT ? withoutShortcuts(outline) : outline);
+  return outline.boxes.length > MOST_SPREAD ? packed(outline, positions) : positions;
 }
 
 /** dagre's time goes on edges that pass many columns. One that a longer path implies does not decide the columns. */
@@ -51,8 +51,8 @@ function withoutShortcuts({ boxes, pairs }: Outline): Outline {
 }
 
 /** dagre leaves room for each edge that passes a column, so that a large graph is mostly gaps. This closes them. */
-function packed({ boxes }: Outline, places: ReadonlyMap<string, Point>): Map<string, Point> {
-  const sorted = boxes.map((box) => ({ ...box, ...(places.get(box.id) as Point) })).sort((a, b) => a.y - b.y);
+function packed({ boxes }: Outline, positions: ReadonlyMap<string, Point>): Map<string, Point> {
+  const sorted = boxes.map((box) => ({ ...box, ...(positions.get(box.id) as Point) })).sort((a, b) => a.y - b.y);
   const bottoms = new Map<number, number>();
   return new Map(
     sorted.map(({ id, x, height }) => {
@@ -80,21 +80,21 @@ function byDagre({ boxes, pairs }: Outline): Map<string, Point> {
 }
 
 /** Cards that someone has placed stay. Each other goes to the right of what leads to it, in the first free space. */
-function aroundPlaced({ boxes, pairs }: Outline): Map<string, Point> {
-  const places = new Map(boxes.flatMap(({ id, place }) => (place ? [[id, place] as const] : [])));
-  for (const { id, height } of boxes.filter(({ place }) => !place)) {
-    const before = pairs.flatMap(([from, to]) => (to === id && places.get(from)) || []);
+function aroundPinned({ boxes, pairs }: Outline): Map<string, Point> {
+  const positions = new Map(boxes.flatMap(({ id, position }) => (position ? [[id, position] as const] : [])));
+  for (const { id, height } of boxes.filter(({ position }) => !position)) {
+    const before = pairs.flatMap(([from, to]) => (to === id && positions.get(from)) || []);
     const x = before.length > 0 ? Math.max(...before.map((each) => each.x)) + CARD.width + GAP.across : 0;
     let y = before[0]?.y ?? 0;
     const inColumn = boxes.flatMap((box) => {
-      const at = places.get(box.id);
+      const at = positions.get(box.id);
       return at && Math.abs(at.x - x) < CARD.width + GAP.down
         ? [{ top: at.y, bottom: at.y + box.height + GAP.down }]
         : [];
     });
     for (const { top, bottom } of inColumn.sort((a, b) => a.top - b.top))
       if (y < bottom && y + height + GAP.down > top) y = bottom;
-    places.set(id, { x, y });
+    positions.set(id, { x, y });
   }
-  return places;
+  return positions;
 }

@@ -38,7 +38,7 @@ export interface Card extends Member {
   members?: Member[];
   progress?: { done: number; total: number; label: string };
   /** Absent: the layout places it. */
-  place?: Point;
+  position?: Point;
 }
 
 export interface Link {

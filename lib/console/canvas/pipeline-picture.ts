@@ -1,12 +1,12 @@
-import type { CatalogJobs } from "../../definition/catalog-job.ts";
-import { valueAt } from "../../definition/edit-draft.ts";
-import type { Written } from "../../definition/edit-draft.ts";
-import { linkSteps, plainOutcomes } from "../../definition/graph.ts";
-import { OUTCOMES, VERDICTS_OF } from "../../definition/outcomes.ts";
-import type { Kind, Outcome } from "../../definition/outcomes.ts";
-import type { Edge, Step } from "../../definition/pipeline.ts";
-import type { JobSpec } from "../../definition/schema.ts";
-import { readSteps } from "../../definition/steps.ts";
+import type { CatalogJobs } from "../../core/definition/catalog-job.ts";
+import { valueAt } from "../../core/definition/edit/draft.ts";
+import type { Written } from "../../core/definition/edit/draft.ts";
+import { linkSteps, plainOutcomes } from "../../core/definition/graph.ts";
+import type { JobSpec } from "../../core/definition/job-spec.ts";
+import { OUTCOMES, VERDICTS_OF } from "../../core/definition/outcomes.ts";
+import type { Kind, Outcome } from "../../core/definition/outcomes.ts";
+import type { Edge, Step } from "../../core/definition/pipeline.ts";
+import { readSteps } from "../../core/definition/steps.ts";
 import type { Card, Link, Picture } from "./picture.ts";
 
 /** A definition as far as it can be read. It need not be valid. */
@@ -95,7 +95,7 @@ export function pictureOf(sketch: Sketch, dress: (step: Step, card: Card) => Car
         label: branches.length > 1 ? outcomes.join(" or ") : undefined,
       })),
       members: step.members.filter((member) => sketch.byId.get(member.id) === member).map(cardOf),
-      place: typeof ui?.x === "number" && typeof ui.y === "number" ? { x: ui.x, y: ui.y } : undefined,
+      position: typeof ui?.x === "number" && typeof ui.y === "number" ? { x: ui.x, y: ui.y } : undefined,
     });
   };
   const links = outside.flatMap((step) =>

@@ -16,7 +16,7 @@ const INSET = 64;
 export function useFraming(
   frame: RefObject<HTMLElement | null>,
   cards: readonly Card[],
-  places: ReadonlyMap<string, Point>,
+  positions: ReadonlyMap<string, Point>,
   selected?: Card,
 ): void {
   const flow = useReactFlow();
@@ -27,15 +27,15 @@ export function useFraming(
     return () => observer.disconnect();
   }, [frame]);
   const framed = useRef("");
-  const current = useRef({ cards, places, selected });
-  useEffect(() => void (current.current = { cards, places, selected }));
+  const current = useRef({ cards, positions, selected });
+  useEffect(() => void (current.current = { cards, positions, selected }));
   // Once someone has placed cards, the view stays as they have it.
-  const occasion = cards.some(({ place }) => place) ? "placed" : `${cards.length} ${width} ${height}`;
+  const occasion = cards.some(({ position }) => position) ? "placed" : `${cards.length} ${width} ${height}`;
 
   useEffect(() => {
-    const { cards, places, selected } = current.current;
+    const { cards, positions, selected } = current.current;
     const rectOf = (card: Card): Rect => ({
-      ...(places.get(card.id) as Point),
+      ...(positions.get(card.id) as Point),
       width: CARD.width + MARGIN,
       height: heightOf(card),
     });

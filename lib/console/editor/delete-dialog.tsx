@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { applyEdit } from "../../definition/edit.ts";
-import type { Edit } from "../../definition/edit-schema.ts";
-import { InvalidInput } from "../../definition/problems.ts";
+import { InvalidInput } from "../../base/problems.ts";
+import { applyEdit } from "../../core/definition/edit/edit.ts";
+import type { Edit } from "../../core/definition/edit/schema.ts";
 import { useTypes } from "../api/job-types.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { plural } from "../ui/words.ts";

@@ -2,18 +2,18 @@ import { Redo2, Undo2 } from "lucide-react";
 import { useState } from "react";
 import type { ReactNode } from "react";
 import { Navigate, useNavigate, useParams, useSearchParams } from "react-router";
-import type { Written } from "../../definition/edit-draft.ts";
+import type { Written } from "../../core/definition/edit/draft.ts";
 import { statusOf } from "../api/client.ts";
 import { useMay, usePipeline } from "../api/queries.ts";
-import type { SavedPipeline } from "../api/replies.ts";
+import type { SavedPipeline } from "../api/queries.ts";
 import { Generation } from "../forms/use-typed.ts";
 import { PipelineHeader } from "../pages/pipeline-header.tsx";
-import { FixedGraph } from "../records/fixed-graph.tsx";
-import { GraphEditor } from "../records/graph-editor.tsx";
 import { Empty, Failure, Loaded } from "../ui/feedback.tsx";
 import { Fence } from "../ui/fence.tsx";
 import { plural } from "../ui/words.ts";
 import { DraftBanner } from "./draft-banner.tsx";
+import { FixedGraph } from "./graph/fixed-graph.tsx";
+import { GraphEditor } from "./graph/graph-editor.tsx";
 import { LeaveGuard, SAVED } from "./leave-guard.tsx";
 import { PipelinePanel } from "./pipeline-panel.tsx";
 import { SaveDialog } from "./save-dialog.tsx";
@@ -109,7 +109,7 @@ function Editor({ first, latest, error }: { first: Written; latest?: SavedPipeli
       />
     ) : undefined;
   const shared = { draft, sketch, findings: findings.all, hasPanel: !aside };
-  const graphStep = sketch.steps.find(({ id, job }) => id === graphId && job?.type === "dataflow");
+  const graphStep = sketch.steps.find(({ id, job }) => id === graphId && job?.editor === "graph");
   const graphJob = graphStep && sketch.written(graphStep).job;
   const isBehind = latest && base && latest.revision !== base.revision && !isSaving;
 

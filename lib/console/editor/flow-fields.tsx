@@ -1,10 +1,10 @@
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
-import { VERDICTS_OF } from "../../definition/outcomes.ts";
-import type { Outcome } from "../../definition/outcomes.ts";
-import type { Step } from "../../definition/pipeline.ts";
-import { RULES } from "../../definition/schema.ts";
-import type { Rule } from "../../definition/schema.ts";
+import { VERDICTS_OF } from "../../core/definition/outcomes.ts";
+import type { Outcome } from "../../core/definition/outcomes.ts";
+import type { Step } from "../../core/definition/pipeline.ts";
+import { RULES } from "../../core/definition/schema.ts";
+import type { Rule } from "../../core/definition/schema.ts";
 import type { Link } from "../canvas/picture.ts";
 import { branchesOf, needOf, portsOf } from "../canvas/pipeline-picture.ts";
 import type { Sketch } from "../canvas/pipeline-picture.ts";

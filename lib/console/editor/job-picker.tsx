@@ -2,17 +2,16 @@ import { ExternalLink, X } from "lucide-react";
 import { useState } from "react";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import type { Written } from "../../definition/edit-draft.ts";
-import { LIMITS } from "../../definition/limits.ts";
-import { BLOCK } from "../../definition/schema.ts";
+import { API } from "../../api/contract/api.ts";
+import { LIMITS } from "../../base/limits.ts";
+import type { Written } from "../../core/definition/edit/draft.ts";
+import { BLOCK } from "../../core/definition/schema.ts";
 import { useTypes } from "../api/job-types.ts";
 import { useList } from "../api/queries.ts";
-import type { Job } from "../api/replies.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Failure, More } from "../ui/feedback.tsx";
 import { Choices, Switch } from "../ui/field.tsx";
 import { useSettled } from "../ui/hooks.ts";
-import { TYPE_HINTS } from "./type-hints.ts";
 import { freeId } from "./wiring.ts";
 
 const SHAPES = ["Single job", "Parallel block"] as const;
@@ -54,11 +53,8 @@ export function JobPicker({
   const [picks, setPicks] = useState<Pick[]>([]);
   const [insert, setInsert] = useState(false);
   const isBlock = shape === "Parallel block";
-  const jobs = useList<Job>(["jobs"], {
-    island,
-    q: useSettled(name.trim()),
-    type,
-    kind: isBlock ? "processing" : undefined,
+  const jobs = useList(API.listJobs, {
+    query: { island, q: useSettled(name.trim()), type, kind: isBlock ? "processing" : undefined },
   });
   const types = specs.filter((spec) => !isBlock || !(spec.kind ?? spec.runsChild));
   const shown = types.filter(
@@ -136,7 +132,7 @@ export function JobPicker({
             <li key={spec.type}>
               <button type="button" disabled={isFull} onClick={() => choose({ type: spec.type })}>
                 <strong>{spec.type}</strong>
-                <small>{TYPE_HINTS[spec.type]}</small>
+                <small>{spec.summary}</small>
               </button>
             </li>
           ))}

@@ -1,10 +1,10 @@
 import { Asterisk } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Schema } from "../forms/json-schema.ts";
+import { isRecord } from "../../core/definition/shape.ts";
+import type { Schema } from "../api/json-schema.ts";
 import { Pairs } from "../forms/pairs.tsx";
 import { SchemaField } from "../forms/schema-field.tsx";
 import { TextBox } from "../forms/text-box.tsx";
-import { isRecord } from "../../definition/shape.ts";
 import { Panel, Section } from "../ui/panel.tsx";
 import { rangeInWords } from "../ui/words.ts";
 import { FindingsList } from "./findings-list.tsx";

@@ -1,12 +1,11 @@
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import { isRecord } from "../../definition/shape.ts";
-import { useGet, useList } from "../api/queries.ts";
-import type { Declared, Job, PipelineSummary, Version } from "../api/replies.ts";
+import { API } from "../../api/contract/api.ts";
+import { isRecord } from "../../core/definition/shape.ts";
+import { requestFor, useGet, useList } from "../api/queries.ts";
 import { Pairs } from "../forms/pairs.tsx";
 import { TextBox } from "../forms/text-box.tsx";
 import { Field } from "../ui/field.tsx";
-import { referencePath } from "./use-findings.ts";
 
 // The fields that depend on the catalog job or the child pipeline that a step names.
 
@@ -19,7 +18,8 @@ interface ReferenceProps {
 
 function Versions({ kind, reference, onChange }: ReferenceProps): ReactNode {
   const [name = "", version = ""] = reference.split("@");
-  const { items = [] } = useList<Version>([kind, name, "versions"], { limit: 100 });
+  const route = kind === "jobs" ? API.listJobVersions : API.listVersions;
+  const { items = [] } = useList(route, { name, query: { limit: 100 } });
   const numbers = new Set([...items.map((each) => String(each.version)), version].filter(Boolean));
   return (
     <Field label="Version">
@@ -61,7 +61,7 @@ export function ChildFields({
   onChange,
 }: Omit<ReferenceProps, "kind"> & { island: string; parent: string }): ReactNode {
   const [name = ""] = reference.split("@");
-  const { items = [] } = useList<PipelineSummary>(["pipelines"], { island, limit: 100 });
+  const { items = [] } = useList(API.listPipelines, { query: { island, limit: 100 } });
   const names = items.map((each) => each.name).filter((each) => each !== parent);
   return (
     <>
@@ -99,8 +99,8 @@ interface ParamsProps {
 
 /** The parameters that the job or the child declares are offered, and their defaults shown. */
 export function StepParams({ value, onChange, job, child }: ParamsProps): ReactNode {
-  const ofJob = useGet<Job>(job && referencePath("jobs", job)).data?.definition?.params;
-  const ofChild = useGet<Declared>(child ? referencePath("pipelines", child) : undefined).data?.params ?? [];
+  const ofJob = useGet(API.getJob, requestFor(job)).data?.definition.params;
+  const ofChild = useGet(API.getParams, requestFor(child)).data?.params ?? [];
   const declared = new Map([
     ...Object.entries(isRecord(ofJob) ? ofJob : {}),
     ...ofChild.map((each) => [each.name, each.default ?? null] as const),

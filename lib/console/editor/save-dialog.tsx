@@ -1,10 +1,11 @@
 import { IANAZone } from "luxon";
 import { useState } from "react";
 import type { ReactNode } from "react";
-import type { Written } from "../../definition/edit-draft.ts";
-import { call, pathOf, statusOf } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
+import type { Written } from "../../core/definition/edit/draft.ts";
+import { client, statusOf } from "../api/client.ts";
 import { queries, savedFrom, useAction } from "../api/queries.ts";
-import type { SavedPipeline } from "../api/replies.ts";
+import type { SavedPipeline } from "../api/queries.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Notice } from "../ui/feedback.tsx";
 import { faultOf, ScheduleFields } from "./schedule-fields.tsx";
@@ -33,10 +34,10 @@ export function SaveDialog({ definition, base, onSaved, onClose }: SaveProps): R
         [["schedule"], timing.schedule],
         [["timezone"], timing.timezone ?? definition.timezone],
       ]);
-      if (!base) return savedFrom(await call("POST", pathOf(["pipelines"]), { body }));
-      const path = pathOf(["pipelines", base.name]);
-      const { revision } = overwrites ? await savedFrom(await call("GET", path)) : base;
-      return savedFrom(await call("PUT", path, { body, headers: { "if-match": revision } }));
+      if (!base) return savedFrom(await client.call(API.createPipeline, { body }));
+      const { name } = base;
+      const { revision } = overwrites ? savedFrom(await client.call(API.getPipeline, { name })) : base;
+      return savedFrom(await client.call(API.saveDraft, { name, body, headers: { "if-match": revision } }));
     },
     (saved) => {
       queries.setQueryData(["pipeline", saved.name], saved);

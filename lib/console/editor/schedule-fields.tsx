@@ -1,7 +1,7 @@
 import { useState } from "react";
 import type { ReactNode } from "react";
-import { nextTicks } from "../../definition/cron.ts";
-import { scheduleSchema } from "../../definition/trigger-schema.ts";
+import { nextTicks } from "../../core/definition/cron.ts";
+import { scheduleSchema } from "../../core/definition/trigger-schema.ts";
 import { Field } from "../ui/field.tsx";
 import { scheduleInWords, timeInWords } from "../ui/words.ts";
 

@@ -1,9 +1,9 @@
 import { Plus, Trash2, Workflow } from "lucide-react";
 import type { ReactNode } from "react";
-import { takesPlace } from "../../definition/pipeline.ts";
-import type { Step } from "../../definition/pipeline.ts";
-import { BLOCK } from "../../definition/schema.ts";
-import { isRecord } from "../../definition/shape.ts";
+import { takesSlot } from "../../core/definition/pipeline.ts";
+import type { Step } from "../../core/definition/pipeline.ts";
+import { BLOCK } from "../../core/definition/schema.ts";
+import { isRecord } from "../../core/definition/shape.ts";
 import { useTypes } from "../api/job-types.ts";
 import { titleOf, typeOf } from "../canvas/pipeline-picture.ts";
 import type { Sketch } from "../canvas/pipeline-picture.ts";
@@ -32,7 +32,7 @@ const PRIORITIES = {
   enum: [1, 2, 3, 4, 5],
   type: "integer",
   default: 3,
-  description: "When places run out, the higher starts first",
+  description: "When slots run out, the higher starts first",
 };
 
 const RETRY = [
@@ -64,7 +64,7 @@ export function StepPanel({
   const child = job?.runsChild ? String((settings.pipeline as string | undefined) ?? "") : undefined;
   const schema = reference === undefined ? types.schemas.get(String(written.type)) : undefined;
   const isBlock = written.type === BLOCK;
-  const isGraph = job?.type === "dataflow";
+  const isGraph = job?.editor === "graph";
   const needsJoin =
     step.when === "all_success" && step.needs.length > 1 && findings.some(({ code }) => code === "never-runs");
   const hasAny = (...keys: string[]): boolean => keys.some((key) => written[key] !== undefined);
@@ -169,7 +169,7 @@ export function StepPanel({
       {!isBlock && (
         <Section title="Items, pool and secrets" isOpen={hasAny("forEach", "pool", "secrets")}>
           {field("forEach", "For each")}
-          {takesPlace({ ...step, enabled: true }) && field("pool", "Pool")}
+          {takesSlot({ ...step, enabled: true }) && field("pool", "Pool")}
           {job?.takesSecrets && field("secrets", "Secrets")}
         </Section>
       )}

@@ -1,10 +1,10 @@
 import { Plus } from "lucide-react";
 import { useMemo, useState } from "react";
 import type { ReactNode } from "react";
-import type { Written } from "../../definition/edit-draft.ts";
-import type { Edit } from "../../definition/edit-schema.ts";
-import type { Step } from "../../definition/pipeline.ts";
-import { BLOCK } from "../../definition/schema.ts";
+import type { Written } from "../../core/definition/edit/draft.ts";
+import type { Edit } from "../../core/definition/edit/schema.ts";
+import type { Step } from "../../core/definition/pipeline.ts";
+import { BLOCK } from "../../core/definition/schema.ts";
 import { useTypes } from "../api/job-types.ts";
 import { Canvas } from "../canvas/canvas.tsx";
 import type { Editing } from "../canvas/canvas.tsx";
@@ -16,11 +16,10 @@ import { Empty } from "../ui/feedback.tsx";
 import { DeleteDialog } from "./delete-dialog.tsx";
 import { JobPicker } from "./job-picker.tsx";
 import { StepPanel } from "./step-panel.tsx";
-import { TYPE_HINTS } from "./type-hints.ts";
 import { withValues } from "./use-draft.ts";
 import type { Draft } from "./use-draft.ts";
 import type { Finding } from "./use-findings.ts";
-import { freeId, placed, redirected, rewired, wouldCycle } from "./wiring.ts";
+import { freeId, positioned, redirected, rewired, wouldCycle } from "./wiring.ts";
 
 export interface EditorProps {
   draft: Draft;
@@ -48,7 +47,7 @@ interface Adding {
 
 interface Dropped {
   at: Point;
-  places: ReadonlyMap<string, Point>;
+  positions: ReadonlyMap<string, Point>;
 }
 
 export function StepsEditor({
@@ -85,7 +84,7 @@ export function StepsEditor({
     );
     const id = steps[0]?.id as string;
     const changes = [
-      ...(dropped ? placed(sketch, dropped.places) : []),
+      ...(dropped ? positioned(sketch, dropped.positions) : []),
       ...(insert ? followers.map((link) => redirected(sketch, link, id)) : []),
     ];
     if (!draft.edit(edits, withValues(draft.definition, changes))) return;
@@ -114,11 +113,13 @@ export function StepsEditor({
       else draft.refuse(new Error(`An edge from ${link.from} to ${link.to} would make a cycle.`));
     },
     unlink: (link) => draft.set(rewired(sketch, link, false)),
-    move: (places) => draft.set(...placed(sketch, places)),
-    drop: (type, at, places) => addType(type, { at, places }),
+    move: (positions) => draft.set(...positioned(sketch, positions)),
+    drop: (type, at, positions) => addType(type, { at, positions }),
     remove: (id) => sketch.byId.has(id) && setDeleting(id),
   };
-  const types = [...specs.map(({ type }) => type), BLOCK].sort().map((type) => ({ type, hint: TYPE_HINTS[type] }));
+  const types = [...specs, { type: BLOCK, summary: "Runs jobs side by side" }]
+    .map(({ type, summary }) => ({ type, hint: summary }))
+    .sort((a, b) => (a.type < b.type ? -1 : 1));
 
   return (
     <>
@@ -128,7 +129,7 @@ export function StepsEditor({
         selected={selected}
         onSelect={onSelect}
         editing={draft.isReadOnly ? undefined : editing}
-        onOpen={(id) => sketch.byId.get(id)?.job?.type === "dataflow" && onOpenGraph(id)}
+        onOpen={(id) => sketch.byId.get(id)?.job?.editor === "graph" && onOpenGraph(id)}
       >
         {picture.cards.length === 0 && (
           <Empty title="This pipeline has no job yet">
@@ -138,8 +139,8 @@ export function StepsEditor({
             <p className="muted">Or drag one here from the left.</p>
           </Empty>
         )}
-        {!draft.isReadOnly && picture.cards.some(({ place }) => place) && (
-          <button className="corner" onClick={() => draft.set(...placed(sketch))}>
+        {!draft.isReadOnly && picture.cards.some(({ position }) => position) && (
+          <button className="corner" onClick={() => draft.set(...positioned(sketch))}>
             Tidy up
           </button>
         )}

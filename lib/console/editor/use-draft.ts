@@ -1,11 +1,11 @@
 import { useState } from "react";
-import { applyEdits } from "../../definition/edit.ts";
-import { copyOf, valueAt } from "../../definition/edit-draft.ts";
-import type { Written } from "../../definition/edit-draft.ts";
-import type { Edit } from "../../definition/edit-schema.ts";
-import { InvalidInput } from "../../definition/problems.ts";
-import type { Path } from "../../definition/problems.ts";
-import { isRecord } from "../../definition/shape.ts";
+import { InvalidInput } from "../../base/problems.ts";
+import type { Path } from "../../base/problems.ts";
+import { copyOf, valueAt } from "../../core/definition/edit/draft.ts";
+import type { Written } from "../../core/definition/edit/draft.ts";
+import { applyEdits } from "../../core/definition/edit/edit.ts";
+import type { Edit } from "../../core/definition/edit/schema.ts";
+import { isRecord } from "../../core/definition/shape.ts";
 import { useTypes } from "../api/job-types.ts";
 
 /** Text that was typed in the YAML view. With a `fault`, the definition is the last that could be read. */

@@ -1,12 +1,14 @@
 import { keepPreviousData, useQueries, useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
-import type { Written } from "../../definition/edit-draft.ts";
-import type { Kind } from "../../definition/outcomes.ts";
-import { formatPath } from "../../definition/problems.ts";
-import { isRecord } from "../../definition/shape.ts";
-import { ApiError, pathOf, send } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
+import { formatPath } from "../../base/problems.ts";
+import type { Written } from "../../core/definition/edit/draft.ts";
+import type { Kind } from "../../core/definition/outcomes.ts";
+import { isRecord } from "../../core/definition/shape.ts";
+import type { Plan } from "../../core/plan/schema.ts";
+import { ApiError, client } from "../api/client.ts";
 import { useTypes } from "../api/job-types.ts";
-import type { Job, Plan } from "../api/replies.ts";
+import { queryOf, requestFor } from "../api/queries.ts";
 import type { Mark } from "../canvas/picture.ts";
 import { sketchOf } from "../canvas/pipeline-picture.ts";
 import type { Sketch } from "../canvas/pipeline-picture.ts";
@@ -24,12 +26,6 @@ export interface Findings {
   plan?: Plan;
 }
 
-/** For `name` or `name@3`. */
-export function referencePath(kind: "jobs" | "pipelines", reference: string): string {
-  const [name = "", version] = reference.split("@");
-  return pathOf(kind === "jobs" ? [kind, name] : [kind, name, "params"], { version });
-}
-
 /** A catalog job's kind decides its branches, so the jobs that the steps name are read too. */
 export function useSketch(definition: Written): Sketch {
   const { specs } = useTypes();
@@ -43,9 +39,7 @@ export function useSketch(definition: Written): Sketch {
     ),
   ];
   const jobs = useQueries({
-    queries: named
-      .map((text) => referencePath("jobs", text))
-      .map((path) => ({ queryKey: [path], queryFn: () => send<Job>("GET", path), staleTime: 60_000 })),
+    queries: named.map((text) => ({ ...queryOf(API.getJob, requestFor(text)), staleTime: 60_000 })),
     combine: (results) =>
       JSON.stringify(
         results.flatMap(({ data }, i) => (data ? [[named[i], { type: data.type, kind: data.kind }]] : [])),
@@ -66,7 +60,7 @@ export function useFindings(sketch: Sketch): Findings {
     queryFn: async ({ signal }): Promise<Findings> => {
       if (checked.steps.length === 0) return { all: [] };
       try {
-        const plan = await send<Plan>("POST", pathOf(["plan"]), { body: text, signal });
+        const { value: plan } = await client.call(API.planDefinition, { json: text, signal });
         return {
           plan,
           all: plan.warnings.map(({ code, step, message, remedy = "" }) => ({
@@ -83,7 +77,7 @@ export function useFindings(sketch: Sketch): Findings {
           all: error.problems.map(({ path, message, remedy }) => ({
             tone: "error",
             text: `${message} ${remedy}`,
-            ...placed(checked, path),
+            ...locate(checked, path),
           })),
         };
       }
@@ -97,7 +91,7 @@ export function useFindings(sketch: Sketch): Findings {
 const NONE: Findings = { all: [] };
 
 /** A member comes after its block, so the last step that fits is the nearest. */
-function placed({ steps }: Sketch, path: string): Pick<Finding, "step" | "path"> {
+function locate({ steps }: Sketch, path: string): Pick<Finding, "step" | "path"> {
   const step = steps.findLast((each) => path.startsWith(formatPath(each.path)));
   return step ? { step: step.id, path: path.slice(formatPath(step.path).length + 1) } : { path };
 }

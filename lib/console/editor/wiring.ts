@@ -1,9 +1,9 @@
-import { sourceIn } from "../../definition/edit-draft.ts";
-import { OUTCOMES, VERDICTS_OF } from "../../definition/outcomes.ts";
-import type { Outcome } from "../../definition/outcomes.ts";
-import type { Step } from "../../definition/pipeline.ts";
-import type { Path } from "../../definition/problems.ts";
-import { includes } from "../../definition/step-set.ts";
+import type { Path } from "../../base/problems.ts";
+import { sourceIn } from "../../core/definition/edit/draft.ts";
+import { OUTCOMES, VERDICTS_OF } from "../../core/definition/outcomes.ts";
+import type { Outcome } from "../../core/definition/outcomes.ts";
+import type { Step } from "../../core/definition/pipeline.ts";
+import { includes } from "../../core/definition/step-set.ts";
 import type { Link, Point } from "../canvas/picture.ts";
 import { needOf, portsOf } from "../canvas/pipeline-picture.ts";
 import type { Sketch } from "../canvas/pipeline-picture.ts";
@@ -49,9 +49,9 @@ export function keepsEdges(source: Step, fork: readonly Outcome[]): boolean {
   });
 }
 
-/** With no places, the layout takes over again. */
-export function placed({ steps }: Sketch, places?: ReadonlyMap<string, Point>): Change[] {
-  return steps.filter(({ block }) => !block).map(({ id, path }) => [[...path, "ui"], places?.get(id)]);
+/** With no positions, the layout takes over again. */
+export function positioned({ steps }: Sketch, positions?: ReadonlyMap<string, Point>): Change[] {
+  return steps.filter(({ block }) => !block).map(({ id, path }) => [[...path, "ui"], positions?.get(id)]);
 }
 
 export function freeId(wanted: string, taken: Iterable<string>): string {

@@ -1,12 +1,12 @@
 import { useMemo } from "react";
 import type { ReactNode } from "react";
 import { stringify } from "yaml";
-import { copyOf } from "../../definition/edit-draft.ts";
-import type { Written } from "../../definition/edit-draft.ts";
-import { withTypedParams } from "../../definition/params.ts";
-import { InvalidInput } from "../../definition/problems.ts";
-import { isRecord } from "../../definition/shape.ts";
-import { readSource } from "../../definition/source.ts";
+import { InvalidInput } from "../../base/problems.ts";
+import { copyOf } from "../../core/definition/edit/draft.ts";
+import type { Written } from "../../core/definition/edit/draft.ts";
+import { withTypedParams } from "../../core/definition/params/params.ts";
+import { isRecord } from "../../core/definition/shape.ts";
+import { readSource } from "../../core/definition/source.ts";
 import { Panel } from "../ui/panel.tsx";
 import { PinnedFindings } from "./findings-list.tsx";
 import type { Draft } from "./use-draft.ts";

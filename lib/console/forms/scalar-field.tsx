@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import { stringify } from "yaml";
-import { readSource } from "../../definition/source.ts";
+import { readSource } from "../../core/definition/source.ts";
+import type { Schema } from "../api/json-schema.ts";
 import { Field } from "../ui/field.tsx";
-import type { Schema } from "./json-schema.ts";
 import type { FieldProps } from "./schema-field.tsx";
 import { TextBox } from "./text-box.tsx";
 import { useTyped } from "./use-typed.ts";

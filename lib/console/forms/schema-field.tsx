@@ -1,11 +1,11 @@
 import { Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import type { ReactNode } from "react";
-import { isRecord } from "../../definition/shape.ts";
+import { isRecord } from "../../core/definition/shape.ts";
+import { blankOf, isScalar, tagOf, variantFor, variantsOf } from "../api/json-schema.ts";
+import type { Schema } from "../api/json-schema.ts";
 import { Field } from "../ui/field.tsx";
 import { keyInWords } from "../ui/words.ts";
-import { blankOf, isScalar, tagOf, variantFor, variantsOf } from "./json-schema.ts";
-import type { Schema } from "./json-schema.ts";
 import { Pairs } from "./pairs.tsx";
 import { ScalarField, YamlField } from "./scalar-field.tsx";
 

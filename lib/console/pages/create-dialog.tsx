@@ -1,8 +1,8 @@
 import { useState } from "react";
 import type { ReactNode } from "react";
 import { createSearchParams, useNavigate } from "react-router";
-import { nameSchema } from "../../definition/name-schema.ts";
-import { pathOf } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
+import { nameSchema } from "../../core/definition/name-schema.ts";
 import { useCaller, useGet } from "../api/queries.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Field } from "../ui/field.tsx";
@@ -28,8 +28,9 @@ export function CreateDialog({
   const [island, setIsland] = useState(own.find((each) => each === here) ?? own[0] ?? "");
   const [description, setDescription] = useState("");
   const settled = useSettled(name, 150);
-  const { data, error } = useGet<{ isTaken: boolean }>(
-    settled && !faultOf(settled) ? pathOf(["names"], { name: settled }) : undefined,
+  const { data, error } = useGet(
+    API.checkName,
+    settled && !faultOf(settled) ? { query: { name: settled } } : undefined,
   );
   const isTaken = settled === name ? data?.isTaken : undefined;
   const run = (): void =>

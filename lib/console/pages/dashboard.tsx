@@ -2,16 +2,16 @@ import { Plus } from "lucide-react";
 import { useState } from "react";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import { pathOf } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
+import type { PipelineSummary } from "../../api/contract/pipelines.ts";
 import { useGet, useList, useMay } from "../api/queries.ts";
-import type { Page, PipelineSummary, RunSummary, Schedule } from "../api/replies.ts";
 import { Empty, Failure, More } from "../ui/feedback.tsx";
 import { useSettled, useTitle } from "../ui/hooks.ts";
 import { StatusIcon } from "../ui/status.tsx";
 import { scheduleInWords, timeInWords } from "../ui/words.ts";
 import { CreateDialog } from "./create-dialog.tsx";
 import { FolderTree } from "./folder-tree.tsx";
-import type { Place } from "./folder-tree.tsx";
+import type { FolderFilter } from "./folder-tree.tsx";
 
 /** Each row takes up to two more calls, and the gateway allows a burst of 100. */
 const PAGE = 20;
@@ -19,19 +19,19 @@ const RECENT = 7;
 const EVERY_MS = 20_000;
 
 export function Dashboard(): ReactNode {
-  const [place, setPlace] = useState<Place>({});
+  const [shown, setShown] = useState<FolderFilter>({});
   const [search, setSearch] = useState("");
   const [isCreating, setCreating] = useState(false);
   const q = useSettled(search.trim());
-  const { items, error, more } = useList<PipelineSummary>(["pipelines"], { ...place, q, limit: PAGE });
+  const { items, error, more } = useList(API.listPipelines, { query: { ...shown, q, limit: PAGE } });
   const mayCreate = useMay("editor");
   useTitle("Pipelines");
   return (
     <div className="dashboard">
-      <FolderTree place={place} onGo={setPlace} />
+      <FolderTree shown={shown} onGo={setShown} />
       <div className="content stack">
         <div className="row">
-          <h1 className="grow">{[place.island, place.folder].filter(Boolean).join(" / ") || "Pipelines"}</h1>
+          <h1 className="grow">{[shown.island, shown.folder].filter(Boolean).join(" / ") || "Pipelines"}</h1>
           <input
             type="search"
             className="search"
@@ -70,15 +70,14 @@ export function Dashboard(): ReactNode {
         )}
         <More more={more} />
       </div>
-      {isCreating && <CreateDialog {...place} onClose={() => setCreating(false)} />}
+      {isCreating && <CreateDialog {...shown} onClose={() => setCreating(false)} />}
     </div>
   );
 }
 
 function Row({ name, island, description, folder, schedule }: PipelineSummary): ReactNode {
-  const live = useGet<Schedule>(schedule && pathOf(["pipelines", name, "schedule"]), { every: EVERY_MS }).data;
-  const runs = useGet<Page<RunSummary>>(pathOf(["pipelines", name, "runs"], { limit: RECENT }), { every: EVERY_MS })
-    .data?.items;
+  const live = useGet(API.getSchedule, schedule ? { name } : undefined, { every: EVERY_MS }).data;
+  const runs = useGet(API.listRuns, { name, query: { limit: RECENT } }, { every: EVERY_MS }).data?.items;
   return (
     <tr>
       <th scope="row">

@@ -1,35 +1,36 @@
 import { Folder, LayoutList, MapPin } from "lucide-react";
 import type { ReactNode } from "react";
+import { API } from "../../api/contract/api.ts";
 import { useCaller, useList } from "../api/queries.ts";
 import { More } from "../ui/feedback.tsx";
 
-export interface Place {
+export interface FolderFilter {
   island?: string;
   folder?: string;
 }
 
 interface TreeProps {
-  place: Place;
-  onGo: (place: Place) => void;
+  shown: FolderFilter;
+  onGo: (shown: FolderFilter) => void;
 }
 
-export function FolderTree({ place, onGo }: TreeProps): ReactNode {
+export function FolderTree({ shown, onGo }: TreeProps): ReactNode {
   const { islands = [] } = useCaller().data ?? {};
   return (
     <nav className="tree" aria-label="Islands and folders">
-      <button aria-current={!place.island} onClick={() => onGo({})}>
+      <button aria-current={!shown.island} onClick={() => onGo({})}>
         <LayoutList size={15} aria-hidden /> All pipelines
       </button>
       {islands.map(({ name }) => (
-        <Island key={name} island={name} place={place} onGo={onGo} />
+        <Island key={name} island={name} shown={shown} onGo={onGo} />
       ))}
     </nav>
   );
 }
 
-function Island({ island, place, onGo }: TreeProps & { island: string }): ReactNode {
-  const { items = [], more } = useList<{ path: string }>(["folders"], { island, limit: 100 });
-  const isAt = (folder?: string): boolean => place.island === island && place.folder === folder;
+function Island({ island, shown, onGo }: TreeProps & { island: string }): ReactNode {
+  const { items = [], more } = useList(API.listFolders, { query: { island, limit: 100 } });
+  const isAt = (folder?: string): boolean => shown.island === island && shown.folder === folder;
   return (
     <>
       <button className="island" aria-current={isAt()} onClick={() => onGo({ island })}>

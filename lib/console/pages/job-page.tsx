@@ -1,9 +1,8 @@
 import type { ReactNode } from "react";
 import { useParams, useSearchParams } from "react-router";
 import { stringify } from "yaml";
-import { pathOf } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
 import { useGet } from "../api/queries.ts";
-import type { Job } from "../api/replies.ts";
 import { Loaded } from "../ui/feedback.tsx";
 import { useTitle } from "../ui/hooks.ts";
 import { timeInWords } from "../ui/words.ts";
@@ -13,7 +12,7 @@ export function JobPage(): ReactNode {
   const version = useSearchParams()[0].get("version") ?? undefined;
   useTitle(name);
   return (
-    <Loaded query={useGet<Job>(pathOf(["jobs", name], { version }))}>
+    <Loaded query={useGet(API.getJob, { name, query: { version } })}>
       {(job) => (
         <div className="page">
           <header className="page-head">

@@ -2,9 +2,9 @@ import { Play } from "lucide-react";
 import { useState } from "react";
 import type { ReactNode } from "react";
 import { NavLink } from "react-router";
-import { pathOf } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
 import { useGet, useMay } from "../api/queries.ts";
-import type { SavedPipeline } from "../api/replies.ts";
+import type { SavedPipeline } from "../api/queries.ts";
 import { useTitle } from "../ui/hooks.ts";
 import { scheduleInWords } from "../ui/words.ts";
 import { PublishDialog } from "./publish-dialog.tsx";
@@ -23,9 +23,9 @@ export function PipelineHeader({ name, island, saved, hasEdits = false, children
   const [dialog, setDialog] = useState<"publish" | "start">();
   const [mayEdit, mayRun] = [useMay("editor", island), useMay("operator", island)];
   const version = saved?.latestVersion;
-  const { data } = useGet<{ diff: string }>(
-    version ? `${pathOf(["pipelines", name, "diff"], { from: version })}#${saved.revision}` : undefined,
-  );
+  const { data } = useGet(API.getDiff, version ? { name, query: { from: version } } : undefined, {
+    version: saved?.revision,
+  });
   const isAhead = saved !== undefined && (version === undefined || Boolean(data?.diff));
   const close = (): void => setDialog(undefined);
   useTitle(name);

@@ -1,8 +1,9 @@
 import { useState } from "react";
 import type { ReactNode } from "react";
-import { pathOf, send } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
+import { client } from "../api/client.ts";
 import { useAction, useGet } from "../api/queries.ts";
-import type { Plan, SavedPipeline } from "../api/replies.ts";
+import type { SavedPipeline } from "../api/queries.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Notice } from "../ui/feedback.tsx";
 import { rangeInWords, scheduleInWords } from "../ui/words.ts";
@@ -19,11 +20,8 @@ export function PublishDialog({
 }): ReactNode {
   // Only the draft that this was opened on may be published.
   const [{ name, revision, latestVersion = 0, definition }] = useState(saved);
-  const { data: plan } = useGet<Plan>(pathOf(["pipelines", name, "plan"]));
-  const publish = useAction(
-    () => send("POST", pathOf(["pipelines", name, "versions"]), { headers: { "if-match": revision } }),
-    onClose,
-  );
+  const { data: plan } = useGet(API.getPlan, { name });
+  const publish = useAction(() => client.call(API.publish, { name, headers: { "if-match": revision } }), onClose);
   const dollars = (amount: number): string => `$${Number(amount.toPrecision(2))}`;
   const cost = plan?.cost.month
     ? `${rangeInWords(plan.cost.month, dollars)} a month`

@@ -1,8 +1,9 @@
 import { useState } from "react";
 import type { ReactNode } from "react";
 import { Link, useParams } from "react-router";
+import { API } from "../../api/contract/api.ts";
+import type { RunSummary } from "../../core/messages/report.ts";
 import { useList, usePipeline } from "../api/queries.ts";
-import type { RunSummary } from "../api/replies.ts";
 import { Empty, Failure, Loaded, More } from "../ui/feedback.tsx";
 import { Choices } from "../ui/field.tsx";
 import { StatusTag } from "../ui/status.tsx";
@@ -22,9 +23,9 @@ function causeOf({ trigger, parent, rerunOf, trial }: RunSummary): string {
 export function RunsPage(): ReactNode {
   const { name = "" } = useParams();
   const [filter, setFilter] = useState<(typeof FILTERS)[number]>("All");
-  const { items, error, more } = useList<RunSummary>(
-    ["pipelines", name, "runs"],
-    { status: filter === "All" ? undefined : filter.toUpperCase() },
+  const { items, error, more } = useList(
+    API.listRuns,
+    { name, query: { status: filter === "All" ? undefined : filter.toUpperCase() } },
     5000,
   );
   return (

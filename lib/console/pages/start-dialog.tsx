@@ -1,9 +1,9 @@
 import { useState } from "react";
 import type { ReactNode } from "react";
 import { useNavigate } from "react-router";
-import { pathOf, send } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
+import { client } from "../api/client.ts";
 import { useAction, useGet } from "../api/queries.ts";
-import type { Declared, Report } from "../api/replies.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Field } from "../ui/field.tsx";
 
@@ -26,7 +26,7 @@ export function StartDialog({
   onClose: () => void;
 }): ReactNode {
   const navigate = useNavigate();
-  const { params: declared = [] } = useGet<Declared>(pathOf(["pipelines", name, "params"], { version })).data ?? {};
+  const { params: declared = [] } = useGet(API.getParams, { name, query: { version } }).data ?? {};
   const [values, setValues] = useState(new Map<string, string>());
   const [input, setInput] = useState("");
   const [key] = useState(() => crypto.randomUUID());
@@ -35,8 +35,8 @@ export function StartDialog({
   // The input goes as it was typed, which keeps the digits of long numbers.
   const body = `{"version":${version},"params":${JSON.stringify(params)},"input":${json}}`;
   const start = useAction(
-    () => send<Report>("POST", pathOf(["pipelines", name, "runs"]), { body, headers: { "idempotency-key": key } }),
-    ({ id }) => navigate(`/runs/${id}`),
+    () => client.call(API.startRun, { name, json: body, headers: { "idempotency-key": key } }),
+    ({ value }) => navigate(`/runs/${value.id}`),
   );
   const fault = faultOf(json);
   return (

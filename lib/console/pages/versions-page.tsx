@@ -1,9 +1,10 @@
 import { useState } from "react";
 import type { ReactNode } from "react";
 import { useParams } from "react-router";
-import { pathOf, send } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
+import { client } from "../api/client.ts";
 import { useAction, useGet, useList, useMay, usePipeline } from "../api/queries.ts";
-import type { SavedPipeline, Version } from "../api/replies.ts";
+import type { SavedPipeline } from "../api/queries.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Empty, Failure, Loaded, More } from "../ui/feedback.tsx";
 import { timeInWords } from "../ui/words.ts";
@@ -28,14 +29,14 @@ export function VersionsPage(): ReactNode {
 }
 
 function Versions({ saved: { name, island }, latest }: { saved: SavedPipeline; latest: number }): ReactNode {
-  const { items = [], error, more } = useList<Version>(["pipelines", name, "versions"]);
+  const { items = [], error, more } = useList(API.listVersions, { name });
   const [sides, setSides] = useState(
     latest > 1 ? { from: String(latest - 1), to: String(latest) } : { from: "1", to: "draft" },
   );
   const [restoring, setRestoring] = useState<number>();
-  const diff = useGet<{ diff: string }>(pathOf(["pipelines", name, "diff"], sides));
+  const diff = useGet(API.getDiff, { name, query: sides });
   const rollBack = useAction(
-    (version: number) => send("POST", pathOf(["pipelines", name, "versions", version, "rollback"])),
+    (version: number) => client.call(API.rollBack, { name, version }),
     () => setRestoring(undefined),
   );
   const mayEdit = useMay("editor", island);

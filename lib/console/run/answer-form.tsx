@@ -1,6 +1,7 @@
 import { useState } from "react";
 import type { ReactNode } from "react";
-import { pathOf, send } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
+import { client } from "../api/client.ts";
 import { useAction } from "../api/queries.ts";
 import { Failure } from "../ui/feedback.tsx";
 import { Field } from "../ui/field.tsx";
@@ -8,9 +9,7 @@ import { Field } from "../ui/field.tsx";
 export function AnswerForm({ run, step, item }: { run: string; step: string; item?: number }): ReactNode {
   const [comment, setComment] = useState("");
   const answer = useAction((outcome: "OK" | "KO") =>
-    send("POST", pathOf(["runs", run, "steps", step, "answer"]), {
-      body: { outcome, item, comment: comment || undefined },
-    }),
+    client.call(API.answerStep, { id: run, step, body: { outcome, item, comment: comment || undefined } }),
   );
   return (
     <>

@@ -1,7 +1,10 @@
 import { useState } from "react";
 import type { ReactNode } from "react";
+import type { API } from "../../api/contract/api.ts";
+import type { RequestOf } from "../../api/contract/client.ts";
 import { statusOf } from "../api/client.ts";
-import { useText } from "../api/queries.ts";
+import { useGet } from "../api/queries.ts";
+import type { Polling } from "../api/queries.ts";
 import { Failure } from "../ui/feedback.tsx";
 
 const MOST_SHOWN = 50_000;
@@ -17,28 +20,24 @@ function indented(json: string): string {
   });
 }
 
+interface TextProps extends Polling<string> {
+  route: typeof API.getStepInput | typeof API.getStepOutput | typeof API.getStepLog;
+  request: RequestOf<typeof API.getStepLog>;
+}
+
 /** A document or a log, always as plain text. It is read again when `version` changes, and `every` so many milliseconds. */
-export function TextAt({
-  path,
-  version,
-  every,
-  kind,
-}: {
-  path: string;
-  version?: string;
-  every?: number;
-  kind: "document" | "log";
-}): ReactNode {
-  const { data, error } = useText(path, version, every);
+export function TextAt({ route, request, version, every }: TextProps): ReactNode {
+  const { data, error } = useGet(route, request, { version, every });
+  const isLog = route.response === "text";
   const [showsAll, setShowsAll] = useState(false);
   if (statusOf(error) === 404 || data === "") return <p className="muted">There is none.</p>;
   if (data === undefined) return error ? <Failure error={error} /> : <p className="muted">Loading…</p>;
   const isCut = !showsAll && data.length > MOST_SHOWN;
   // A log's errors are at its end.
-  const part = !isCut ? data : kind === "log" ? data.slice(-MOST_SHOWN) : data.slice(0, MOST_SHOWN);
+  const part = !isCut ? data : isLog ? data.slice(-MOST_SHOWN) : data.slice(0, MOST_SHOWN);
   return (
     <>
-      <pre tabIndex={0}>{kind === "log" ? part : indented(part)}</pre>
+      <pre tabIndex={0}>{isLog ? part : indented(part)}</pre>
       {isCut && (
         <button className="quiet" onClick={() => setShowsAll(true)}>
           This is a part. Show all

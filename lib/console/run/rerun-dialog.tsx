@@ -1,9 +1,10 @@
 import { useState } from "react";
 import type { ReactNode } from "react";
 import { useNavigate } from "react-router";
-import { pathOf, send } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
+import type { Report } from "../../core/messages/report.ts";
+import { client } from "../api/client.ts";
 import { useAction, usePipeline } from "../api/queries.ts";
-import type { Report } from "../api/replies.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Switch } from "../ui/field.tsx";
 
@@ -23,12 +24,8 @@ export function RerunDialog({
   const [key] = useState(() => crypto.randomUUID());
   const body = { from, version: takesLatest ? latestVersion : undefined };
   const rerun = useAction(
-    () =>
-      send<Report>("POST", pathOf(["runs", report.id, "rerun"]), {
-        body,
-        headers: { "idempotency-key": `${key} ${takesLatest}` },
-      }),
-    ({ id }) => navigate(`/runs/${id}`),
+    () => client.call(API.rerun, { id: report.id, body, headers: { "idempotency-key": `${key} ${takesLatest}` } }),
+    ({ value }) => "id" in value && navigate(`/runs/${value.id}`),
   );
   return (
     <Dialog

@@ -2,9 +2,10 @@ import { CircleStop, ExternalLink, RotateCcw } from "lucide-react";
 import { useState } from "react";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import { pathOf, send } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
+import type { Report } from "../../core/messages/report.ts";
+import { client } from "../api/client.ts";
 import { useAction } from "../api/queries.ts";
-import type { Report } from "../api/replies.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { StatusTag } from "../ui/status.tsx";
 import { timeInWords, timeTaken } from "../ui/words.ts";
@@ -21,7 +22,7 @@ export function RunHeader({
   const { id, pipeline, status, verdict, version, parent, rerunOf, consoleUrl, endedAt, label } = report;
   const [isCancelling, setCancelling] = useState(false);
   const cancel = useAction(
-    () => send("POST", pathOf(["runs", id, "cancel"])),
+    () => client.call(API.cancelRun, { id }),
     () => setCancelling(false),
   );
   return (

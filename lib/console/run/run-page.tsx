@@ -1,16 +1,17 @@
 import { useMemo, useState } from "react";
 import type { ReactNode } from "react";
 import { useParams, useSearchParams } from "react-router";
-import { CHILD_SPECS } from "../../definition/children.ts";
-import type { Written } from "../../definition/edit-draft.ts";
-import { isVerdict, STEP_STATUSES } from "../../definition/outcomes.ts";
-import { pathOf } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
+import type { RunDefinition } from "../../api/contract/editor.ts";
+import { CHILD_SPECS } from "../../core/definition/children.ts";
+import type { Written } from "../../core/definition/edit/draft.ts";
+import { isVerdict, STEP_STATUSES } from "../../core/definition/outcomes.ts";
+import type { Report } from "../../core/messages/report.ts";
 import { useTypes } from "../api/job-types.ts";
 import { useGet, useMay } from "../api/queries.ts";
-import type { Report, RunDefinition } from "../api/replies.ts";
 import { Canvas } from "../canvas/canvas.tsx";
 import { sketchOf } from "../canvas/pipeline-picture.ts";
-import { FixedGraph } from "../records/fixed-graph.tsx";
+import { FixedGraph } from "../editor/graph/fixed-graph.tsx";
 import { Failure, Loaded, Notice } from "../ui/feedback.tsx";
 import { Choices } from "../ui/field.tsx";
 import { useTitle } from "../ui/hooks.ts";
@@ -33,10 +34,14 @@ const NOT_STARTED: Partial<Record<Report["status"], string>> = {
 
 export function RunPage(): ReactNode {
   const { id = "" } = useParams();
-  const report = useGet<Report>(pathOf(["runs", id]), {
-    every: (latest) => !latest?.endedAt && latest !== undefined && 1000,
-  });
-  const source = useGet<RunDefinition>(pathOf(["runs", id, "definition"]));
+  const report = useGet(
+    API.getRun,
+    { id },
+    {
+      every: (latest) => !latest?.endedAt && latest !== undefined && 1000,
+    },
+  );
+  const source = useGet(API.getRunDefinition, { id });
   return (
     <Loaded query={report}>
       {(data) => (
@@ -139,11 +144,7 @@ function Run({
           <FixedGraph
             settings={graphStep.with}
             job={report.steps[graphStep.id]?.job}
-            output={
-              isVerdict(report.steps[graphStep.id]?.status)
-                ? pathOf(["runs", report.id, "steps", graphStep.id, "output"])
-                : undefined
-            }
+            output={isVerdict(report.steps[graphStep.id]?.status) ? { id: report.id, step: graphStep.id } : undefined}
           />
         ) : view === "Graph" ? (
           <Canvas picture={picture} selected={selected} onSelect={select} />
@@ -159,7 +160,7 @@ function Run({
             mayAnswer={mayOperate}
             onClose={() => select()}
             onRerun={mayRerun && isVerdict(stepReport.status) ? () => setRerunning({ from: step.id }) : undefined}
-            onOpenGraph={step.job?.type === "dataflow" ? () => setGraphId(step.id) : undefined}
+            onOpenGraph={step.job?.editor === "graph" ? () => setGraphId(step.id) : undefined}
           />
         )}
       </div>

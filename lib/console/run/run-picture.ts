@@ -1,8 +1,8 @@
-import { loopOf } from "../../definition/children.ts";
-import { isOutcome } from "../../definition/outcomes.ts";
-import type { Step } from "../../definition/pipeline.ts";
-import { hasEnded } from "../../flow/flow.ts";
-import type { Report, StepReport } from "../api/replies.ts";
+import { loopOf } from "../../core/definition/children.ts";
+import { isOutcome } from "../../core/definition/outcomes.ts";
+import type { Step } from "../../core/definition/pipeline.ts";
+import { hasEnded } from "../../core/flow/flow.ts";
+import type { Report, StepReport } from "../../core/messages/report.ts";
 import type { Card, Picture } from "../canvas/picture.ts";
 import { pictureOf, typeOf } from "../canvas/pipeline-picture.ts";
 import type { Sketch } from "../canvas/pipeline-picture.ts";

@@ -1,10 +1,10 @@
 import { RotateCcw, Workflow } from "lucide-react";
 import { useState } from "react";
 import type { ReactNode } from "react";
-import type { Step } from "../../definition/pipeline.ts";
-import { pathOf } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
+import type { Step } from "../../core/definition/pipeline.ts";
+import type { StepReport } from "../../core/messages/report.ts";
 import { useList } from "../api/queries.ts";
-import type { ItemReport, StepReport } from "../api/replies.ts";
 import { Notice } from "../ui/feedback.tsx";
 import { Choices } from "../ui/field.tsx";
 import { Panel, Section } from "../ui/panel.tsx";
@@ -26,6 +26,7 @@ interface DetailsProps {
 }
 
 const TABS = ["Output", "Input", "Logs"] as const;
+const ROUTE_OF_TAB = { Output: API.getStepOutput, Input: API.getStepInput, Logs: API.getStepLog };
 
 export function StepDetails({ run, step, report, mayAnswer, onRerun, onOpenGraph, onClose }: DetailsProps): ReactNode {
   const { status, reason, startedAt, params = {} } = report;
@@ -35,7 +36,7 @@ export function StepDetails({ run, step, report, mayAnswer, onRerun, onOpenGraph
   );
   const [index, setIndex] = useState<number>();
   const list = { run, step: step.id, every: status === "RUNNING" ? 2000 : undefined };
-  const items = useList<ItemReport>(["runs", run, "steps", step.id, "items"], {}, list.every, {
+  const items = useList(API.listItems, { id: run, step: step.id }, list.every, {
     enabled: Boolean(startedAt && step.forEach),
     version: status,
   });
@@ -131,10 +132,10 @@ export function StepDetails({ run, step, report, mayAnswer, onRerun, onOpenGraph
           ) : (
             <TextAt
               key={tab}
-              path={pathOf(["runs", run, "steps", step.id, tab.toLowerCase()], query)}
+              route={ROUTE_OF_TAB[tab]}
+              request={{ id: run, step: step.id, query }}
               version={`${item?.status ?? status} ${attempts}`}
               every={tab === "Logs" ? list.every : undefined}
-              kind={tab === "Logs" ? "log" : "document"}
             />
           )}
         </Section>

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import { pathOf } from "../api/client.ts";
+import { API } from "../../api/contract/api.ts";
+import type { ItemReport } from "../../core/messages/report.ts";
 import { useGet, useList } from "../api/queries.ts";
 import type { List } from "../api/queries.ts";
-import type { ChildReport, Explanation, ItemReport } from "../api/replies.ts";
 import { Failure, More } from "../ui/feedback.tsx";
 import { Section } from "../ui/panel.tsx";
 import { StatusIcon, StatusTag } from "../ui/status.tsx";
@@ -17,7 +17,7 @@ interface ListProps {
 
 /** The reasons behind the step's own, back to the first cause. */
 export function Causes({ run, step }: ListProps): ReactNode {
-  const [, ...causes] = useGet<Explanation>(pathOf(["runs", run, "steps", step, "explanation"])).data?.chain ?? [];
+  const [, ...causes] = useGet(API.explainStep, { id: run, step }).data?.chain ?? [];
   return (
     causes.length > 0 && (
       <Section title="What led to this">
@@ -72,7 +72,7 @@ export function Items({
 }
 
 export function Children({ run, step, every }: ListProps): ReactNode {
-  const { items = [], error, more } = useList<ChildReport>(["runs", run, "steps", step, "runs"], {}, every);
+  const { items = [], error, more } = useList(API.listChildRuns, { id: run, step }, every);
   return (
     <Section title="Child runs">
       <Failure error={error} />

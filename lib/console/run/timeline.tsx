@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Report } from "../api/replies.ts";
+import type { Report } from "../../core/messages/report.ts";
 import { StatusTag } from "../ui/status.tsx";
 import { lengthInWords } from "../ui/words.ts";
 

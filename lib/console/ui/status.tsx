@@ -12,7 +12,7 @@ import {
 } from "lucide-react";
 import type { LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
-import type { StepStatus } from "../../definition/outcomes.ts";
+import type { StepStatus } from "../../core/definition/outcomes.ts";
 
 export type Status = StepStatus | "QUEUED";
 

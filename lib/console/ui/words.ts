@@ -1,6 +1,6 @@
 import cronstrue from "cronstrue";
 import { DateTime } from "luxon";
-import { formatDuration } from "../../definition/duration.ts";
+import { formatDuration } from "../../base/duration.ts";
 
 export function plural(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,4 +1,4 @@
-import { isRecord } from "../../definition/shape.ts";
+import { isRecord } from "../../core/definition/shape.ts";
 import { compileExpression, isExpression, textOf } from "./expressions.ts";
 import { FUNCTION_ARN, INVOKE, INVOKE_AND_WAIT, QUOTAS, SYNC } from "./language.ts";
 import type { Definition, Graph, Outputs, Retrier, State } from "./language.ts";

@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
 import jsonata from "jsonata";
-import { isRecord } from "../../definition/shape.ts";
+import { isRecord } from "../../core/definition/shape.ts";
 import { QUOTAS } from "./language.ts";
 
 /** Says what went wrong, in the words that follow "An error occurred while executing the state". */

@@ -1,4 +1,4 @@
-import type { Clock } from "../../time/clock.ts";
+import type { Clock } from "../../base/clock.ts";
 import { QUOTAS, StatesError } from "./language.ts";
 
 export interface HistoryEvent {
@@ -15,7 +15,7 @@ export class History {
 
   constructor(private readonly clock: Clock) {}
 
-  /** Gives the event's id. The last place is kept for the event that ends the execution. */
+  /** Gives the event's id. The last id is kept for the event that ends the execution. */
   add(type: string, state?: string): number {
     if (this.events.length >= QUOTAS.events - 1 && !type.startsWith("Execution")) {
       throw new StatesError(

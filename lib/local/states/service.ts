@@ -1,8 +1,8 @@
-import type { Clock } from "../../time/clock.ts";
-import type { BusEvent } from "../bus.ts";
-import type { Invoke } from "../lambda.ts";
-import { jsonService, ServiceError } from "../transport.ts";
-import type { Responder } from "../transport.ts";
+import type { Clock } from "../../base/clock.ts";
+import type { BusEvent } from "../aws/bus.ts";
+import type { Invoke } from "../aws/lambda.ts";
+import { jsonService, ServiceError } from "../aws/transport.ts";
+import type { Responder } from "../aws/transport.ts";
 import { checkDefinition } from "./check.ts";
 import { Execution } from "./execution.ts";
 import type { Machine } from "./execution.ts";

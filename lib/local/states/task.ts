@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Invocation } from "../../aws/functions.ts";
-import { isRecord } from "../../definition/shape.ts";
+import { isRecord } from "../../core/definition/shape.ts";
 import { checkPayload, INVOKE, INVOKE_AND_WAIT, StatesError } from "./language.ts";
 import type { Visit } from "./visit.ts";
 

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
-import type { Clock } from "../../time/clock.ts";
-import type { Invoke } from "../lambda.ts";
+import type { Clock } from "../../base/clock.ts";
+import type { Invoke } from "../aws/lambda.ts";
 import { evaluate, EvaluationError } from "./expressions.ts";
 import type { Bindings } from "./expressions.ts";
 import type { History } from "./history.ts";

@@ -1,19 +1,19 @@
-import { innermost, checkAllowed, wordsOf } from "../../databases/statements.ts";
-import { quote } from "../../definition/problems.ts";
-import { JobFailure } from "../../jobs/job.ts";
+import { quote } from "../../base/problems.ts";
+import { JobFailure } from "../../job-kit/failure.ts";
+import { checkAllowed, innermost, wordsOf } from "../databases/statements.ts";
 import type { Engine } from "../engine.ts";
-import { isFloat } from "../interpret.ts";
-import { checkKey } from "../key-spellings.ts";
-import type { CopiedColumn, Key } from "../key-spellings.ts";
-import type { MixedColumn } from "../number-texts.ts";
 import { EMPTY_TYPE, ident, isNumeric, MARK, valueOf, visible } from "../records.ts";
 import type { Column, Records } from "../records.ts";
-import { mayMisorder, misorderOf } from "../text-order.ts";
+import { isFloat } from "../values/interpret.ts";
+import { checkKey } from "../values/key-spellings.ts";
+import type { CopiedColumn, Key } from "../values/key-spellings.ts";
+import type { MixedColumn } from "../values/number-texts.ts";
+import { mayMisorder, misorderOf } from "../values/text-order.ts";
+import { boundQueryOf, withMarkedCasts } from "./bound-query.ts";
+import type { Operator } from "./bound-query.ts";
 import { withFloatMedians } from "./medians.ts";
-import { PlanTracer } from "./operators.ts";
+import { QueryTracer } from "./operators.ts";
 import type { Tables } from "./operators.ts";
-import { planOf, withMarkedCasts } from "./plan.ts";
-import type { Operator } from "./plan.ts";
 import { UNKNOWN } from "./traces.ts";
 import type { Copy, Origin, Trace, Uses } from "./traces.ts";
 
@@ -62,7 +62,7 @@ export class Lineage {
       const [origin, alias] = [{ input, column }, `${MARK}${this.marked.size}`];
       this.marked.set(alias, {
         from: [origin],
-        doubts: mayMisorder(column) ? [origin] : [],
+        uncertainColumns: mayMisorder(column) ? [origin] : [],
         copies: [{ origin, scan: "" }],
         isScaleOpen: column.isScaleOpen === true || column.type === EMPTY_TYPE,
       });
@@ -89,8 +89,8 @@ export class Lineage {
   /** To be called for each statement of a script, just before it runs. */
   async check(statement: string, mend = asItIs): Promise<Checked> {
     checkAllowed(statement);
-    const isOfNote = ({ doubts, isScaleOpen, from }: Trace): boolean =>
-      doubts.length > 0 ||
+    const isOfNote = ({ uncertainColumns, isScaleOpen, from }: Trace): boolean =>
+      uncertainColumns.length > 0 ||
       isScaleOpen ||
       from.some(({ column }) => column.isInferred ?? column.steadyType ?? column.type === "JSON");
     const sql = innermost(mend(statement));
@@ -99,16 +99,16 @@ export class Lineage {
     if (words[0] === "summarize" || ![...this.marked.values()].some(isOfNote))
       return { mend, annotate: (columns) => [...columns] };
 
-    const plan = await this.withStandIns(() => this.planOf(sql, words));
-    if (!plan) {
+    const bound = await this.withStandIns(() => this.boundQueryOf(sql, words));
+    if (!bound) {
       const isScaleOpen = [...this.marked.values()].some((trace) => trace.isScaleOpen);
       return {
         mend,
         annotate: (columns) => columns.map((column) => this.annotated(column, { ...UNKNOWN, isScaleOpen })),
       };
     }
-    const tracer = new PlanTracer(this.marked, this.tables);
-    const row = tracer.rowOf(plan);
+    const tracer = new QueryTracer(this.marked, this.tables);
+    const row = tracer.rowOf(bound);
     const { medians } = tracer.uses;
     if (medians.has("open")) {
       if (mend === asItIs && !medians.has("other")) return this.check(statement, withFloatMedians);
@@ -137,21 +137,21 @@ export class Lineage {
     return result;
   }
 
-  private async planOf(sql: string, words: readonly string[]): Promise<Operator | undefined> {
+  private async boundQueryOf(sql: string, words: readonly string[]): Promise<Operator | undefined> {
     const { engine, definitions } = this;
     if (/^create (or replace )?(temp(orary)? )?(view|macro|function) /.test(words.slice(0, 6).join(" "))) {
       const marked = withMarkedCasts(sql);
       if (marked !== sql) definitions.push(marked.replace(/\bcreate\s+(or\s+replace\s+)?/i, "CREATE OR REPLACE "));
     }
     if (definitions.length === 0 || this.mayBeInTransaction || (words[0] === "create" && words.includes("view")))
-      return planOf(engine, sql);
+      return boundQueryOf(engine, sql);
     await engine.run("BEGIN");
-    const plan = await engine
+    const bound = await engine
       .run(definitions.join("\n;"))
-      .then(() => planOf(engine, sql))
+      .then(() => boundQueryOf(engine, sql))
       .catch(() => undefined);
     await engine.run("ROLLBACK");
-    return plan ?? planOf(engine, sql);
+    return bound ?? boundQueryOf(engine, sql);
   }
 
   /** The inputs are read again, and they need the job's own database to be the current one. */
@@ -181,11 +181,11 @@ export class Lineage {
     const { column, input, part } = origin;
     if (this.checked.has(`${input} ${column.name} ${part}`)) return;
     this.checked.add(`${input} ${column.name} ${part}`);
-    const { doubt, disorder } = await misorderOf(this.engine, this.inputOf(origin).records, column, part);
-    if (!doubt && !disorder) return;
+    const { typeWarning, disorder } = await misorderOf(this.engine, this.inputOf(origin).records, column, part);
+    if (!typeWarning && !disorder) return;
     const reason = part
       ? `The column ${quote(column.name)} is JSON, whose numbers have an order only once they are cast, as in ::DOUBLE.`
-      : (disorder ?? doubt);
+      : (disorder ?? typeWarning);
     throw new JobFailure(
       "SqlError",
       `Values would be compared as text. ${reason} If that is meant, add ::VARCHAR to its name.`,
@@ -233,7 +233,7 @@ export class Lineage {
         const key = keys.get(`${input} ${scan}`) ?? { records, where, columns: parts.map(() => undefined) };
         const isCast = meetsNumber && column.type === "VARCHAR";
         if (isCast) await this.checkCodes(origin);
-        const columns = key.columns.with(i, isCast ? { ...column, isInferred: true, doubt: "" } : column);
+        const columns = key.columns.with(i, isCast ? { ...column, isInferred: true, typeWarning: "" } : column);
         keys.set(`${input} ${scan}`, { ...key, columns });
       }
     }
@@ -259,12 +259,17 @@ export class Lineage {
       );
   }
 
-  private annotated(column: Column, { from, doubts, copies, isScaleOpen }: Trace): CopiedColumn {
+  private annotated(column: Column, { from, uncertainColumns, copies, isScaleOpen }: Trace): CopiedColumn {
     const result: CopiedColumn & MixedColumn = { ...column };
-    const doubtful = doubts.map((origin) => origin.column);
-    const worst = doubtful.find((each) => each.isAmbiguous ?? each.disorder) ?? doubtful.find((each) => each.doubt);
+    const uncertain = uncertainColumns.map((origin) => origin.column);
+    const worst =
+      uncertain.find((each) => each.isAmbiguous ?? each.disorder) ?? uncertain.find((each) => each.typeWarning);
     if (worst && /^(VARCHAR|JSON)$/.test(column.type))
-      Object.assign(result, { doubt: worst.doubt, isAmbiguous: worst.isAmbiguous, disorder: worst.disorder });
+      Object.assign(result, {
+        typeWarning: worst.typeWarning,
+        isAmbiguous: worst.isAmbiguous,
+        disorder: worst.disorder,
+      });
     if (isScaleOpen && isNumeric(column) && !isFloat(column)) {
       result.isScaleOpen = true;
       result.steadyType = from.find((each) => each.column.isScaleOpen && each.column.steadyType)?.column.steadyType;

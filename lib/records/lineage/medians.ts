@@ -1,7 +1,7 @@
-import { isQuery, wordsOf } from "../../databases/statements.ts";
-import { isCode, tokensOf } from "../../definition/sql-template.ts";
+import { isQuery, wordsOf } from "../databases/statements.ts";
 import type { Engine } from "../engine.ts";
 import { ident } from "../records.ts";
+import { isCode, tokensOf } from "../sql/template.ts";
 
 // DuckDB cuts a median of decimals to their places, so that of 1.5 and 2.0 is 1.7. The places of an undeclared column
 // are only those of its batch. Its median is therefore taken of floats, as that of whole numbers is.

@@ -1,5 +1,5 @@
 import { EMPTY_TYPE } from "../records.ts";
-import type { Change, Expression, Operator, TableInfo } from "./plan.ts";
+import type { Change, Expression, Operator, TableInfo } from "./bound-query.ts";
 import { holdsText, IS_EQUALITY, IS_ORDER, merged, Tracer, UNKNOWN } from "./traces.ts";
 import type { Trace } from "./traces.ts";
 
@@ -12,8 +12,8 @@ type Row = readonly Trace[];
 export type Tables = Map<string, Map<string, Trace>>;
 
 const idOf = (path: readonly string[] = []): string => JSON.stringify(path).toLowerCase();
-const picked = (row: Row, places: readonly number[] = []): Row =>
-  places.length > 0 ? places.map((i) => row[i] ?? UNKNOWN) : row;
+const picked = (row: Row, positions: readonly number[] = []): Row =>
+  positions.length > 0 ? positions.map((i) => row[i] ?? UNKNOWN) : row;
 const sideBySide = (rows: readonly Row[]): Trace[][] =>
   (rows[0] ?? []).map((_, i) => rows.map((row) => row[i] ?? UNKNOWN));
 
@@ -32,7 +32,7 @@ function returnsToItself(sides: readonly Trace[]): boolean {
   return sides.some(({ isOuter }) => isOuter) && sources[0] === sources[1];
 }
 
-export class PlanTracer extends Tracer {
+export class QueryTracer extends Tracer {
   private readonly ctes = new Map<number | undefined, Row>();
 
   constructor(
@@ -141,7 +141,7 @@ export class PlanTracer extends Tracer {
     const made = { ...merged(below.slice(0, 1)), copies: [] };
     const row = (wanted.length > 0 ? wanted : [{ index: -1 }]).map(({ index }) => {
       const trace = known?.get(names[index]?.toLowerCase() ?? "") ?? made;
-      return holdsText(types[index]) ? trace : { ...trace, doubts: [] };
+      return holdsText(types[index]) ? trace : { ...trace, uncertainColumns: [] };
     });
     return [...scanned(row, operator), ...passed];
   }
@@ -192,15 +192,15 @@ export class PlanTracer extends Tracer {
     return expressions.map((each, i) => [columns[i] ?? i, this.trace(each, row)]);
   }
 
-  /** The table has declared its types, so only the doubt of a text goes with a value. Gives what RETURNING sees. */
+  /** The table has declared its types, so only the type warning of a text goes with a value. Gives what RETURNING sees. */
   private write({ table_info: table }: Operator, changes: readonly Iterable<[number, Trace]>[]): Row {
     const id = idOf(table?.qualified_name.path);
     const known = this.tables.get(id) ?? new Map<string, Trace>();
     const columns = table?.columns?.columns ?? [];
-    for (const [i, { from, doubts }] of changes.flatMap((change) => [...change])) {
+    for (const [i, { from, uncertainColumns }] of changes.flatMap((change) => [...change])) {
       const { name = "", type } = columns[i] ?? {};
       if (holdsText(type))
-        known.set(name.toLowerCase(), merged([known.get(name.toLowerCase()), { ...UNKNOWN, from, doubts }]));
+        known.set(name.toLowerCase(), merged([known.get(name.toLowerCase()), { ...UNKNOWN, from, uncertainColumns }]));
     }
     this.tables.set(id, known);
     return columns.map(({ name }) => known.get(name.toLowerCase()) ?? UNKNOWN);

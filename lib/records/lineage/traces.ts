@@ -1,8 +1,8 @@
 import { literal, valueOf } from "../records.ts";
 import type { Column } from "../records.ts";
+import { CAST_MARK } from "./bound-query.ts";
+import type { BoundType, Expression, Ordering } from "./bound-query.ts";
 import { INTERPOLATES } from "./medians.ts";
-import { CAST_MARK } from "./plan.ts";
-import type { Expression, Ordering, PlanType } from "./plan.ts";
 
 // Follows the columns of a query's inputs through its expressions.
 
@@ -26,8 +26,8 @@ export interface Copy {
 export interface Trace {
   /** All that it is computed from. */
   from: readonly Origin[];
-  /** The doubtful columns whose text it is, or holds. */
-  doubts: readonly Origin[];
+  /** The uncertain columns whose text it is, or holds. */
+  uncertainColumns: readonly Origin[];
   /** The columns whose values it has unchanged. */
   copies: readonly Copy[];
   isScaleOpen: boolean;
@@ -41,7 +41,7 @@ export interface Trace {
 
 /** What a statement does with its inputs. */
 export interface Uses {
-  /** The doubtful columns that are sorted or compared by their text. */
+  /** The uncertain columns that are sorted or compared by their text. */
   ordered: Set<Origin>;
   /** The columns whose text is cast to a number as it stands. */
   parsed: Set<Origin>;
@@ -53,22 +53,22 @@ export interface Uses {
   keys: (readonly Copy[])[][];
 }
 
-export const UNKNOWN: Trace = { from: [], doubts: [], copies: [], isScaleOpen: false };
+export const UNKNOWN: Trace = { from: [], uncertainColumns: [], copies: [], isScaleOpen: false };
 
 export function merged(traces: readonly (Trace | undefined)[]): Trace {
   const all = traces.filter((trace): trace is Trace => trace !== undefined && trace !== UNKNOWN);
   if (all.length < 2) return all[0] ?? UNKNOWN;
   return {
     from: [...new Set(all.flatMap(({ from }) => from))],
-    doubts: [...new Set(all.flatMap(({ doubts }) => doubts))],
+    uncertainColumns: [...new Set(all.flatMap(({ uncertainColumns }) => uncertainColumns))],
     copies: [...new Map(all.flatMap(({ copies }) => copies.map((copy) => [copy.origin, copy] as const))).values()],
     isScaleOpen: all.some(({ isScaleOpen }) => isScaleOpen),
   };
 }
 
-const isNested = (type?: PlanType): boolean => /^(LIST|ARRAY|STRUCT|TUPLE|MAP|UNION|VARIANT)$/.test(type?.id ?? "");
-const isNumber = (type?: PlanType): boolean => /INT$|^(INTEGER|DECIMAL|FLOAT|DOUBLE)$/.test(type?.id ?? "");
-export const holdsText = (type?: PlanType): boolean => type?.id === "VARCHAR" || isNested(type);
+const isNested = (type?: BoundType): boolean => /^(LIST|ARRAY|STRUCT|TUPLE|MAP|UNION|VARIANT)$/.test(type?.id ?? "");
+const isNumber = (type?: BoundType): boolean => /INT$|^(INTEGER|DECIMAL|FLOAT|DOUBLE)$/.test(type?.id ?? "");
+export const holdsText = (type?: BoundType): boolean => type?.id === "VARCHAR" || isNested(type);
 
 export const IS_ORDER = /^COMPARE_(LESS|GREATER|(NOT_)?BETWEEN)/;
 /** Values that are tested for a difference, as in `old.price <> new.price`, are no key. */
@@ -128,7 +128,7 @@ export class Tracer {
   }
 
   order(traces: readonly Trace[]): void {
-    for (const origin of traces.flatMap(({ doubts }) => doubts)) this.uses.ordered.add(origin);
+    for (const origin of traces.flatMap(({ uncertainColumns }) => uncertainColumns)) this.uses.ordered.add(origin);
   }
 
   /** After a key that is computed from it, as in `try_cast(a AS INT), a`, a text only breaks ties. */
@@ -136,7 +136,7 @@ export class Tracer {
     const settled = new Set<Origin>();
     for (const { expression } of orders) {
       const key = this.trace(expression, row);
-      this.order([{ ...key, doubts: key.doubts.filter((origin) => !settled.has(origin)) }]);
+      this.order([{ ...key, uncertainColumns: key.uncertainColumns.filter((origin) => !settled.has(origin)) }]);
       if (!key.isFlag) for (const origin of key.from) settled.add(origin);
     }
   }
@@ -153,10 +153,13 @@ export class Tracer {
     if (parts.some((copies) => copies.length > 0)) this.uses.keys.push(parts);
   }
 
-  private toNumber({ return_type: type, children: [inner] = [] }: Expression, { copies, doubts }: Trace): void {
-    for (const { origin } of copies) if (origin.column.doubt) this.uses.parsed.add(origin);
+  private toNumber(
+    { return_type: type, children: [inner] = [] }: Expression,
+    { copies, uncertainColumns }: Trace,
+  ): void {
+    for (const { origin } of copies) if (origin.column.typeWarning) this.uses.parsed.add(origin);
     if (inner?.return_type?.type_info?.alias !== "JSON" || /FLOAT|DOUBLE/.test(type?.id ?? "")) return;
-    for (const origin of doubts) this.uses.narrowed.push([origin, type?.type_info?.scale ?? 0]);
+    for (const origin of uncertainColumns) this.uses.narrowed.push([origin, type?.type_info?.scale ?? 0]);
   }
 
   /** A lambda refers to elements of the list before it, and then to the arguments after it. */
@@ -176,11 +179,11 @@ interface Located extends Expression {
 
 /**
  * DuckDB works out `amount * 1.1` beforehand if the column holds nothing. Other NULLs have no type, and either take up
- * their four letters or, like that of a missing ELSE, have no place in the query.
+ * their four letters or, like that of a missing ELSE, have no position in the query.
  */
-function isFolded({ value, query_location: place, query_location_length: length }: Located): boolean {
+function isFolded({ value, query_location: position, query_location_length: length }: Located): boolean {
   if (!value?.is_null) return false;
-  return /INT|DECIMAL/.test(value.type.id) || (Number.isSafeInteger(place) && length !== "NULL".length);
+  return /INT|DECIMAL/.test(value.type.id) || (Number.isSafeInteger(position) && length !== "NULL".length);
 }
 
 const areOfTwoRecords = (a: Trace, b: Trace): boolean =>
@@ -191,7 +194,11 @@ function cast({ return_type: type, children: [inner] = [] }: Expression, value: 
   const copies = type?.id === "VARCHAR" ? value.copies : [];
   const texts = copies.map((copy) => (copy.origin.column.type === "VARCHAR" ? copy : { ...copy, isText: true }));
   if (inner?.return_type?.id !== CAST_MARK)
-    return { ...value, doubts: holdsText(type) ? value.doubts : [], copies: texts.length > 0 ? texts : value.copies };
+    return {
+      ...value,
+      uncertainColumns: holdsText(type) ? value.uncertainColumns : [],
+      copies: texts.length > 0 ? texts : value.copies,
+    };
   return { ...UNKNOWN, from: value.from, isFlag: value.isFlag, copies: texts.filter(({ isText }) => isText) };
 }
 
@@ -205,14 +212,14 @@ function ranked(expression: Expression, given: readonly Trace[]): readonly Trace
 }
 
 /** DuckDB ranks a number inside JSON, as in `user.age`, by its text. */
-function partOf({ from, doubts, copies }: Trace, path: unknown): Trace {
-  const wholes = [...copies.map(({ origin }) => origin), ...doubts.filter(({ part }) => part)];
+function partOf({ from, uncertainColumns, copies }: Trace, path: unknown): Trace {
+  const wholes = [...copies.map(({ origin }) => origin), ...uncertainColumns.filter(({ part }) => part)];
   const parts = wholes.flatMap(({ input, column, part = valueOf(column) }) =>
     column.type === "JSON" && typeof path === "string"
       ? [{ input, column, part: `json_extract(${part}, ${literal(path)})::VARCHAR` }]
       : [],
   );
-  return { ...UNKNOWN, from, doubts: parts };
+  return { ...UNKNOWN, from, uncertainColumns: parts };
 }
 
 function resultOf(expression: Expression, given: readonly Trace[]): Trace {
@@ -231,10 +238,12 @@ function resultOf(expression: Expression, given: readonly Trace[]): Trace {
       : !/^(string_agg|group_concat|listagg)$/.test(name);
   const values = /^(list|array)_(transform|apply)$/.test(name) ? (given[1] ?? UNKNOWN) : all;
   // A pattern cleans a number, but may turn a date round.
-  const cleaned = /^regexp_(replace|extract)$/.test(name) ? first.doubts.filter(({ column }) => !column.disorder) : [];
+  const cleaned = /^regexp_(replace|extract)$/.test(name)
+    ? first.uncertainColumns.filter(({ column }) => !column.disorder)
+    : [];
   return {
     from: all.from,
-    doubts: passesText && holdsText(type) && !/split/.test(name) ? values.doubts : cleaned,
+    uncertainColumns: passesText && holdsText(type) && !/split/.test(name) ? values.uncertainColumns : cleaned,
     copies: [],
     isScaleOpen:
       all.isScaleOpen && !HAS_OWN_SCALE.test(name) && !/^(BOOLEAN|VARCHAR|DATE|TIME.*)$/.test(type?.id ?? ""),

@@ -1,0 +1,29 @@
+import type { Aws } from "../lib/aws/connection.ts";
+import { releasePools } from "../lib/runs/admission/pools.ts";
+import { startNextInQueue } from "../lib/runs/admission/queue.ts";
+import { announceEnd } from "../lib/runs/announce.ts";
+import { executorOf } from "../lib/runs/attempts/executors.ts";
+import { tellParent } from "../lib/runs/fan-out/children.ts";
+import { alertOnEnd } from "../lib/runs/lifecycle/alerts.ts";
+import type { RunEndListener, Services } from "../lib/runs/services.ts";
+import { openStore } from "../lib/store/store.ts";
+import { advanceBackfillOf } from "../lib/triggers/backfills.ts";
+import { startFollowers } from "../lib/triggers/events.ts";
+
+/** What differs between AWS and the embedded runtime. */
+export type Platform = Omit<Services, "aws" | "store" | "onRunEnd" | "executorOf"> & { aws: Aws };
+
+/** What the run held is freed first, and the pipelines that follow it start last. */
+const ON_RUN_END: readonly RunEndListener[] = [
+  releasePools,
+  announceEnd,
+  tellParent,
+  startNextInQueue,
+  advanceBackfillOf,
+  alertOnEnd,
+  startFollowers,
+];
+
+export function wire(platform: Platform): Services {
+  return { ...platform, store: openStore(platform.aws, platform.clock), onRunEnd: ON_RUN_END, executorOf };
+}

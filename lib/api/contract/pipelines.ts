@@ -1,0 +1,97 @@
+import * as z from "zod";
+import { nameSchema } from "../../core/definition/name-schema.ts";
+import { folderPath } from "../../core/messages/folder-path.ts";
+import { settingsSchema } from "../../core/messages/settings.ts";
+import { pageQuery, pageSchema } from "./paging.ts";
+import { route } from "./route.ts";
+import { definitionBody, warningList } from "./shared.ts";
+
+const summary = z.object({
+  name: z.string(),
+  island: z.string(),
+  description: z.string().optional().describe("The one in force; before the first publishing, the draft's"),
+  schedule: z.string().optional().describe("The one in force"),
+  folder: z.string().optional().describe("Where it lies now"),
+  createdAt: z.iso.datetime(),
+  updatedAt: z.iso.datetime(),
+});
+
+const pipeline = summary.extend({
+  latestVersion: z.int().optional(),
+  definition: definitionBody,
+  warnings: warningList,
+});
+
+export type PipelineSummary = z.output<typeof summary>;
+export type PipelineView = z.output<typeof pipeline>;
+
+export const PIPELINE_ROUTES = {
+  listPipelines: route({
+    method: "GET",
+    path: "/v1/pipelines",
+    summary: "Lists or searches the pipelines that the caller may see, by name",
+    query: pageQuery.extend({
+      q: z.string().max(200).optional().describe("Words that must all be in the name, the description or the folder"),
+      island: nameSchema.optional(),
+      folder: folderPath.optional().describe("That folder, and those below it"),
+    }),
+    response: pageSchema(summary),
+    statuses: { 200: "A page" },
+  }),
+  createPipeline: route({
+    method: "POST",
+    path: "/v1/pipelines",
+    summary: "Creates a pipeline, as a draft",
+    body: { schema: definitionBody, yaml: true },
+    response: pipeline,
+    statuses: { 201: "Created", 409: "The name is taken", 422: "The definition has problems" },
+  }),
+  getPipeline: route({
+    method: "GET",
+    path: "/v1/pipelines/{name}",
+    summary: "Reads a pipeline's draft",
+    response: pipeline,
+    statuses: { 200: "The draft, with its ETag", 404: "No such pipeline" },
+  }),
+  saveDraft: route({
+    method: "PUT",
+    path: "/v1/pipelines/{name}",
+    summary: "Saves the draft; runs do not change until it is published",
+    headers: { "If-Match": { description: "The ETag of the draft that was edited", required: true } },
+    body: { schema: definitionBody, yaml: true },
+    response: pipeline,
+    statuses: {
+      200: "Saved",
+      404: "No such pipeline",
+      412: "The draft has changed",
+      422: "The definition has problems",
+      428: "No If-Match",
+    },
+  }),
+  changeSettings: route({
+    method: "PATCH",
+    path: "/v1/pipelines/{name}",
+    summary: "Changes the description or the schedule at once, and in the draft, with no new version",
+    headers: { "If-Match": { description: "Change them only if the draft still has this ETag", required: false } },
+    body: { schema: settingsSchema },
+    response: pipeline,
+    statuses: {
+      200: "Changed",
+      404: "No such pipeline",
+      412: "The draft has changed",
+      422: "The request has problems",
+    },
+  }),
+  deletePipeline: route({
+    method: "DELETE",
+    path: "/v1/pipelines/{name}",
+    summary: "Deletes a pipeline, with its versions, history, schedule, triggers and state machines",
+    response: z.object({}),
+    statuses: {
+      200: "Deleted",
+      202: "Deleted, but its name is not free until the rest is removed",
+      404: "No such pipeline",
+      409: "It is referred to, or running",
+    },
+  }),
+};

@@ -1,0 +1,77 @@
+import * as z from "zod";
+import { timeSchema } from "../../base/time.ts";
+import { runSummarySchema } from "../../core/messages/report.ts";
+import { logEntry } from "../../core/messages/run-log.ts";
+import { RUN_STATUSES } from "../../core/messages/run-status.ts";
+import { startRequest } from "../../core/messages/start.ts";
+import { pageQuery, pageSchema } from "./paging.ts";
+import { IDEMPOTENCY_KEY, route } from "./route.ts";
+import { reportBody } from "./shared.ts";
+
+const trialRequest = startRequest.omit({ version: true });
+
+export const RUN_ROUTES = {
+  startRun: route({
+    method: "POST",
+    path: "/v1/pipelines/{name}/runs",
+    role: "operator",
+    summary: "Starts a run",
+    headers: IDEMPOTENCY_KEY,
+    body: { schema: startRequest, hasParams: true, optional: true },
+    response: reportBody,
+    statuses: {
+      200: "The run that this key started before",
+      201: "Started",
+      404: "No such pipeline or version",
+      409: "Never published, or the key was used for another request",
+      422: "The request has problems",
+    },
+  }),
+  listRuns: route({
+    method: "GET",
+    path: "/v1/pipelines/{name}/runs",
+    summary: "Lists a pipeline's runs, the newest first",
+    query: pageQuery.extend({
+      status: z.enum(RUN_STATUSES).optional(),
+      label: z.string().optional(),
+      from: timeSchema.optional(),
+      to: timeSchema.optional(),
+    }),
+    response: pageSchema(runSummarySchema),
+    statuses: { 200: "A page", 404: "No such pipeline" },
+  }),
+  getRun: route({
+    method: "GET",
+    path: "/v1/runs/{id}",
+    summary: "Reads a run's report so far",
+    response: reportBody,
+    statuses: { 200: "The report", 404: "No such run" },
+  }),
+  getRunLog: route({
+    method: "GET",
+    path: "/v1/runs/{id}/log",
+    summary: "Reads one log of the run's events and its steps' output",
+    query: pageQuery,
+    response: pageSchema(logEntry),
+    statuses: { 200: "A page", 404: "No such run" },
+  }),
+  startTrial: route({
+    method: "POST",
+    path: "/v1/pipelines/{name}/trials",
+    summary: "Runs the draft as a trial, with real jobs",
+    headers: {
+      ...IDEMPOTENCY_KEY,
+      "If-Match": { description: "Run it only if the draft still has this ETag", required: false },
+    },
+    body: { schema: trialRequest, hasParams: true, optional: true },
+    response: reportBody,
+    statuses: {
+      200: "The run that this key started before",
+      201: "Started",
+      404: "No such pipeline",
+      409: "The key was used for another request",
+      412: "The draft has changed",
+      422: "The request or the draft has problems",
+    },
+  }),
+};

@@ -1,0 +1,31 @@
+import { Conflict } from "../../base/errors.ts";
+import { previewRerun, rerun } from "../../operations/rerun.ts";
+import { answer } from "../../runs/attempts/answers.ts";
+import { cancelRun } from "../../runs/lifecycle/close.ts";
+import { loadRun } from "../../runs/run.ts";
+import type { RECOVERY_ROUTES } from "../contract/recovery.ts";
+import { reply } from "../handler.ts";
+import type { Handlers } from "../handler.ts";
+import { reportView, startedReply, stepIn } from "../run-views.ts";
+
+export const RECOVERY_HANDLERS: Handlers<typeof RECOVERY_ROUTES> = {
+  async cancelRun(services, { run: found }) {
+    // A repeat finishes a clean-up that was cut short, and no other.
+    const { id, status, endedAt } = found.row;
+    if (endedAt === undefined || (status === "CANCELLED" && (await services.store.open.find("RUN", id))))
+      await cancelRun(services, found);
+    const run = await loadRun(services, id);
+    if (run.row.status !== "CANCELLED") throw new Conflict(`The run has already ended ${run.row.status}.`);
+    return reply(200, await reportView(services, run));
+  },
+  async rerun(services, { run, headers, body }) {
+    const request = body();
+    if (request.dryRun) return reply(200, await previewRerun(services, run, request));
+    return startedReply(services, await rerun(services, run, request, headers["idempotency-key"] || undefined));
+  },
+  async answerStep(services, { run, path, body }) {
+    const request = body();
+    await answer(services, run, stepIn(run, path.step), request);
+    return reply(200, await reportView(services, await loadRun(services, run.row.id)));
+  },
+};

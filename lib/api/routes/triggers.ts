@@ -1,0 +1,57 @@
+import { nextTicks } from "../../core/definition/cron.ts";
+import { versionToRun } from "../../runs/admission/start.ts";
+import type { Services } from "../../runs/services.ts";
+import type { BackfillRow } from "../../store/triggers/backfills.ts";
+import {
+  cancelBackfill,
+  getBackfill,
+  hasFinished,
+  runOfTick,
+  startBackfill,
+  ticksOfBackfill,
+} from "../../triggers/backfills.ts";
+import { setPaused } from "../../triggers/schedules.ts";
+import type { BackfillView, ScheduleView, TRIGGER_ROUTES } from "../contract/triggers.ts";
+import { reply } from "../handler.ts";
+import type { Handlers } from "../handler.ts";
+
+const iso = (at: number): string => new Date(at).toISOString();
+
+async function scheduleView(services: Services, name: string, from?: number, count = 5): Promise<ScheduleView> {
+  const { cron, timezone = "UTC", catchUp, paused = false } = (await services.store.schedules.find(name)) ?? {};
+  const ticks = cron ? nextTicks(cron, timezone, from ?? services.clock.now(), count).map(iso) : [];
+  return cron ? { schedule: cron, timezone, catchUp, paused, ticks } : { paused: false, ticks };
+}
+
+function backfillView(row: BackfillRow): BackfillView {
+  const { id, pipeline, version, concurrency, total, ended } = row;
+  const status = !hasFinished(row) ? "RUNNING" : row.cancelled ? "CANCELLED" : "DONE";
+  const running = row.running.map((tick) => ({ id: runOfTick(row, tick), logicalTime: iso(tick) }));
+  return { id, pipeline, version, status, from: iso(row.from), to: iso(row.to), concurrency, total, ended, running };
+}
+
+export const TRIGGER_HANDLERS: Handlers<typeof TRIGGER_ROUTES> = {
+  getSchedule: async (services, { pipeline, query }) =>
+    reply(200, await scheduleView(services, pipeline.name, query.from, query.count)),
+  async pauseSchedule(services, { pipeline: { name } }) {
+    await setPaused(services, name, true);
+    return reply(200, await scheduleView(services, name));
+  },
+  async resumeSchedule(services, { pipeline: { name } }) {
+    await setPaused(services, name, false);
+    return reply(200, await scheduleView(services, name));
+  },
+  async startBackfill(services, { pipeline, headers, body }) {
+    const request = body();
+    const version = await versionToRun(services, pipeline.name, request.version);
+    if (request.dryRun)
+      return reply(200, { ticks: (await ticksOfBackfill(services, version, request)).ticks.map(iso) });
+    const row = await startBackfill(services, version, request, headers["idempotency-key"] || undefined);
+    return reply(201, backfillView(row), { Location: `/v1/backfills/${row.id}` });
+  },
+  getBackfill: (_, { backfill }) => reply(200, backfillView(backfill)),
+  async cancelBackfill(services, { backfill }) {
+    await cancelBackfill(services, backfill);
+    return reply(200, backfillView(await getBackfill(services, backfill.id)));
+  },
+};

@@ -1,0 +1,90 @@
+import { NotFound } from "../../base/errors.ts";
+import { quote } from "../../base/problems.ts";
+import type { Warning } from "../../base/problems.ts";
+import { diffOf } from "../../catalog/diff.ts";
+import { checkRevision } from "../../catalog/pipelines.ts";
+import { loadLatest, loadVersion, publish, published } from "../../catalog/versions.ts";
+import type { Publication } from "../../catalog/versions.ts";
+import { planVersion } from "../../insight/plans.ts";
+import { goLive } from "../../operations/live.ts";
+import { rollBack } from "../../operations/rollback.ts";
+import type { Services } from "../../runs/services.ts";
+import type { VersionRow } from "../../store/catalog/versions.ts";
+import { loadDefinition } from "../../store/definitions.ts";
+import { unheardTriggers, unknownLeaders } from "../../triggers/unheard.ts";
+import type { PublicationView, VERSION_ROUTES, VersionSummary, VersionView } from "../contract/versions.ts";
+import { reply } from "../handler.ts";
+import type { Handlers, RouteReply } from "../handler.ts";
+import { revisionsWanted } from "../if-match.ts";
+import { pageOf, pageRequestOf } from "../paging.ts";
+
+function numberIn(text: string): number {
+  if (!/^\d{1,9}$/.test(text)) throw new NotFound(`${quote(text)} is not a version number.`);
+  return Number(text);
+}
+
+function summaryOf({ name, version, publishedAt }: VersionRow): VersionSummary {
+  return { pipeline: name, version, publishedAt: new Date(publishedAt).toISOString() };
+}
+
+async function viewOf(services: Services, row: VersionRow, notes: Warning[] = []): Promise<VersionView> {
+  return {
+    ...summaryOf(row),
+    definition: await loadDefinition(services, row.definition),
+    jobs: Object.fromEntries(row.jobVersions),
+    warnings: [...row.warnings, ...(row.advice ?? []), ...notes],
+  };
+}
+
+async function publicationReply(
+  services: Services,
+  { row, created }: Publication,
+): Promise<RouteReply<PublicationView, 200 | 201>> {
+  const loaded = await loadVersion(services, row.name, row.version);
+  const plan = await planVersion(services, loaded);
+  // These are not stored with the version, since the configuration and the other pipelines change.
+  const notes = [
+    ...unheardTriggers(loaded.pipeline, services.eventSources),
+    ...(await unknownLeaders(loaded.pipeline, async (name) => (await services.store.pipelines.find(name))?.island)),
+  ];
+  const view = { ...(await viewOf(services, row, notes)), plan };
+  return created
+    ? reply(201, view, { Location: `/v1/pipelines/${row.name}/versions/${row.version}` })
+    : reply(200, view);
+}
+
+export const VERSION_HANDLERS: Handlers<typeof VERSION_ROUTES> = {
+  async publish(services, { pipeline, headers, caller }) {
+    checkRevision(pipeline, revisionsWanted(headers["if-match"]));
+    const result = await publish(services, pipeline, published(services, caller));
+    await goLive(services, result.row);
+    return publicationReply(services, result);
+  },
+  async getParams(services, { pipeline: { name, draft }, query }) {
+    const found = query.version
+      ? (await loadVersion(services, name, query.version)).row
+      : await services.store.versions.latest(name);
+    const { params } = await loadDefinition(services, (found ?? draft).definition);
+    return reply(200, {
+      version: found?.version,
+      params: Object.entries(params ?? {}).map(([key, value]) => ({
+        name: key,
+        required: value === null,
+        default: value ?? undefined,
+      })),
+    });
+  },
+  async getVersion(services, { pipeline, path }) {
+    return reply(200, await viewOf(services, (await loadVersion(services, pipeline.name, numberIn(path.version))).row));
+  },
+  async listVersions({ store }, { pipeline, query }) {
+    return reply(200, pageOf(await store.versions.page(pipeline.name, pageRequestOf(query)), summaryOf));
+  },
+  async getDiff(services, { pipeline, query: { from, to = "draft" } }) {
+    const before = from ?? (await loadLatest(services, pipeline.name)).row.version;
+    return reply(200, { diff: await diffOf(services, pipeline, before, to) });
+  },
+  async rollBack(services, { pipeline, path }) {
+    return publicationReply(services, await rollBack(services, pipeline, numberIn(path.version)));
+  },
+};

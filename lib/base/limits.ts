@@ -1,0 +1,47 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** Stepyard's own limits. docs/limits.md explains them. */
+export const LIMITS = {
+  definitionBytes: MIB,
+  testFileBytes: 16 * MIB,
+  nesting: 64,
+  aliases: 5000,
+  /** Past this many, the rest of a list of problems is noise. */
+  problems: 1000,
+  steps: 500,
+  blockMembers: 40,
+  retries: 100,
+  items: 10_000,
+  concurrency: 40,
+  turns: 10_000,
+  childDepth: 10,
+  queuedRuns: 1000,
+  poolWaiters: 2000,
+  backfillTicks: 10_000,
+  /** A definition with all the files of its folder that it refers to, directly or not. */
+  comparedFiles: 1000,
+  params: 100,
+  /** For a run's values together, and again for a step's own. */
+  paramBytes: 32 * KIB,
+  labelLength: 200,
+  /** An execution lasts a year at most. */
+  durationSeconds: 365 * 86400,
+  expressionLength: 32 * KIB,
+  expressionSeconds: 10,
+  expressionHeapMiB: 512,
+  documentBytes: 5 * MIB,
+  documentNesting: 256,
+  /** All the documents that one step reads: its input, and the outputs that its expressions name. */
+  joinedBytes: 32 * MIB,
+  logBytes: MIB,
+  columns: 2000,
+  recordBytes: 8 * MIB,
+  graphNodes: 200,
+  ports: 100,
+} as const;
+
+export function formatBytes(bytes: number): string {
+  const [unit, size] = bytes >= MIB ? ["MiB", MIB] : ["KiB", KIB];
+  return `${Math.ceil((bytes / size) * 100) / 100} ${unit}`;
+}

@@ -1,0 +1,12 @@
+import type { EventSources } from "../environment/event-sources.ts";
+import type { Store } from "../store/store.ts";
+import type { WorkerServices } from "../workers/services.ts";
+
+/** What the catalog gets from outside. */
+export interface CatalogServices extends WorkerServices {
+  store: Store;
+  /** Absent: any island is accepted. */
+  islands?: readonly string[];
+  /** The sources on the bus that each island hears. Absent on a laptop with no configuration. */
+  eventSources?: EventSources;
+}

@@ -1,0 +1,50 @@
+import { formatDuration } from "../../base/duration.ts";
+import { formatBytes } from "../../base/limits.ts";
+import type { Expectation, Plan, Range } from "../../core/plan/schema.ts";
+import { plural } from "../terminal.ts";
+
+type Row = [label: string, text: string];
+
+function count(value: number): string {
+  return value.toLocaleString("en-US");
+}
+
+function dollars(value: number): string {
+  const digits = value < 1 ? { maximumSignificantDigits: 3 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 };
+  return `$${value.toLocaleString("en-US", digits)}`;
+}
+
+function span({ min, max }: Range, format: (value: number) => string = count): string {
+  return min === max ? format(min) : `${format(min)} to ${format(max)}`;
+}
+
+function time(seconds: number): string {
+  return seconds < 10 ? `${Number(seconds.toFixed(2))}s` : formatDuration(seconds);
+}
+
+function historyRows({ runs, expectedSeconds, criticalPath, unmeasured, transitions }: Expectation): Row[] {
+  const usual = transitions === undefined ? "" : `; their median is ${count(transitions)} transitions`;
+  const rows: Row[] = [
+    ["Duration", `about ${time(expectedSeconds)}, going by ${plural(runs, "recent OK run")}${usual}`],
+    ["Critical path", criticalPath.map(({ step, seconds }) => `${step} (${time(seconds)})`).join(" > ") || "none"],
+  ];
+  return unmeasured.length > 0 ? [...rows, ["", `With no history, and not counted: ${unmeasured.join(", ")}`]] : rows;
+}
+
+export function formatForecast(plan: Plan): string {
+  const { transitions, transitionsWithFailures, repeats, historyEvents, definitionBytes, cost, history } = plan;
+  const month = cost.month && `, ${span(cost.month, dollars)} a month (${count(cost.runsPerMonth ?? 0)} runs)`;
+  const rows: Row[] = [
+    ["Transitions", `${span(transitions)} in a run that ends OK; ${span(transitionsWithFailures)} if steps may fail`],
+    ...repeats.map((each): Row => [
+      "",
+      `${each.step}: ${span(each.count)} ${each.of}, ${span(each.transitionsEach)} for each`,
+    ]),
+    ["History events", `at most ${count(historyEvents.max)} of ${count(historyEvents.limit)}`],
+    ["State machine", `${formatBytes(definitionBytes.size)} of ${formatBytes(definitionBytes.limit)}`],
+    ["Cost", `${span(cost.run, dollars)} a run${month ?? ""}`],
+    ["", "Transitions only, in us-east-1. Jobs, functions and storage come on top."],
+    ...(history ? historyRows(history) : []),
+  ];
+  return rows.map(([label, text]) => `${label.padEnd(16)}${text}`).join("\n");
+}

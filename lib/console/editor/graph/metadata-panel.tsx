@@ -1,0 +1,153 @@
+import { Plus, Trash2 } from "lucide-react";
+import type { ReactNode } from "react";
+import { FIELD_TYPES } from "../../../core/definition/field-types.ts";
+import { isRecord } from "../../../core/definition/shape.ts";
+import { withKey } from "../../forms/schema-field.tsx";
+import { WholeField } from "../../forms/whole-field.tsx";
+import { Panel, Section } from "../../ui/panel.tsx";
+import { PinnedFindings } from "../findings-list.tsx";
+import type { Finding } from "../use-findings.ts";
+import { freeId } from "../wiring.ts";
+import type { Parts } from "./graph-changes.ts";
+import type { Drawing } from "./graph-picture.ts";
+
+interface MetadataProps {
+  drawing: Drawing;
+  findings: readonly Finding[];
+  onChange: (parts: Parts) => void;
+  onClose: () => void;
+}
+
+export function MetadataPanel({ drawing: { written }, findings, onChange, onClose }: MetadataProps): ReactNode {
+  const { metadata, edges } = written;
+  /** Edges follow a new name, and with none go back to inferring. */
+  const rename = (old: string, name?: string): void => {
+    if (name !== undefined && (name === "" || Object.hasOwn(metadata, name))) return;
+    const entries = Object.entries(metadata).flatMap(([key, fields]): [string, unknown][] =>
+      key !== old ? [[key, fields]] : name ? [[name, fields]] : [],
+    );
+    onChange({
+      metadata: Object.fromEntries(entries),
+      edges: edges.map((edge) => (edge.metadata === old ? { ...edge, metadata: name } : edge)),
+    });
+  };
+  return (
+    <Panel title="Metadata" subtitle="Record structures. A node's inputs can name one." onClose={onClose}>
+      <div className="stack">
+        <button
+          onClick={() =>
+            onChange({ metadata: { ...metadata, [freeId("record", Object.keys(metadata))]: [{ name: "" }] } })
+          }
+        >
+          <Plus size={14} /> Add a structure
+        </button>
+      </div>
+      {Object.entries(metadata).map(([name, fields], i) => (
+        <Section key={i} title={name}>
+          <div className="entry">
+            <WholeField label="ID" value={name} onChange={(next) => rename(name, next)} />
+            <button className="icon" aria-label={`Remove the structure ${name}`} onClick={() => rename(name)}>
+              <Trash2 size={14} />
+            </button>
+          </div>
+          <Fields
+            structure={name}
+            fields={Array.isArray(fields) ? fields.filter(isRecord) : []}
+            onChange={(next) => onChange({ metadata: { ...metadata, [name]: next } })}
+          />
+        </Section>
+      ))}
+      <PinnedFindings findings={findings} />
+    </Panel>
+  );
+}
+
+function Fields({
+  structure,
+  fields,
+  onChange,
+}: {
+  structure: string;
+  fields: Record<string, unknown>[];
+  onChange: (fields: unknown[]) => void;
+}): ReactNode {
+  const row = (field: Record<string, unknown>, i: number): ReactNode => {
+    const { name = "", type = "string", scale = "", format = "" } = field as Record<string, string | undefined>;
+    const set = (key: string, value: unknown, from = field): void =>
+      onChange(fields.with(i, withKey(from, key, value) ?? {}));
+    const of = `of field ${i + 1} in ${structure}`;
+    return (
+      <tr key={i}>
+        <td>
+          <input aria-label={`Name ${of}`} value={name} onChange={({ target }) => set("name", target.value)} />
+        </td>
+        <td>
+          <select
+            aria-label={`Type ${of}`}
+            value={type}
+            onChange={({ target }) => set("type", target.value, { ...field, scale: undefined, format: undefined })}
+          >
+            {FIELD_TYPES.map((each) => (
+              <option key={each}>{each}</option>
+            ))}
+          </select>
+        </td>
+        <td>
+          {type === "decimal" && (
+            <input
+              aria-label={`Scale ${of}`}
+              type="number"
+              min={0}
+              placeholder="Scale"
+              value={scale}
+              onChange={({ target }) => set("scale", target.value ? target.valueAsNumber : undefined)}
+            />
+          )}
+          {["date", "timestamp"].includes(type) && (
+            <input
+              aria-label={`Format ${of}`}
+              placeholder="%d/%m/%Y"
+              value={format}
+              onChange={({ target }) => set("format", target.value || undefined)}
+            />
+          )}
+        </td>
+        <td>
+          <input
+            aria-label={`Field ${i + 1} in ${structure} may be empty`}
+            type="checkbox"
+            checked={field.nullable !== false}
+            onChange={({ target }) => set("nullable", target.checked ? undefined : false)}
+          />
+        </td>
+        <td>
+          <button
+            className="icon"
+            aria-label={`Remove field ${i + 1} from ${structure}`}
+            onClick={() => onChange(fields.toSpliced(i, 1))}
+          >
+            <Trash2 size={14} />
+          </button>
+        </td>
+      </tr>
+    );
+  };
+  return (
+    <>
+      <table className="fields">
+        <thead>
+          <tr>
+            <th>Field</th>
+            <th>Type</th>
+            <th>Format</th>
+            <th colSpan={2}>Null</th>
+          </tr>
+        </thead>
+        <tbody>{fields.map(row)}</tbody>
+      </table>
+      <button className="quiet" onClick={() => onChange([...fields, { name: "" }])}>
+        <Plus size={14} /> Add a field
+      </button>
+    </>
+  );
+}

@@ -1,0 +1,48 @@
+import type * as z from "zod";
+import type { Kind } from "./outcomes.ts";
+
+/** What the definition needs to know of a job type. */
+export interface JobSpec<With = unknown> {
+  type: string;
+  /** A few words for someone who is choosing a type. @example "Runs a Python script" */
+  summary: string;
+  /** The console edits its `with` as a record graph, and not in a form. */
+  editor?: "graph";
+  /** The shape of the step's `with`. */
+  schema: z.ZodType<With>;
+  /** The keys of `with` that hold expressions. */
+  expressions?: readonly string[];
+  /** The keys of `with` whose texts may use `${name}`. */
+  templates?: readonly string[];
+  /** The kind that all its steps have. */
+  kind?: Kind;
+  /** The part of the output whose `outcome` is a check's verdict, if that is not the whole. */
+  verdictField?: string;
+  /** The longest that an attempt can take where it runs. */
+  mostSeconds?: number;
+  takesSecrets?: boolean;
+  /** What it reads of its run, besides the parameters that its settings name. A rerun repeats it if one has changed. */
+  reads?: {
+    /** Its settings hold code, which gets every parameter and may read any part of its input. */
+    anything?: boolean;
+    /** It reads times that have no offset in the run's zone. */
+    timeZone?: boolean;
+    logicalTime?(this: void, settings: With): boolean;
+  };
+  /** It does nothing but evaluate its expression, so it is harmless to repeat. */
+  onlyEvaluates?: boolean;
+  /** It runs another pipeline, and takes no slot. */
+  runsChild?: boolean;
+  /** It waits for an answer of OK or KO, and takes no slot. */
+  awaitsAnswer?: boolean;
+  /** Its answer may come before its step has started. */
+  takesEarlyAnswer?: boolean;
+  /** What the person who answers is asked, as a template. */
+  question?(this: void, settings: With): string | undefined;
+  /** `callback`: the work goes on outside a function, and a task token brings its result back. */
+  form: "call" | "callback";
+  /** Seconds that the machine waits before the job. A job that waits takes no slot. */
+  delay?(this: void, settings: With): number;
+  /** For a type whose settings say where it runs: what holds for a step with these. */
+  variant?(this: void, settings: With): Partial<Pick<JobSpec, "form" | "mostSeconds">>;
+}

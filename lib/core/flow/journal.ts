@@ -1,0 +1,24 @@
+import type { Outcome } from "../definition/outcomes.ts";
+
+/** One line of a run's journal. All else about the run follows from these, in their order. */
+export type Line = { step: string; at: number } & (
+  | { outcome: Outcome }
+  // The rest are written only for a forEach whose items take slots.
+  | { event: "COUNT"; count: number }
+  | { event: "ITEM" }
+  | { event: "HANDOVERS"; count: number }
+);
+
+/**
+ * Adds an item's end that only gave its slot to the same step's next item. Such ends change nothing else, so those in
+ * a row are counted in one line for each step. That keeps the journal of 10,000 items short, and its lines in their order.
+ */
+export function withHandover(journal: readonly Line[], step: string, at: number): Line[] {
+  const isHandovers = (line: Line): boolean => "event" in line && line.event === "HANDOVERS";
+  const row = journal.findLastIndex((line) => !isHandovers(line));
+  const position = journal.findIndex((line, i) => i > row && line.step === step);
+  const last = journal[position];
+  return last && "count" in last
+    ? journal.with(position, { ...last, count: last.count + 1 })
+    : [...journal, { step, at, event: "HANDOVERS", count: 1 }];
+}

@@ -1,0 +1,20 @@
+import * as z from "zod";
+import { LIMITS } from "../../base/limits.ts";
+import { timeSchema } from "../../base/time.ts";
+import { startRequest } from "./start.ts";
+
+export const backfillRequest = z.strictObject({
+  from: timeSchema.describe("The earliest tick, inclusive"),
+  to: timeSchema.describe("The latest tick, inclusive"),
+  concurrency: z
+    .int()
+    .min(1)
+    .max(LIMITS.concurrency)
+    .default(1)
+    .describe("Above 1, its runs are exempt from the overlap policy"),
+  version: startRequest.shape.version,
+  params: startRequest.shape.params,
+  dryRun: z.boolean().optional().describe("Only list the ticks"),
+});
+
+export type BackfillRequest = z.output<typeof backfillRequest>;

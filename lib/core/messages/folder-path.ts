@@ -1,0 +1,3 @@
+import { pipelineFields } from "../definition/schema.ts";
+
+export const folderPath = pipelineFields.folder.unwrap();

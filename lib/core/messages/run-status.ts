@@ -1,0 +1,5 @@
+export const RUN_STATUSES = ["QUEUED", "RUNNING", "OK", "ERROR", "CANCELLED", "SKIPPED"] as const;
+
+export type RunStatus = (typeof RUN_STATUSES)[number];
+
+export const TRIGGERS = ["schedule", "backfill", "event", "pipeline"] as const;

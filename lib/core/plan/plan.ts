@@ -1,0 +1,29 @@
+import type { Warning } from "../../base/problems.ts";
+import { MOST_REQUEST_BYTES } from "../compiler/compile.ts";
+import type { Compiled } from "../compiler/compile.ts";
+import { AWS_MOST_EVENTS } from "../compiler/history.ts";
+import type { Pipeline } from "../definition/pipeline.ts";
+import { costOf } from "./cost.ts";
+import { expectationOf } from "./expectation.ts";
+import type { PastRun } from "./expectation.ts";
+import type { Plan } from "./schema.ts";
+import type { Transitions } from "./transitions.ts";
+
+export function planOf(
+  { pipeline, compiled, warnings }: { pipeline: Pipeline; compiled: Compiled; warnings: Warning[] },
+  { transitions, transitionsWithFailures, repeats }: Transitions,
+  now: number,
+  past: readonly PastRun[] = [],
+): Plan {
+  return {
+    pipeline: pipeline.name,
+    warnings,
+    transitions,
+    transitionsWithFailures,
+    repeats,
+    historyEvents: { max: compiled.mostEvents, limit: AWS_MOST_EVENTS },
+    definitionBytes: { size: compiled.requestBytes, limit: MOST_REQUEST_BYTES },
+    cost: costOf(transitions, pipeline.schedule, now),
+    history: expectationOf(pipeline, past),
+  };
+}

@@ -1,0 +1,62 @@
+import type { Page, PageRequest } from "../base/page.ts";
+import { oneLine } from "../base/problems.ts";
+import { loopOf } from "../core/definition/children.ts";
+import type { Step } from "../core/definition/pipeline.ts";
+import type { ChildReport, ItemReport } from "../core/messages/report.ts";
+import type { StepError } from "../core/messages/step-error.ts";
+import type { Run } from "../runs/run.ts";
+import type { Services } from "../runs/services.ts";
+import { valuesOf } from "../runs/step-values.ts";
+import { findUnit } from "../runs/unit.ts";
+import { childrenOf, hasUnitEnded, keptOf } from "../store/runs/unit-row.ts";
+import type { UnitRow } from "../store/runs/unit-row.ts";
+
+// The two lists of a step that can be long: its items and its child runs.
+
+export function shortError(error: StepError | undefined): StepError | undefined {
+  return error && { name: error.name, message: oneLine(error.message, 500) };
+}
+
+export function itemReport(run: Run, step: Step, unit: UnitRow): ItemReport {
+  const {
+    item = 0,
+    attempts,
+    progress: { iterations, stoppedBy },
+    params = {},
+  } = unit;
+  const { message, keptFrom } = valuesOf(run, step, unit);
+  const own = Object.keys(params).length > 0 ? params : undefined;
+  return {
+    index: item,
+    message,
+    status: hasUnitEnded(unit) ? unit.status : "RUNNING",
+    attempts: keptOf(unit) ? 0 : attempts.length,
+    keptFrom,
+    error: unit.status === "ERROR" ? shortError(unit.error) : undefined,
+    iterations,
+    stoppedBy,
+    params: own,
+  };
+}
+
+/** The items that have begun. */
+export function pageOfItems({ store }: Services, run: Run, step: Step, page: PageRequest): Promise<Page<UnitRow>> {
+  return store.units.page(run.row.id, { itemsOf: step.id }, page);
+}
+
+/** In item and turn order. A page counts items or turns, each of which has a run for each of its attempts. */
+export async function pageOfChildren(
+  services: Services,
+  run: Run,
+  step: Step,
+  page: PageRequest,
+): Promise<Page<ChildReport>> {
+  const range = loopOf(step) ? { turnsOf: step.id } : step.forEach && { itemsOf: step.id };
+  const { items, next }: Page<UnitRow> = range
+    ? await services.store.units.page(run.row.id, range, page)
+    : { items: [(await findUnit(services, run, { step })) ?? []].flat() };
+  const reports = items.flatMap((unit) =>
+    childrenOf(unit).map(({ id, label, status }) => ({ id, label, status, item: unit.item, turn: unit.turn })),
+  );
+  return { items: reports, next };
+}

@@ -1,0 +1,201 @@
+import { parseKeepingDigits } from "../base/json-text.ts";
+import type { Warning } from "../base/problems.ts";
+import { loopOf } from "../core/definition/children.ts";
+import type { Step } from "../core/definition/pipeline.ts";
+import { blockError, Origins } from "../core/flow/documents.ts";
+import type { Origin } from "../core/flow/documents.ts";
+import type { StepState } from "../core/flow/flow.ts";
+import { verdictOf } from "../core/flow/result.ts";
+import type { OutputFields, Report, RunSummary, StepReport } from "../core/messages/report.ts";
+import { Documents, runOutputOf } from "../runs/documents/documents.ts";
+import { koWarningsOf } from "../runs/ignored-ko.ts";
+import { ranWith } from "../runs/reruns/kept.ts";
+import { statesOf } from "../runs/run.ts";
+import type { Run } from "../runs/run.ts";
+import type { Services } from "../runs/services.ts";
+import { valuesOf } from "../runs/step-values.ts";
+import type { RunRow } from "../store/runs/run-row.ts";
+import { errorOfUnit, keptOf } from "../store/runs/unit-row.ts";
+import type { UnitRow } from "../store/runs/unit-row.ts";
+import { itemReport, pageOfChildren, pageOfItems, shortError } from "./report-lists.ts";
+
+/** How a report holds what may be large. */
+export interface Presentation {
+  /** The most bytes of one output, and of all together, to hold in the report. */
+  each: number;
+  total: number;
+  /** The most entries of its lists together. */
+  entries: number;
+  /** Where the rest of a step's, or with none the run's, can be read. */
+  link?: (what: "output" | "items" | "runs", step?: Step) => string;
+  logs: (row: UnitRow) => Promise<Pick<StepReport, "logs" | "logsUrl">>;
+}
+
+const KEPT = { kept: "Kept from the run before", marked: "Marked OK for the rerun, so it passed its input on" };
+
+function iso(at: number | undefined): string | undefined {
+  return at === undefined ? undefined : new Date(at).toISOString();
+}
+
+export function summaryOf(row: RunRow): RunSummary {
+  const { id, pipeline, version, label, status, verdict, error, transitions } = row;
+  const parent = row.parent && {
+    run: row.parent.run,
+    step: row.parent.step,
+    item: row.parent.item,
+    turn: row.parent.turn,
+  };
+  const [logicalTime, startedAt] = [iso(row.logicalTime), iso(row.startedAt)] as [string, string];
+  return {
+    id,
+    pipeline,
+    version,
+    trial: row.trial ? true : undefined,
+    label,
+    parent,
+    trigger: row.trigger,
+    backfill: row.backfill,
+    rerunOf: row.rerun?.of,
+    status,
+    verdict,
+    logicalTime,
+    startedAt,
+    endedAt: iso(row.endedAt),
+    error,
+    transitions,
+  };
+}
+
+export async function reportOf(services: Services, run: Run, presentation: Presentation): Promise<Report> {
+  const { pipeline } = run;
+  const states = statesOf(run);
+  const rows = await services.store.units.steps(run.row.id);
+  const byStep = new Map(rows.map((row) => [row.step, row]));
+  const origins = new Origins(pipeline, states);
+  const documents = await Documents.of(
+    services,
+    run,
+    pipeline.steps.flatMap((step) => origins.outputOf(step) ?? []),
+    rows,
+  );
+
+  let room = presentation.total;
+  let paramRoom = presentation.total / 4;
+  const present = async (origin: Origin | undefined, step?: Step): Promise<OutputFields> => {
+    if (!origin) return {};
+    const size = documents.size(origin);
+    if (size > Math.min(presentation.each, room))
+      return { outputBytes: size, outputUrl: presentation.link?.("output", step) };
+    room -= size;
+    return { output: parseKeepingDigits(await documents.text(origin, "The output")) };
+  };
+  // Values are repeated for each step and item, so they too are left out when there is no room.
+  const ifRoom = <T>(values: T): T | undefined =>
+    (paramRoom -= JSON.stringify(values ?? 0).length) >= 0 ? values : undefined;
+  const listCount =
+    pipeline.steps.filter(({ forEach }) => forEach).length + pipeline.steps.filter(({ job }) => job?.runsChild).length;
+  const limit = Math.ceil(presentation.entries / listCount);
+
+  const output = await present(runOutputOf(run, states, origins));
+  const steps = await Promise.all(
+    pipeline.steps.map(async (step): Promise<[string, StepReport]> => {
+      const row = byStep.get(step.id);
+      const [held, logs, lists, earlier] = await Promise.all([
+        present(origins.outputOf(step), step),
+        row?.logs && presentation.logs(row),
+        row && listsOf(services, run, step, limit, presentation),
+        row && keptOf(row)?.how === "kept" ? ranWith(services, run, { step }, row) : undefined,
+      ]);
+      const items = lists?.items?.map((each) => ({ ...each, params: ifRoom(each.params) }));
+      const { job, keptFrom, ...values } = earlier ?? valuesOf(run, step, row);
+      return [
+        step.id,
+        {
+          ...stepReport(step, states, row),
+          job,
+          keptFrom,
+          ...ifRoom(values),
+          ...held,
+          ...logs,
+          ...lists,
+          items,
+        },
+      ];
+    }),
+  );
+  const verdict = run.row.verdict ?? verdictOf(states);
+  const warnings = [
+    ...run.version.warnings,
+    ...rows.flatMap((row) => warningsOf(run, row)),
+    ...koWarningsOf(run, rows),
+  ];
+  return {
+    ...summaryOf(run.row),
+    verdict,
+    params: run.row.params,
+    ...output,
+    warnings,
+    steps: Object.fromEntries(steps),
+  };
+}
+
+function warningsOf({ row: { rerun } }: Run, { step, progress: { untilWasNoBoolean } }: UnitRow): Warning[] {
+  const warnings: Warning[] = [];
+  if (untilWasNoBoolean) {
+    const message = `The \`until\` of "${step}" gave something other than true or false, which counts as false.`;
+    warnings.push({ code: "non-boolean-until", step, message });
+  }
+  if (rerun?.forced?.includes(step)) {
+    const message = `"${step}" keeps results of an earlier run on request, though this run might have given others.`;
+    warnings.push({ code: "kept-on-request", step, message });
+  }
+  return warnings;
+}
+
+async function listsOf(
+  services: Services,
+  run: Run,
+  step: Step,
+  limit: number,
+  { link, logs }: Presentation,
+): Promise<Partial<StepReport>> {
+  const rows = step.forEach && (await pageOfItems(services, run, step, { limit }));
+  const runs = step.job?.runsChild ? await pageOfChildren(services, run, step, { limit }) : undefined;
+  const reports = [];
+  for (const row of rows?.items ?? [])
+    reports.push({ ...itemReport(run, step, row), ...(row.logs && (await logs(row))) });
+  return {
+    items: rows && reports,
+    itemsUrl: rows?.next && link?.("items", step),
+    runs: runs?.items,
+    runsUrl: runs?.next && link?.("runs", step),
+  };
+}
+
+function waitOf({ job, pool }: Step, attempts: number): string {
+  if (job?.awaitsAnswer) return "; waiting for an answer";
+  return pool && attempts === 0 ? `; waiting for a slot in the pool ${pool}` : "";
+}
+
+export function stepReport(step: Step, states: readonly StepState[], row?: UnitRow): StepReport {
+  const { status, reason, startedAt, endedAt } = states[step.index] as StepState;
+  const began = startedAt !== undefined && step.enabled;
+  // A block has no attempts of its own, and a wait has made none while the machine waits.
+  const kept = keptOf(row);
+  const attempts = kept ? 0 : row?.attempts.length || (began && (!step.job || step.job.delay) ? 1 : 0);
+  const error = status === "ERROR" ? shortError(step.job ? errorOfUnit(row) : blockError(step, states)) : undefined;
+  const failure = error ? `; failed${attempts > 1 ? ` after ${attempts} attempts` : ""}: ${error.message}` : "";
+  const { total, done = 0, failed = 0, iterations = 0, stoppedBy } = row?.progress ?? {};
+  return {
+    name: step.name,
+    status,
+    reason: kept ? KEPT[kept.how] : reason + failure + (status === "RUNNING" ? waitOf(step, attempts) : ""),
+    attempts,
+    startedAt: iso(startedAt),
+    endedAt: iso(endedAt),
+    error,
+    iterations: loopOf(step) && iterations,
+    stoppedBy,
+    progress: total === undefined ? undefined : { total, done: Math.min(done, total), failed: Math.min(failed, total) },
+  };
+}

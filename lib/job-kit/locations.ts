@@ -1,0 +1,118 @@
+import { randomUUID } from "node:crypto";
+import { constants, realpathSync } from "node:fs";
+import { chmod, copyFile, mkdir, realpath, rename, rm, stat } from "node:fs/promises";
+import { basename, dirname, join, posix, resolve } from "node:path";
+import type { ObjectName, Staged } from "../aws/files.ts";
+import { quote, suggest } from "../base/problems.ts";
+import { upsIn } from "../core/definition/params/params.ts";
+import { fill } from "../core/definition/params/template.ts";
+import { rootOf, S3_URL } from "../environment/buckets.ts";
+import { granted } from "../environment/grants.ts";
+import { JobFailure } from "./failure.ts";
+import type { JobServices } from "./job-services.ts";
+
+/** Where a job's file is: a path on a laptop, or an object in S3. */
+export type FileLocation = { path: string } | ObjectName;
+
+const MOST_KEY_BYTES = 1024;
+
+const partsOf = (path: string): string[] => path.split(/[/\\]/);
+const isAbsolute = (path: string): boolean => /^[/\\]/.test(path);
+
+/**
+ * Puts the parameters into a file's name. No value may lead out of the folder that the name has before it. A value at
+ * the very start has none before it, and so may be any path.
+ */
+export function pathOf(template: string, params: Readonly<Record<string, string>>): string {
+  const path = fill(template, params);
+  const values: { name: string; start: number }[] = [];
+  fill(template, params, (value, { name, before }) => {
+    values.push({ name, start: before.length });
+    return value;
+  });
+  // The path as it would be if only the values before the nth had their say.
+  const tamed = (n: number): string => {
+    let count = 0;
+    return fill(template, params, (value) => (count++ < n ? value : "x"));
+  };
+  for (const [i, { name, start }] of values.entries()) {
+    if (i === 0 && start === 0 && params[name] !== "") continue;
+    const folder = path.slice(0, start).replace(/[^/\\]*$/, "");
+    const [own, plain] = [tamed(i + 1), tamed(i)];
+    const climb = (text: string): number => upsIn(posix.normalize(`./${partsOf(text.slice(folder.length)).join("/")}`));
+    if (upsIn(own) > upsIn(plain) || climb(own) > climb(plain) || (isAbsolute(own) && !isAbsolute(plain)))
+      throw new JobFailure(
+        "InvalidFile",
+        `The parameter ${name} may lead out of its folder in ${quote(template)}, with the value ` +
+          `${quote(params[name] as string)}. Give it a name inside that folder, with no "..".`,
+      );
+  }
+  return path;
+}
+
+/** One name for a file, whichever links lead to it, and whether or not it is there yet. */
+function realPathOf(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return dirname(path) === path ? path : join(realPathOf(dirname(path)), basename(path));
+  }
+}
+
+/** Refuses all that the island has not been granted. */
+export function locationOf(
+  { grantsOf, folder, hasLocalFiles }: JobServices,
+  island: string,
+  url: string,
+): FileLocation {
+  const [, alias, key = ""] = S3_URL.exec(url) ?? [];
+  if (alias === undefined) {
+    if (hasLocalFiles && !/^[a-z][a-z\d+]+:\/\//i.test(url)) return { path: realPathOf(resolve(folder, url)) };
+    const forms = hasLocalFiles ? "a path or s3://BUCKET/KEY" : "s3://BUCKET/KEY";
+    throw new JobFailure("InvalidFile", `${quote(url)} is not a file that a job can use here. Write ${forms}.`);
+  }
+  const { buckets } = grantsOf(island);
+  const root = granted(buckets, alias);
+  if (root === undefined) {
+    const remedy =
+      Object.keys(buckets).length > 0 ? suggest(alias, Object.keys(buckets)) : "Add it to the island's `buckets`.";
+    throw new JobFailure(
+      "BucketNotGranted",
+      `This environment grants the island ${island} no bucket ${alias}. ${remedy}`,
+    );
+  }
+  if (/(^|\/)$/.test(key) || key.split(/[/\\]/).some((part) => part === "." || part === ".."))
+    throw new JobFailure("InvalidFile", `${quote(url)} does not name a file inside the bucket.`);
+  const inS3 = rootOf(root);
+  if (!inS3 && hasLocalFiles) return { path: realPathOf(join(resolve(folder, root), key)) };
+  if (!inS3 || hasLocalFiles) {
+    const form = hasLocalFiles ? "a folder: the embedded runtime does not reach AWS" : "s3://BUCKET/PREFIX";
+    throw new JobFailure(
+      "BucketNotGranted",
+      `The island's bucket ${alias} is ${quote(root)}. Here it must be ${form}.`,
+    );
+  }
+  const Key = inS3.prefix + key;
+  if (Buffer.byteLength(Key) > MOST_KEY_BYTES)
+    throw new JobFailure("InvalidFile", `${quote(url)} is longer, with its bucket's prefix, than S3's 1,024 bytes.`);
+  return { Bucket: inS3.Bucket, Key };
+}
+
+/** The file is copied to its own folder first, where a rename replaces the old one at a stroke. */
+export async function stageLocally(source: string, path: string): Promise<Staged> {
+  const target = await realpath(path).catch(() => path);
+  const earlier = await stat(target).catch(() => undefined);
+  if (earlier && !earlier.isFile())
+    throw new JobFailure("InvalidFile", `${path} is a folder or a device. Name a file.`);
+  const partial = join(dirname(target), `.stepyard-${randomUUID()}`);
+  const discard = (): Promise<void> => rm(partial, { force: true });
+  try {
+    await mkdir(dirname(target), { recursive: true });
+    await copyFile(source, partial, constants.COPYFILE_FICLONE);
+    if (earlier) await chmod(partial, earlier.mode);
+  } catch (cause) {
+    await discard().catch(() => undefined);
+    throw new JobFailure("WriteError", `${path} cannot be written: ${(cause as Error).message}`, { cause });
+  }
+  return { commit: () => rename(partial, target), discard };
+}

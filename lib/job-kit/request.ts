@@ -1,0 +1,36 @@
+import * as z from "zod";
+import { stepError } from "../core/messages/step-error.ts";
+
+/** Documents travel as JSON text, so a job that only hands one on cannot round its numbers. */
+export const jobRequest = z.object({
+  type: z.string(),
+  island: z.string(),
+  pipeline: z.string(),
+  step: z.string(),
+  logicalTime: z.number(),
+  timezone: z.string(),
+  with: z.unknown(),
+  input: z.string(),
+  /** The variables of the job's expressions, as a JSON object. */
+  variables: z.string(),
+  params: z.record(z.string(), z.string()),
+  /** Aliases alone. Their values are read where the job runs, and join its `params` there. */
+  secrets: z.record(z.string(), z.string()).optional(),
+  /** The time that the attempt is allowed, and when that ends. */
+  seconds: z.number(),
+  deadline: z.number(),
+  /** An object that appears in the bucket if the job must stop. */
+  stopKey: z.string().optional(),
+  /** The object in which the attempts at one data job note what they have committed. */
+  checkpoint: z.object({ key: z.string(), isRetry: z.boolean() }).optional(),
+});
+
+export type JobRequest<With = unknown> = z.output<typeof jobRequest> & { with: With };
+
+export const jobResult = z.union([
+  z.object({ output: z.string(), log: z.string().optional() }),
+  z.object({ error: stepError, log: z.string().optional() }),
+]);
+
+/** A job's verdict is read from its output, unless it is given here, as that of an answer is. */
+export type JobResult = z.output<typeof jobResult> & { verdict?: string };

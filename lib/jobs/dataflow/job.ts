@@ -1,0 +1,47 @@
+import * as z from "zod";
+import { LIMITS } from "../../base/limits.ts";
+import type { JobType } from "../../job-kit/job-type.ts";
+import { dataJobFields, defineDataJob } from "../../records/data-job.ts";
+import { fieldsSchema } from "../../records/schema.ts";
+import { checkGraph } from "./check.ts";
+import type { Graph } from "./check.ts";
+import { NodeRegistry } from "./node-registry.ts";
+import * as nodeTypes from "./node-types.ts";
+
+const end = z.string().min(1).max(300).describe("A node's id or guiName, and a port: read:0");
+
+export function dataflowWith(types: NodeRegistry): JobType<Graph> {
+  const schema = z
+    .strictObject({
+      nodes: z.array(types.schema).min(1).max(LIMITS.graphNodes),
+      edges: z
+        .array(z.strictObject({ from: end, to: end, metadata: z.string().optional() }))
+        .max(2 * LIMITS.graphNodes)
+        .default([]),
+      metadata: z
+        .record(z.string(), fieldsSchema)
+        .default({})
+        .describe("Record structures, by the names that edges use"),
+      ...dataJobFields,
+    })
+    .superRefine(
+      (graph, context) => {
+        for (const { path, message, remedy } of checkGraph(graph, types))
+          context.addIssue({ code: "custom", path: [...path], message: `${message}\n${remedy}` });
+      },
+      { when: ({ issues }) => issues.length === 0 },
+    );
+
+  return defineDataJob({
+    type: "dataflow",
+    summary: "Filters, joins and sums records",
+    editor: "graph",
+    schema,
+    templates: ["nodes"],
+    run: async (request, tools) => (await import("./run.ts")).runGraph(request, tools, types),
+  });
+}
+
+export const NODE_TYPES = new NodeRegistry(Object.values(nodeTypes));
+
+export const dataflow = dataflowWith(NODE_TYPES);

@@ -1,0 +1,30 @@
+import * as z from "zod";
+import { MOST_PAYLOAD_BYTES } from "../../base/quotas.ts";
+import { nameSchema } from "../../core/definition/name-schema.ts";
+import { expressionSchema } from "../../core/definition/schema.ts";
+import { documentTooLarge } from "../../job-kit/documents.ts";
+import { payloadOf } from "../../job-kit/invocation.ts";
+import { defineJob } from "../../job-kit/job-type.ts";
+
+export const lambda = defineJob({
+  type: "lambda",
+  summary: "Calls a function",
+  schema: z.strictObject({
+    function: nameSchema.describe("An alias that the environment grants to the island"),
+    payloadFrom: expressionSchema.optional().describe("An expression on the step's input that gives the event"),
+  }),
+  expressions: ["payloadFrom"],
+  inputKey: "payloadFrom",
+  runsIn: "job",
+  async run({ island, with: settings, input }, { services, signal, log }) {
+    if (Buffer.byteLength(input) > MOST_PAYLOAD_BYTES)
+      throw documentTooLarge("The function's input", MOST_PAYLOAD_BYTES);
+    const invocation = await services.aws.functions.invoke(
+      services.grantsOf(island).functionFor(settings.function),
+      input,
+      signal,
+    );
+    log(invocation.log);
+    return payloadOf(invocation);
+  },
+});

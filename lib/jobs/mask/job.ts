@@ -1,0 +1,14 @@
+import * as z from "zod";
+import { dataJobFields, defineDataJob } from "../../records/data-job.ts";
+import { checkMode } from "../../records/write-mode.ts";
+import { maskFields } from "./schema.ts";
+
+export const mask = defineDataJob({
+  type: "mask",
+  summary: "Hides sensitive columns",
+  schema: z.strictObject({ ...maskFields, ...dataJobFields }).superRefine(checkMode),
+  takesSecrets: true,
+  templates: ["from", "to", "rules", "keep"],
+  reads: { timeZone: true },
+  run: async (request, tools) => (await import("./run.ts")).runMask(request, tools),
+});

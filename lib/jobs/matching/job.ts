@@ -1,0 +1,13 @@
+import * as z from "zod";
+import { dataJobFields, defineDataJob } from "../../records/data-job.ts";
+import { matchingFields } from "./schema.ts";
+
+export const matching = defineDataJob({
+  type: "matching",
+  summary: "Reconciles two data sets",
+  schema: z.strictObject({ ...matchingFields, ...dataJobFields }),
+  kind: "matching",
+  templates: ["left", "right", "tolerances", "to"],
+  reads: { timeZone: true },
+  run: async (request, tools) => (await import("./run.ts")).runMatching(request, tools),
+});

@@ -1,0 +1,13 @@
+import * as z from "zod";
+import { dataJobFields, defineDataJob } from "../../records/data-job.ts";
+import { qualityFields } from "./schema.ts";
+
+export const quality = defineDataJob({
+  type: "quality",
+  summary: "Checks data, and gives a verdict",
+  schema: z.strictObject({ ...qualityFields, ...dataJobFields }),
+  kind: "quality",
+  templates: ["from", "checks"],
+  reads: { timeZone: true, logicalTime: ({ checks }) => checks.some(({ type }) => type === "freshness") },
+  run: async (request, tools) => (await import("./run.ts")).runQuality(request, tools),
+});

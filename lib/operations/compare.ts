@@ -1,0 +1,145 @@
+import { InvalidInput } from "../base/problems.ts";
+import type { Problem } from "../base/problems.ts";
+import { examine, findReferences } from "../catalog/examine.ts";
+import type { Finder } from "../catalog/examine.ts";
+import { jobNameIn, Library, pipelineNameIn } from "../catalog/library.ts";
+import type { Admit } from "../catalog/library.ts";
+import { descriptionOf } from "../catalog/pipelines.ts";
+import { isSameAs, published } from "../catalog/versions.ts";
+import { versionsOf } from "../core/definition/catalog-job.ts";
+import type { CatalogJob } from "../core/definition/catalog-job.ts";
+import type { Child, Reference } from "../core/definition/children.ts";
+import { readJob } from "../core/definition/read-job.ts";
+import type { PipelineFields } from "../core/definition/schema.ts";
+import { inFile } from "../core/definition/source-file.ts";
+import type { SourceFile } from "../core/definition/source-file.ts";
+import type { Comparison, ComparisonRequest, JobChange, PipelineChange } from "../core/messages/comparison.ts";
+import { may } from "../environment/access.ts";
+import type { Caller } from "../environment/access.ts";
+import type { Services } from "../runs/services.ts";
+import type { PipelineRow } from "../store/catalog/pipelines.ts";
+import { loadDefinition } from "../store/definitions.ts";
+import { unheardTriggers, unknownLeaders } from "../triggers/unheard.ts";
+
+// What publishing some files would change. It asks the same questions as saving and publishing do, and writes nothing.
+
+/** These can be changed with no new version. */
+const SETTINGS = ["description", "schedule"] as const;
+
+/** How far back a version that equals the draft is looked for. */
+const MOST_COMPARED = 20;
+
+type ComparedJob = CatalogJob & { change: JobChange };
+type ComparedPipeline = Child & { change: PipelineChange };
+
+function settingsInForce(saved?: PipelineRow): Record<(typeof SETTINGS)[number], string | undefined> {
+  return { description: saved && descriptionOf(saved), schedule: saved?.live?.schedule };
+}
+
+/**
+ * A draft need not equal the latest version to be free of edits: a rollback leaves it equal to an earlier one, and a
+ * change of settings puts them in force with no new version.
+ */
+async function hasUnpublishedEdits(services: Services, saved: PipelineRow, draft: PipelineFields): Promise<boolean> {
+  const inForce = SETTINGS.filter((key) => draft[key] === settingsInForce(saved)[key]);
+  const textOf = (definition: object): string =>
+    JSON.stringify(Object.entries(definition).filter(([key]) => !inForce.some((each) => each === key)));
+  for (const { definition } of (await services.store.versions.page(saved.name, { limit: MOST_COMPARED })).items)
+    if (textOf(await loadDefinition(services, definition)) === textOf(draft)) return false;
+  return true;
+}
+
+async function compareJob(services: Services, catalog: Finder, source: SourceFile): Promise<ComparedJob> {
+  const definition = readJob(source, services.jobTypes.specs);
+  const { name } = definition;
+  const latest = await catalog.job({ name, text: name });
+  const publishes = JSON.stringify(latest?.definition) !== JSON.stringify(definition);
+  const version = (latest?.version ?? 0) + Number(publishes);
+  return { definition, version, change: { file: source.file, name, version, publishes } };
+}
+
+async function comparePipeline(
+  services: Services,
+  saved: PipelineRow | undefined,
+  source: SourceFile,
+  find: Finder,
+): Promise<ComparedPipeline> {
+  const examined = examine(services, source, await findReferences(source, find), saved);
+  const { pipeline, warnings, children, jobs, descendants, depth } = examined;
+  const [draft, latest] = saved
+    ? await Promise.all([loadDefinition(services, saved.draft.definition), services.store.versions.latest(saved.name)])
+    : [];
+  const content = { children, jobVersions: Object.entries(versionsOf(jobs)) };
+  const isNew = !latest || !(await isSameAs(services, latest, { content, pipeline }));
+  // Publishing the same version again puts them back.
+  const isInForce = SETTINGS.every((key) => settingsInForce(saved)[key] === pipeline[key]);
+  const savesDraft = JSON.stringify(draft) !== pipeline.json;
+  const version = (latest?.version ?? 0) + Number(isNew);
+  const change = {
+    file: source.file,
+    name: pipeline.name,
+    version,
+    publishes: isNew || !isInForce,
+    etag: saved && `"${saved.draft.revision}"`,
+    savesDraft,
+    dropsEdits: savesDraft && saved && draft ? await hasUnpublishedEdits(services, saved, draft) : false,
+    warnings: [...warnings, ...unheardTriggers(pipeline, services.eventSources)],
+  };
+  return { pipeline, version, descendants, depth, change };
+}
+
+/** What the caller may not see is not there. */
+export async function compareFiles(
+  services: Services,
+  caller: Caller,
+  sources: readonly SourceFile[],
+  others: ComparisonRequest["others"],
+): Promise<Comparison> {
+  const catalog = published(services, caller);
+  const findSaved = async (name = ""): Promise<PipelineRow | undefined> => {
+    const saved = await services.store.pipelines.find(name);
+    return saved && may(caller, "viewer", saved.island) ? saved : undefined;
+  };
+  const problems: Problem[] = [];
+  const note = (error: unknown): void => {
+    if (!(error instanceof InvalidInput)) throw error;
+    problems.push(...error.problems);
+  };
+
+  const jobs = new Map<string, ComparedJob>();
+  for (const source of sources.filter(jobNameIn))
+    await inFile(source.file, async () =>
+      jobs.set(jobNameIn(source) ?? "", await compareJob(services, catalog, source)),
+    ).catch(note);
+
+  /** A reference stands for one of the files if that will have the version which it names. */
+  const pending = <T extends { version: number }>(own: T | undefined, { version }: Reference): T | undefined =>
+    own?.version === (version ?? own?.version) ? own : undefined;
+  const definitions = sources.filter((source) => !jobNameIn(source));
+  const compared = new Map<SourceFile, ComparedPipeline>();
+  const admit: Admit<ComparedPipeline> = async (source, inFiles) => {
+    const find: Finder = {
+      child: async (reference) => pending(await inFiles.child(reference), reference) ?? catalog.child(reference),
+      job: async (reference) => pending(jobs.get(reference.name.toLowerCase()), reference) ?? catalog.job(reference),
+    };
+    const result =
+      compared.get(source) ?? (await comparePipeline(services, await findSaved(pipelineNameIn(source)), source, find));
+    compared.set(source, result);
+    return result;
+  };
+  // A library is of no more use once it has thrown.
+  for (const source of definitions)
+    await new Library(services.jobTypes.specs, admit, definitions).add(source).catch(note);
+
+  const coming = [...others, ...[...compared.values()].map(({ pipeline }) => pipeline)];
+  const islands = new Map(coming.map(({ name, island }) => [name.toLowerCase(), island]));
+  const islandOf = async (name: string): Promise<string | undefined> =>
+    islands.get(name.toLowerCase()) ?? (await findSaved(name))?.island;
+  for (const { pipeline, change } of compared.values())
+    change.warnings.push(...(await unknownLeaders(pipeline, islandOf)));
+  return {
+    jobs: [...jobs.values()].map(({ change }) => change),
+    pipelines: [...compared.values()].map(({ change }) => change),
+    problems,
+  };
+}

@@ -1,0 +1,41 @@
+import { checkpointPrefix } from "../../environment/names.ts";
+import type { JobRequest } from "../../job-kit/request.ts";
+import { unitPath } from "../../store/runs/unit-row.ts";
+import type { Ticket } from "../../workers/container.ts";
+import { originOf } from "../documents/step-view.ts";
+import type { ReadyAttempt } from "../executor.ts";
+import { stopKeyOf } from "../lifecycle/stop.ts";
+import { latestEnd } from "../run.ts";
+import type { Run } from "../run.ts";
+import type { Services } from "../services.ts";
+import { nameOf, refOf } from "../unit.ts";
+import type { Unit } from "../unit.ts";
+
+/** What the attempt's job is told. */
+export function jobRequestOf(
+  services: Services,
+  { run, unit, number, claim, prepared }: ReadyAttempt,
+  seconds: number,
+): JobRequest {
+  const { input, own, variables = "{}", firstTry } = prepared;
+  const { type, runsIn } = services.jobTypes.named(unit.step.job?.type);
+  // A rerun that takes up the same work shares the checkpoint of the run that first tried it.
+  const key = `${checkpointPrefix(run.row.island)}${firstTry ?? run.row.id}/${unitPath(nameOf(unit))}`;
+  return {
+    type,
+    ...originOf(run, unit.step),
+    stopKey: stopKeyOf(services, run, unit, number),
+    checkpoint: runsIn === "data" ? { key, isRetry: firstTry !== undefined || number > 1 } : undefined,
+    with: unit.step.with,
+    input,
+    variables,
+    params: { ...run.row.params, ...own },
+    secrets: unit.step.secrets,
+    seconds,
+    deadline: Math.min(claim.deadline ?? services.clock.now() + seconds * 1000, latestEnd(run) ?? Infinity),
+  };
+}
+
+export function ticketOf(run: Run, unit: Unit, attempt: number): Ticket {
+  return { island: run.row.island, ...refOf(run, unit), attempt };
+}

@@ -1,0 +1,82 @@
+import type { ExecutionState } from "../../aws/machines.ts";
+import { sectionName, STARTED_BY } from "../../core/compiler/protocol.ts";
+import { loopOf } from "../../core/definition/children.ts";
+import type { AttemptResult } from "../../store/runs/unit-row.ts";
+import { advanceCount } from "../admission/advance.ts";
+import { notifyMachine } from "../results/notify.ts";
+import { saveResult } from "../results/save.ts";
+import { isOpen, loadRun } from "../run.ts";
+import type { Run } from "../run.ts";
+import type { Services } from "../services.ts";
+import { findUnit, nameOf, refOf } from "../unit.ts";
+import type { Unit } from "../unit.ts";
+
+// A part is an execution of the run's own machine that does some of a unit's items or turns, and then starts the next.
+
+export interface PartRange {
+  from: number;
+  size: number;
+  /** The number of items; absent for turns. */
+  count?: number;
+  /** The execution to link it to in AWS's console. */
+  startedBy: string;
+}
+
+/** Its name follows from what it does, so a repeat starts nothing. */
+export async function startPart(
+  services: Services,
+  run: Run,
+  unit: Unit,
+  { from, size, count, startedBy }: PartRange,
+): Promise<void> {
+  const { machines } = services.aws;
+  const { step, item } = unit;
+  const counter = count === undefined ? "turn" : "item";
+  const to = Math.min(from + size - 1, count === undefined ? (loopOf(step)?.limit ?? 0) : count - 1);
+  const name = `${run.row.id}_${step.index}${item === undefined ? "" : `-${item}`}_${counter}s-${from}-${to}`;
+  const machine = run.row.executionArn.replace(/:[^:]+$/, "");
+  const execution = `${machine}:${name}`;
+
+  if (!(await services.store.units.notePart(refOf(run, unit), execution, from))) return;
+  if (count !== undefined) await advanceCount(services, run, step, to + 1);
+  const input = {
+    run: run.row.id,
+    section: sectionName(step.id, counter),
+    ...nameOf(unit),
+    from,
+    to,
+    size,
+    turn: from,
+    waited: [],
+    [STARTED_BY]: startedBy,
+  };
+  if (!(await machines.start(machine.replace(":execution:", ":stateMachine:"), name, input)))
+    throw new Error(`The machine of the run ${run.row.id} is gone.`);
+  // Whoever closed the run meanwhile may have tried to stop this before it was there.
+  if (!isOpen(await loadRun(services, run.row.id))) await machines.stop(execution, "Its run has ended.");
+}
+
+/** All the unit's parts have ended. */
+export async function endFanOut(services: Services, run: Run, unit: Unit, result: AttemptResult): Promise<void> {
+  const row = await saveResult(services, run, unit, 1, result);
+  await notifyMachine(services, run, unit, row, row.claim?.token);
+}
+
+/** A part has failed, or was stopped by hand, so it will start no other. */
+export async function partCutShort(
+  services: Services,
+  run: Run,
+  unit: Unit,
+  execution: string,
+  { status, error = "", cause = "" }: ExecutionState,
+): Promise<void> {
+  // A part has the run's timeout, which the run's own execution reaches first.
+  if (
+    !isOpen(run) ||
+    status === "TIMED_OUT" ||
+    (await findUnit(services, run, unit))?.parts.latest?.execution !== execution
+  )
+    return;
+  const message = `An execution of its items or turns ended as ${status}. ${error} ${cause}`.trim();
+  await endFanOut(services, run, unit, { error: { name: "ExecutionFailed", message } });
+}

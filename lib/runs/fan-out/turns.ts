@@ -1,0 +1,102 @@
+import type { Part, Reply } from "../../core/compiler/protocol.ts";
+import { loopOf } from "../../core/definition/children.ts";
+import type { LoopSettings } from "../../core/definition/children.ts";
+import { EMPTY_EXPRESSION } from "../../job-kit/evaluator.ts";
+import { JobFailure, onlyJobFailure } from "../../job-kit/failure.ts";
+import { errorOfUnit, hasSucceeded } from "../../store/runs/unit-row.ts";
+import type { AttemptResult, SucceededUnit, UnitRow } from "../../store/runs/unit-row.ts";
+import { loadText, storeRunText } from "../../store/texts.ts";
+import { Gatherer } from "../documents/gather.ts";
+import { StepView } from "../documents/step-view.ts";
+import { asFailedResult } from "../results/save.ts";
+import type { Run } from "../run.ts";
+import type { Services } from "../services.ts";
+import { countPart } from "../totals.ts";
+import { loadUnit, refOf } from "../unit.ts";
+import type { Unit } from "../unit.ts";
+import { endFanOut, startPart } from "./parts.ts";
+
+type Turn = Unit & { turn: number };
+
+/** Whether another turn may follow, as far as the row says. */
+function goesOn(row: UnitRow | undefined): row is SucceededUnit {
+  return row?.status === "OK" && !row.until;
+}
+
+/** A turn has ended. Says whether this part goes round again. */
+export async function judgeTurn(services: Services, run: Run, unit: Turn, { to }: Part): Promise<Reply> {
+  const { step, item, turn } = unit;
+  const [ended, loop] = await services.store.units.findMany([refOf(run, unit), refOf(run, { step, item })]);
+  const goesRound = goesOn(ended) && !(await applyUntil(services, run, unit, ended, loop));
+  return goesRound && turn < to ? { turn: turn + 1, again: true } : { turn, again: false };
+}
+
+/** Gives whether the condition ends the loop, and then stores what it found. */
+async function applyUntil(
+  services: Services,
+  run: Run,
+  unit: Turn,
+  { output }: SucceededUnit,
+  loop?: UnitRow,
+): Promise<boolean> {
+  const { units } = services.store;
+  const { until } = loopOf(unit.step) as LoopSettings;
+  if (!until) return false;
+  const [view, params] = [new StepView(services, run, unit.step), { ...run.row.params, ...loop?.params }];
+  const value = await view.evaluate("until", until, await loadText(services, output), params).catch(onlyJobFailure);
+  const hasFailed = value instanceof JobFailure && value.name !== EMPTY_EXPRESSION;
+  if (value === "true" || hasFailed) {
+    await units.saveUntil(refOf(run, unit), hasFailed ? { error: value } : { isMet: true });
+    return true;
+  }
+  if (value !== "false" && !loop?.progress.untilWasNoBoolean)
+    await units.noteProgress(refOf(run, { step: unit.step }), { untilWasNoBoolean: true });
+  return false;
+}
+
+/** A part has done its last turn. */
+export async function afterTurns(
+  services: Services,
+  run: Run,
+  unit: Turn,
+  { from, size }: Part,
+  execution: string,
+): Promise<void> {
+  const loop = { step: unit.step, item: unit.item };
+  await countPart(services, run, loop, from, execution);
+  const last = await loadUnit(services, run, unit);
+  if (goesOn(last) && unit.turn < (loopOf(unit.step) as LoopSettings).limit) {
+    return startPart(services, run, loop, { from: unit.turn + 1, size, startedBy: run.row.executionArn });
+  }
+  const result = await resultOfLoop(services, run, unit, last).catch(asFailedResult);
+  await endFanOut(services, run, loop, { ...result, progress: { ...result.progress, iterations: unit.turn } });
+}
+
+async function resultOfLoop(
+  services: Services,
+  run: Run,
+  { step, item, turn }: Turn,
+  last: UnitRow,
+): Promise<AttemptResult> {
+  const error = hasSucceeded(last) && last.until && "error" in last.until ? last.until.error : errorOfUnit(last);
+  if (error || !hasSucceeded(last))
+    throw new JobFailure(error?.name ?? "Interrupted", `Turn ${turn}: ${error?.message ?? "It was stopped."}`);
+  const isMet = last.until !== undefined;
+  const progress = { stoppedBy: isMet ? "until" : "limit" } as const;
+  if (!loopOf(step)?.debug) return { outcome: "OK", output: last.output, progress };
+
+  const outputs = new Gatherer();
+  for await (const row of services.store.units.each(run.row.id, { turnsOf: step.id, item }))
+    if (hasSucceeded(row)) outputs.add(row.output);
+  const texts = await outputs.texts(services, "The list of turns that `debug` keeps");
+  const iterations = texts.map((text, i) => `{"output":${text},"stop":${i === turn - 1 && isMet}}`);
+  const output = await storeRunText(services, run.row, withIterations(texts.at(-1) as string, iterations));
+  return { outcome: "OK", output, progress };
+}
+
+/** An output that is no object goes under `value`. */
+function withIterations(output: string, iterations: readonly string[]): string {
+  const text = output.trim();
+  const members = text.startsWith("{") ? text.slice(1, -1).trim() : `"value":${text}`;
+  return `{${members}${members ? "," : ""}"_iterations":[${iterations.join(",")}]}`;
+}

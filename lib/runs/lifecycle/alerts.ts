@@ -1,0 +1,66 @@
+import { formatDuration } from "../../base/duration.ts";
+import { loadKoWarnings } from "../ignored-ko.ts";
+import type { Run } from "../run.ts";
+import type { Services } from "../services.ts";
+import { hasDoneNothing } from "../unit.ts";
+
+// Alerts go to the environment's topic, at least once each.
+
+export interface Alert {
+  kind: "failed" | "late" | "never-started" | "ko-ignored";
+  pipeline: string;
+  island: string;
+  message: string;
+  run?: string;
+}
+
+const SUBJECTS = {
+  failed: "failed",
+  late: "is late",
+  "never-started": "did not start",
+  "ko-ignored": "went on after a KO",
+};
+
+export function alert({ aws }: Services, content: Alert): Promise<void> {
+  const { kind, pipeline, island } = content;
+  return aws.topic.publish(`Stepyard: ${pipeline} ${SUBJECTS[kind]}`, content, { kind, pipeline, island });
+}
+
+/** Sends it and then notes that, so that a repeat of the clean-up or the sweep does not send it again. */
+async function alertOnce(services: Services, { row }: Run, kind: Alert["kind"], message: string): Promise<void> {
+  if (row.alerted?.includes(kind)) return;
+  await alert(services, { kind, pipeline: row.pipeline, island: row.island, run: row.id, message });
+  await services.store.runs.noteAlert(row.id, kind);
+}
+
+/** A child's failure is reported by its parent, if it fails that too. */
+export async function alertOnEnd(services: Services, run: Run): Promise<void> {
+  if (run.row.parent) return;
+  await alertIfFailed(services, run);
+  await alertIfKoIgnored(services, run);
+}
+
+async function alertIfFailed(services: Services, run: Run): Promise<void> {
+  const { status, error, trigger, ownTransitions } = run.row;
+  if (status === "ERROR") {
+    const neverBegan =
+      error?.name !== "StepFailed" && ownTransitions === undefined && (await hasDoneNothing(services, run));
+    await alertOnce(services, run, neverBegan ? "never-started" : "failed", error?.message ?? "");
+  } else if (status === "SKIPPED" && trigger) {
+    await alertOnce(services, run, "never-started", "It was skipped, because an earlier run was still under way.");
+  }
+}
+
+/** For a run that has ended, or may go on for days. A child's KO is told by the run at the top. */
+export async function alertIfKoIgnored(services: Services, run: Run): Promise<void> {
+  const [first, ...others] = run.row.parent ? [] : await loadKoWarnings(services, run);
+  const more = others.length > 0 ? ` The report names ${others.length} more.` : "";
+  if (first) await alertOnce(services, run, "ko-ignored", first.message + more);
+}
+
+/** For a run that has not ended. Time in the queue counts. */
+export async function alertIfLate(services: Services, run: Run): Promise<void> {
+  const { lateAfter } = run.pipeline;
+  if (run.row.parent || !lateAfter || services.clock.now() < run.row.createdAt + 1000 * lateAfter) return;
+  await alertOnce(services, run, "late", `It is still ${run.row.status} after ${formatDuration(lateAfter)}.`);
+}

@@ -1,0 +1,47 @@
+import { STATES_AFTER_FINISH } from "../../core/compiler/protocol.ts";
+import type { FinishReply } from "../../core/compiler/protocol.ts";
+import { failuresOf } from "../../core/flow/result.ts";
+import { onlyJobFailure } from "../../job-kit/failure.ts";
+import { errorOfUnit } from "../../store/runs/unit-row.ts";
+import { storeRunText } from "../../store/texts.ts";
+import { StepView } from "../documents/step-view.ts";
+import { flowOf, isOpen } from "../run.ts";
+import type { Run } from "../run.ts";
+import type { Services } from "../services.ts";
+import { findUnit } from "../unit.ts";
+import { cleanUp, close, failedWith } from "./close.ts";
+import type { Ending } from "./close.ts";
+
+/** The machine's last call: every step has ended. */
+export async function finishRun(services: Services, read: Run): Promise<FinishReply> {
+  let run = read;
+  if (isOpen(run)) {
+    const soFar = await services.aws.machines.countTransitions(run.row.executionArn);
+    run = await close(services, run, {
+      ...(await endingOf(services, run)),
+      ownTransitions: soFar && soFar + STATES_AFTER_FINISH,
+    });
+  }
+  await cleanUp(services, run);
+  const { status, error } = run.row;
+  return { status, error: error?.name ?? status, cause: error?.message ?? "" };
+}
+
+async function endingOf(services: Services, run: Run): Promise<Ending> {
+  const { pipeline, row } = run;
+  const flow = flowOf(run);
+  if (!flow.done) throw new Error(`The machine of the run ${row.id} ended before its steps did.`);
+  const [failed] = failuresOf(pipeline, flow.states);
+  if (failed) {
+    const error = errorOfUnit(await findUnit(services, run, { step: failed }));
+    return failedWith("StepFailed", `The step ${failed.id} failed: ${error?.message}`);
+  }
+  if (!pipeline.output) return { status: "OK" };
+  try {
+    const view = new StepView(services, run);
+    const output = await view.evaluate("the pipeline's output", pipeline.output, await view.input(), row.params);
+    return { status: "OK", output: await storeRunText(services, row, output) };
+  } catch (error) {
+    return failedWith("OutputFailed", onlyJobFailure(error).message);
+  }
+}

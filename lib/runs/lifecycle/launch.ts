@@ -1,0 +1,25 @@
+import { executionArnOf, machineOf, startExecution } from "../../catalog/machine.ts";
+import { STARTED_BY } from "../../core/compiler/protocol.ts";
+import { announceRun, announceSteps } from "../announce.ts";
+import { flowOf, isOpen } from "../run.ts";
+import type { Run } from "../run.ts";
+import type { Services } from "../services.ts";
+
+/** Starts the execution of a run that is RUNNING. It is safe to repeat. Gives false if the run's machine is no more. */
+export async function launch(services: Services, run: Run, startedBy?: string): Promise<boolean> {
+  const { id, executionArn, journal, rerun } = run.row;
+  if (!isOpen(run) || journal.length > 0) return true;
+  const machine = machineOf(services.site, { row: run.version, pipeline: run.pipeline });
+  // After an upgrade the machine has another name, and might run this a second time.
+  if (executionArnOf(services.site, machine, id) !== executionArn) return false;
+  const flow = flowOf(run);
+  await Promise.all([
+    announceRun(services, run),
+    announceSteps(services, run, flow.states, [...flow.effectsOf().steps]),
+  ]);
+  const waited = [...(rerun?.keep ?? []), ...(rerun?.markOk ?? [])].filter(
+    (step) => run.pipeline.byId.get(step)?.job?.delay,
+  );
+  await startExecution(services, machine, id, { run: id, section: "", waited, [STARTED_BY]: startedBy });
+  return true;
+}

@@ -1,0 +1,53 @@
+import { isOutcome } from "../../core/definition/outcomes.ts";
+import { stopPrefix } from "../../environment/names.ts";
+import type { UnitRow } from "../../store/runs/unit-row.ts";
+import { findRun } from "../run.ts";
+import type { Run } from "../run.ts";
+import type { Services } from "../services.ts";
+import { countPart } from "../totals.ts";
+import { childId, fanOutOf, refOf, unitOf, unitsInside } from "../unit.ts";
+import type { Unit } from "../unit.ts";
+import { cancelRun } from "./close.ts";
+
+/** For an attempt of a data job: the object whose appearance stops it. */
+export function stopKeyOf(
+  { jobTypes }: Services,
+  { row: { id, island } }: Run,
+  unit: Unit,
+  attempt: number,
+): string | undefined {
+  if (jobTypes.find(unit.step.job?.type)?.runsIn !== "data" || attempt === 0 || fanOutOf(unit)) return undefined;
+  return `${stopPrefix(island)}${id}/${unit.step.id}/${unit.item ?? 0}/${attempt}`;
+}
+
+/** Stops whatever the unit's latest attempt has going. AWS would only try to, and for a token's work not even that. */
+export async function stopAttempt(
+  services: Services,
+  run: Run,
+  unit: Unit,
+  { attempts, work, parts }: UnitRow,
+): Promise<void> {
+  const { builds, machines, objects } = services.aws;
+  const stopKey = stopKeyOf(services, run, unit, attempts.length);
+  if (stopKey) await objects.put(stopKey, "stop");
+  if (work && "build" in work) await builds.stop(work.build);
+  if (work && "service" in work && !work.service.stopsItself)
+    await machines.stop(work.service.execution, "Its step has ended.");
+  if (parts.latest && !parts.transitions.has(parts.latest.from)) {
+    await machines.stop(parts.latest.execution, "Its step has ended.");
+    await cancelUnits(services, run, unitsInside(services, run, unit));
+    await countPart(services, run, unit, parts.latest.from, parts.latest.execution);
+  }
+  const hasChild = unit.step.job?.runsChild && !fanOutOf(unit) && attempts.length > 0;
+  const child = hasChild && (await findRun(services, childId(run, unit, attempts.length)));
+  if (child && child.row.endedAt === undefined) await cancelRun(services, child);
+}
+
+/** Cancels those of the units that have not ended, and stops again those that an earlier try may have left. */
+export async function cancelUnits(services: Services, run: Run, rows: AsyncIterable<UnitRow>): Promise<void> {
+  const open: Unit[] = [];
+  for await (const row of rows) if (!isOutcome(row.status)) open.push(unitOf(run.pipeline, row));
+  const cancel = async (unit: Unit): Promise<void> =>
+    stopAttempt(services, run, unit, await services.store.units.endWith(refOf(run, unit), { outcome: "CANCELLED" }));
+  await Promise.all(open.map(cancel));
+}

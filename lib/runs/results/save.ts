@@ -1,0 +1,65 @@
+import { oneLine } from "../../base/problems.ts";
+import { VERDICTS_OF } from "../../core/definition/outcomes.ts";
+import type { Verdict } from "../../core/definition/outcomes.ts";
+import type { Step } from "../../core/definition/pipeline.ts";
+import { isRecord } from "../../core/definition/shape.ts";
+import { parseDocument } from "../../job-kit/documents.ts";
+import { JobFailure, onlyJobFailure } from "../../job-kit/failure.ts";
+import type { JobResult } from "../../job-kit/request.ts";
+import { hasUnitEnded } from "../../store/runs/unit-row.ts";
+import type { AttemptResult, UnitRow } from "../../store/runs/unit-row.ts";
+import { storeRunText } from "../../store/texts.ts";
+import { itemEnded } from "../progress.ts";
+import type { Run } from "../run.ts";
+import type { Services } from "../services.ts";
+import { loadUnit, refOf } from "../unit.ts";
+import type { Unit } from "../unit.ts";
+
+/** Throws a JobFailure if the output is not a document, or gives no verdict that the step's kind has. */
+function verdictIn({ kind, job }: Step, output: string, given?: string): Verdict {
+  const document = parseDocument(output, "The output");
+  const holder = job?.verdictField && isRecord(document) ? document[job.verdictField] : document;
+  const verdict = given ?? (kind === "processing" ? "OK" : isRecord(holder) ? holder.outcome : undefined);
+  const allowed = VERDICTS_OF[kind];
+  if (allowed.includes(verdict as Verdict)) return verdict as Verdict;
+  const found =
+    verdict === undefined ? "its output has no `outcome`" : `it gave ${oneLine(JSON.stringify(verdict), 60)}`;
+  throw new JobFailure("InvalidVerdict", `A ${kind} job must give the outcome ${allowed.join(" or ")}, but ${found}.`);
+}
+
+/** Checks what a job gave, and stores it as its attempt's result. The log is kept even if the result comes too late. */
+export async function saveJobResult(
+  services: Services,
+  run: Run,
+  unit: Unit,
+  attempt: number,
+  result: JobResult,
+): Promise<UnitRow> {
+  if (result.log) await services.store.units.saveLog(refOf(run, unit), run.row.island, attempt, result.log);
+  const check = async (): Promise<AttemptResult> =>
+    "error" in result
+      ? { error: result.error }
+      : {
+          outcome: verdictIn(unit.step, result.output, result.verdict),
+          output: await storeRunText(services, run.row, result.output),
+        };
+  return saveResult(services, run, unit, attempt, await check().catch(asFailedResult));
+}
+
+/** For `catch`: makes a job's own failure the attempt's result, and throws any other on. */
+export function asFailedResult(error: unknown): AttemptResult {
+  return { error: onlyJobFailure(error) };
+}
+
+/** Stores how an attempt ended, unless a later attempt or another end has come first. Gives the unit's row either way. */
+export async function saveResult(
+  services: Services,
+  run: Run,
+  unit: Unit,
+  attempt: number,
+  result: AttemptResult,
+): Promise<UnitRow> {
+  const row = await services.store.units.saveResult(refOf(run, unit), attempt, result);
+  if (hasUnitEnded(row)) await itemEnded(services, run, unit, row.status);
+  return row ?? loadUnit(services, run, unit);
+}

@@ -1,0 +1,32 @@
+import type { Key } from "../../aws/table.ts";
+import { Repository } from "../repository.ts";
+
+/** A run to remove when it expires. */
+export interface EndedRow {
+  id: string;
+  /** Absent in the rows of format 1. */
+  island?: string;
+  endedAt: number;
+}
+
+const PARTITION = "ENDED-RUNS";
+const PREFIX = "AT#";
+
+function keyOf({ id, endedAt }: EndedRow): Key {
+  return { pk: PARTITION, sk: `${PREFIX}${new Date(endedAt).toISOString()} ${id}` };
+}
+
+export class EndedRuns extends Repository {
+  async add({ id, island }: Omit<EndedRow, "endedAt">, endedAt: number): Promise<void> {
+    const row = { id, island, endedAt };
+    await this.table.put({ ...row, ...keyOf(row) });
+  }
+
+  oldest(limit: number): Promise<EndedRow[]> {
+    return this.table.query<EndedRow>(PARTITION, PREFIX, { limit });
+  }
+
+  remove(row: EndedRow): Promise<void> {
+    return this.table.delete(keyOf(row));
+  }
+}

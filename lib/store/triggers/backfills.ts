@@ -1,0 +1,59 @@
+import type { Key } from "../../aws/table.ts";
+import { FORMAT } from "../../core/definition/migrations.ts";
+import type { Params } from "../../core/definition/params/params.ts";
+import type { RunStatus } from "../../core/messages/run-status.ts";
+import { ID } from "../keys.ts";
+import { IS_NEW, Repository } from "../repository.ts";
+import type { Timetable } from "./schedules.ts";
+
+/** The schedule in force when it began. */
+export type Cadence = Pick<Timetable, "cron" | "timezone">;
+
+export interface BackfillRow extends Cadence {
+  id: string;
+  pipeline: string;
+  island: string;
+  version: number;
+  /** Whether the request named the version. Format 1 did not say. */
+  versionGiven?: boolean;
+  params: Params;
+  from: number;
+  to: number;
+  concurrency: number;
+  total: number;
+  /** The last tick that has been taken up, and those of them whose runs have not ended. */
+  cursor: number;
+  running: number[];
+  ended: Partial<Record<RunStatus, number>>;
+  cancelled?: boolean;
+  revision: number;
+}
+
+export type BackfillProgress = Pick<BackfillRow, "ended" | "running" | "total" | "cursor">;
+
+function keyOf(id: string): Key {
+  return { pk: `BACKFILL#${id}`, sk: "BACKFILL" };
+}
+
+export class Backfills extends Repository {
+  async find(id: string): Promise<BackfillRow | undefined> {
+    return ID.test(id) ? this.table.get<BackfillRow>(keyOf(id)) : undefined;
+  }
+
+  /** Of racing calls, the first counts. */
+  async create(row: Omit<BackfillRow, "revision">): Promise<void> {
+    await this.table.put({ ...row, ...keyOf(row.id), format: FORMAT, revision: 0 }, IS_NEW);
+  }
+
+  async markCancelled(id: string): Promise<void> {
+    await this.table.update(keyOf(id), "SET #cancelled = :yes ADD #revision :one", { values: { yes: true, one: 1 } });
+  }
+
+  /** False if it has changed since it was read. */
+  async saveProgress({ id, revision }: BackfillRow, progress: BackfillProgress): Promise<boolean> {
+    const condition = { when: "#revision = :read", values: { read: revision } };
+    return (
+      (await this.table.set<BackfillRow>(keyOf(id), { ...progress, revision: revision + 1 }, condition)) !== undefined
+    );
+  }
+}

@@ -1,0 +1,82 @@
+import * as z from "zod";
+import type { BuildMachine } from "../aws/builds.ts";
+import { digest } from "../base/digest.ts";
+import { exchangePrefix, runnerName } from "../environment/names.ts";
+import { jobRequest, jobResult } from "../job-kit/request.ts";
+import type { JobRequest, JobResult } from "../job-kit/request.ts";
+import { executeJob, passTimeout } from "./execute.ts";
+import type { Supervision } from "./execute.ts";
+import type { WorkerServices } from "./services.ts";
+
+// Both ends of a job on an island's container runner. The request and the result lie in the bucket, since a build
+// takes only a few kilobytes of settings. The runner has the island's job role and is given no task token.
+
+/** The build's variable that says which attempt it runs. */
+export const TICKET_VARIABLE = "STEPYARD_TICKET";
+
+export const ticket = z.object({
+  island: z.string(),
+  run: z.string(),
+  step: z.string(),
+  item: z.int().optional(),
+  attempt: z.int(),
+});
+export type Ticket = z.output<typeof ticket>;
+
+/** Time for the container to start, and to store the log after a timeout. */
+const SPARE_MINUTES = 5;
+
+/** For record work: 8 cores and 16 GiB, on the data function's platform, so that one DuckDB serves both. */
+const DATA_MACHINE: BuildMachine = {
+  environmentTypeOverride: "ARM_CONTAINER",
+  computeTypeOverride: "BUILD_GENERAL1_LARGE",
+  imageOverride: "aws/codebuild/amazonlinux-aarch64-standard:3.0",
+  imagePullCredentialsTypeOverride: "CODEBUILD",
+};
+/** In MiB. It also tells the build to fetch DuckDB. */
+const DATA_VARIABLES = { STEPYARD_DATA_MEMORY: "11000" };
+
+export function readTicket(text: string): Ticket {
+  return ticket.parse(JSON.parse(text));
+}
+
+export function exchangeKey({ island, run, step, item = 0, attempt }: Ticket, what: string): string {
+  return `${exchangePrefix(island)}${run}/${step}/${item}/${attempt}/${what}`;
+}
+
+/** Gives the build's id. A repeat gives the same build. */
+export async function startContainer(
+  { aws, site, jobTypes }: WorkerServices,
+  job: Ticket,
+  request: JobRequest,
+): Promise<string> {
+  await aws.objects.put(exchangeKey(job, "request"), JSON.stringify(request));
+  const text = JSON.stringify(job);
+  const isData = jobTypes.named(request.type).runsIn === "data";
+  return aws.builds.start(
+    runnerName(site, job.island),
+    digest(text, 32),
+    { [TICKET_VARIABLE]: text, ...(isData && DATA_VARIABLES) },
+    request.seconds / 60 + SPARE_MINUTES,
+    isData ? DATA_MACHINE : undefined,
+  );
+}
+
+/** What the container does. */
+export async function runTicket(services: WorkerServices, job: Ticket, supervision: Supervision): Promise<void> {
+  const { objects } = services.aws;
+  const request = jobRequest.parse(JSON.parse(await objects.get(exchangeKey(job, "request"))));
+  const result = await executeJob(services, request, supervision);
+  await objects.put(exchangeKey(job, "result"), JSON.stringify(result));
+  await passTimeout(services, request, result);
+}
+
+/** For a build, or an execution of the service machine, that has ended with `status`. */
+export async function resultOfContainer({ aws }: WorkerServices, job: Ticket, status: string): Promise<JobResult> {
+  const text = await aws.objects.find(exchangeKey(job, "result"));
+  try {
+    return jobResult.parse(JSON.parse(text ?? ""));
+  } catch {
+    return { error: { name: "ContainerError", message: `What ran the job ended as ${status}, and left no result.` } };
+  }
+}

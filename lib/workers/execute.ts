@@ -1,0 +1,100 @@
+import { NotRun } from "../base/errors.ts";
+import { formatBytes, LIMITS } from "../base/limits.ts";
+import { TIMEOUT, timeoutError } from "../job-kit/failure.ts";
+import { forJob } from "../job-kit/job-services.ts";
+import type { JobRequest, JobResult } from "../job-kit/request.ts";
+import { Redactor } from "../job-kit/secrets/redactor.ts";
+import { readSecrets, refuseSecretsIn, SECRET_IN_OUTPUT } from "../job-kit/secrets/secrets.ts";
+import { refuseIfStopped, STOPPED, watchForStop } from "../job-kit/stop-signal.ts";
+import type { WorkerServices } from "./services.ts";
+
+export interface Supervision {
+  /** Stops the job before its deadline. */
+  signal?: AbortSignal;
+  /** Gets the log as it is written. A log that may hold secrets comes at the end instead, once they are out of it. */
+  echo?: (text: string) => void;
+}
+
+/** Runs the body of a job in this process. Whatever goes wrong once it has begun becomes its result. */
+export async function executeJob(
+  services: WorkerServices,
+  request: JobRequest,
+  { signal, echo }: Supervision = {},
+): Promise<JobResult> {
+  const tail = new LogTail();
+  let redactor = new Redactor();
+  const log = (text: string): void => {
+    tail.add(text);
+    if (redactor.reach === 0) echo?.(text);
+  };
+  const redact = (text: string): string => redactor.redact(text);
+  // Real work takes real time, whatever the clock says.
+  const stop = new AbortController();
+  const timer = setTimeout(() => stop.abort(timeoutError(request.seconds)), request.deadline - services.clock.now());
+  const onStop = (): void => stop.abort(STOPPED);
+  const stoppers = [signal, services.halting];
+  for (const each of stoppers) each?.addEventListener("abort", onStop);
+  if (stoppers.some((each) => each?.aborted)) onStop();
+  const watch = watchForStop(services, request, onStop);
+  try {
+    const secrets = await readSecrets(services, request);
+    redactor = new Redactor(Object.values(secrets));
+    await refuseIfStopped(services, request);
+    stop.signal.throwIfAborted();
+    const withSecrets = { ...request, params: { ...request.params, ...secrets } };
+    const output = await services.jobTypes
+      .named(request.type)
+      .run(withSecrets, { services: forJob(services), signal: stop.signal, log, redact });
+    refuseSecretsIn(output, request, secrets, redact);
+    return { output, log: tail.text(redactor) };
+  } catch (thrown) {
+    if (thrown instanceof NotRun) throw thrown;
+    const { name, message } = (stop.signal.aborted ? stop.signal.reason : thrown) as Error;
+    // This one names an alias, which may be spelled like a short secret.
+    return {
+      error: { name, message: name === SECRET_IN_OUTPUT ? message : redact(message) },
+      log: tail.text(redactor),
+    };
+  } finally {
+    clearTimeout(timer);
+    clearInterval(watch);
+    for (const each of stoppers) each?.removeEventListener("abort", onStop);
+    if (redactor.reach > 0) echo?.(tail.text(redactor));
+  }
+}
+
+/** Real work does not move a simulated clock, but its timeout must. On a real clock this takes no time. */
+export async function passTimeout(
+  { clock }: WorkerServices,
+  { deadline }: JobRequest,
+  result: JobResult,
+): Promise<void> {
+  if ("error" in result && result.error.name === TIMEOUT) await clock.sleepUntil(deadline);
+}
+
+/** Keeps the end of a log, where its errors are. */
+class LogTail {
+  private kept = "";
+  private cut = false;
+
+  add(text: string): void {
+    this.kept += text;
+    if (this.kept.length > 2 * LIMITS.logBytes) this.trim();
+  }
+
+  text(redactor: Redactor): string {
+    this.trim();
+    const clean = redactor.redact(this.kept);
+    // The cut may have gone through a secret.
+    return this.cut
+      ? `[Only the last ${formatBytes(LIMITS.logBytes)} of this log is kept.]\n${clean.slice(redactor.reach)}`
+      : clean;
+  }
+
+  private trim(): void {
+    const bytes = Buffer.from(this.kept);
+    if (bytes.length <= LIMITS.logBytes) return;
+    this.kept = bytes.subarray(-LIMITS.logBytes).toString();
+    this.cut = true;
+  }
+}

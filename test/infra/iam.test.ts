@@ -1,0 +1,177 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, expect, test, vi } from "vitest";
+import { CONFIG_FILE } from "../../lib/environment/config.ts";
+import { arnOf, functionArn, machineRoleName } from "../../lib/environment/names.ts";
+import { secretVariable } from "../../lib/local/aws/outside.ts";
+import { LOCAL_SITE } from "../../lib/local/site.ts";
+import { job, pipelineOf, shell, transform } from "../support/pipelines.ts";
+import { rolesOf } from "../support/policies.ts";
+import { invoking, needsOf, secretArn } from "../support/requests.ts";
+import { simulatedService } from "../support/service.ts";
+import { synth } from "../support/stack.ts";
+
+// One story runs on the embedded runtime. Each AWS call of it is noted with the function that made it, and then held
+// against that function's role in the synthesized stack.
+
+const LARGE = '{"text": $pad("", 1100000, "x")}';
+const secrets = { KEY: "crm" };
+const child = (id, pipeline, needs?, more = {}) => ({ id, type: "pipeline", with: { pipeline }, needs, ...more });
+const PIPELINES = [
+  pipelineOf([transform("work", "1")], { name: "kid" }),
+  pipelineOf([shell("script", "false")], { name: "broken" }),
+  pipelineOf([transform("a", "1")], {
+    name: "listener",
+    on: [{ event: { source: ["shop"] } }, { pipeline: "broken", status: "ERROR" }],
+  }),
+  pipelineOf([{ id: "ask", type: "approval" }], { name: "asking", lateAfter: 60 }),
+  pipelineOf([child("sub", "asking"), child("subs", "asking", [], { forEach: { items: "[1]" } })], { name: "waiting" }),
+  pipelineOf([child("sub", "asking")], { name: "hasty", timeout: 30 }),
+  pipelineOf([transform("a", "1")], { name: "hourly", schedule: "0 * * * *" }),
+  pipelineOf(
+    [
+      transform("large", LARGE),
+      transform("size", "$length(text)", ["large"]),
+      job("each", ["size"], { forEach: { items: "[1, 2]" }, pool: "db" }),
+      shell("script", 'test -n "$KEY" && printf 1%020000d 0', ["size"], { secrets }),
+      // The island has no hosts, so this reads its secret and sends nothing.
+      { id: "call", type: "http", with: { url: "http://127.0.0.1/" }, secrets, fork: ["ERROR"] },
+      child("sub", "kid", ["size"]),
+      { id: "turns", type: "loop", with: { pipeline: "kid", limit: 2 }, needs: ["size"] },
+    ],
+    { maxParallel: 2 },
+  ),
+];
+
+const folder = mkdtempSync(join(tmpdir(), "stepyard-test-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+const island = { functions: { job: "./job.mjs" }, hosts: [], pools: { db: 1 } };
+const local = { retentionDays: 1, islands: { test: island } };
+writeFileSync(join(folder, CONFIG_FILE), JSON.stringify({ environments: { local } }));
+writeFileSync(join(folder, "job.mjs"), "export const handler = async () => ({});");
+vi.stubEnv(secretVariable("crm"), "a made-up secret");
+
+const caller = new AsyncLocalStorage();
+const needs = [];
+const grantsRead = new Set();
+let losesEvents = false;
+
+const partOf = (name) => name.match(/-(control|job|worker)\b/)?.[1];
+const options = {
+  aroundService: (service, respond) => (request) => {
+    const who = caller.getStore();
+    if (who) needs.push(...needsOf(service, request).map((need) => ({ who, ...need })));
+    const callee = { lambda: partOf(request.path), codebuild: "runner" }[service];
+    return caller.run(callee, () => respond(request));
+  },
+  aroundInvoke: (invoke) => (name, payload) => {
+    needs.push({ who: "machine", ...invoking(name) });
+    return caller.run(partOf(name), () => invoke(name, payload));
+  },
+  aroundEvent: (deliver) => losesEvents || caller.run("events", deliver),
+};
+const service = await simulatedService({ folder, options });
+const { services } = service.runtime;
+const { grantsOf } = services;
+services.grantsOf = (name) =>
+  new Proxy(grantsOf(name), { get: (grants, key) => (grantsRead.add(`${caller.getStore()} ${key}`), grants[key]) });
+
+async function story({ publish, start, post, get, call, pass, report, runs }) {
+  const sweepAfter = (seconds) => pass(seconds).then(() => caller.run("events", service.sweep));
+  for (const definition of PIPELINES) await publish(definition);
+  const [whole, broken, waiting, hasty, asking] = await Promise.all(
+    ["case", "broken", "waiting", "hasty", "asking"].map((name) => start({}, name)),
+  );
+  await post("/v1/events", { island: "test", source: "shop", "detail-type": "Order" });
+  await sweepAfter(300);
+  await post(`/v1/runs/${waiting.id}/cancel`);
+  await post(`/v1/runs/${asking.id}/steps/ask/answer`, { outcome: "OK" });
+  await get(`/v1/runs/${whole.id}/steps/large/output`);
+  await get(`/v1/runs/${whole.id}/steps/script/logs`);
+  await get("/v1/audit?island=test");
+
+  // With no word of its build's end, one run is left to the sweep, and another is cancelled while it has a build.
+  losesEvents = true;
+  const [again, stopped] = [await post(`/v1/runs/${broken.id}/rerun`), await start({}, "broken")];
+  await pass(1);
+  await post(`/v1/runs/${stopped.id}/cancel`);
+  losesEvents = false;
+  await sweepAfter(300);
+
+  await post("/v1/pipelines/hourly/backfills", { from: "2026-03-01T00:00:00Z", to: "2026-03-01T01:00:00Z" });
+  await sweepAfter(3600);
+  await post("/v1/pipelines/hourly/schedule/pause");
+  const reports = await Promise.all([whole, broken, waiting, hasty, asking, again, stopped].map(report));
+  const triggers = [...(await runs("listener")), ...(await runs("hourly"))].map(({ trigger }) => trigger);
+  // All runs expire, and the first version of this pipeline falls out of use.
+  await publish(pipelineOf([transform("a", "2")], { name: "broken" }));
+  await sweepAfter(8 * 86_400);
+  return { reports, triggers, expired: await call("GET", `/v1/runs/${whole.id}`) };
+}
+
+const told = await caller.run("api", () => story(service));
+
+const granted = {
+  functions: { job: invoking(grantsOf("test").functionFor("job")).resource },
+  secrets: { crm: secretArn(secretVariable("crm")) },
+};
+const { template, all } = synth(LOCAL_SITE, { islands: { test: { ...island, ...granted }, other: {} } });
+const { resolve, allows, statements } = rolesOf(template, LOCAL_SITE);
+
+/** The role and the names of the variables. The island `test` comes first in the template. */
+function deployed(who) {
+  if (who === "machine") return { role: arnOf(LOCAL_SITE, "iam", `role/${machineRoleName(LOCAL_SITE, "test")}`) };
+  if (who === "runner") {
+    const [{ ServiceRole, Environment }] = all("AWS::CodeBuild::Project");
+    return { role: resolve(ServiceRole), variables: Environment.EnvironmentVariables.map(({ Name }) => Name) };
+  }
+  const { Role, Environment } = all("AWS::Lambda::Function").find(({ Handler }) => Handler === `${who}.handler`);
+  return { role: resolve(Role), variables: Object.keys(Environment.Variables) };
+}
+
+test("the story goes as it is meant to", () => {
+  expect(told.reports.map(({ status }) => status)).toEqual([
+    "OK",
+    "ERROR",
+    "CANCELLED",
+    "ERROR",
+    "OK",
+    "ERROR",
+    "CANCELLED",
+  ]);
+  expect(told.reports[0].steps.call.output.error.name).toBe("HostNotGranted");
+  expect(new Set(told.triggers)).toEqual(new Set(["event", "pipeline", "schedule", "backfill"]));
+  expect(told.expired.status).toBe(404);
+});
+
+test.for(["api", "events", "control", "job", "worker", "runner", "machine"])("%s may make each of its calls", (who) => {
+  const own = needs.filter((need) => need.who === who);
+  const { role } = deployed(who);
+  expect(own.length).toBeGreaterThan(0);
+  expect(own.filter((need) => !allows(need.role ?? role, need))).toEqual([]);
+});
+
+test("the story uses every action that the stack allows", () => {
+  const used = new Set(needs.map(({ action }) => action));
+  // These are for Lambda and CodeBuild themselves, and for telling a missing key from a forbidden one.
+  const elsewhere = /^(logs|sqs):|^s3:(.*\*|ListBucket)$/;
+  const allowed = new Set(statements.flatMap(({ Action }) => Action));
+  expect([...allowed].filter((action) => !used.has(action) && !elsewhere.test(action))).toEqual([]);
+});
+
+test("no role of another island may make a call on this island's parts", () => {
+  const others = new Set(statements.flatMap(({ roles }) => roles).filter((role) => role.includes("other")));
+  const own = needs.filter(({ resource }) => /\/test\/|-test-|:secret:|:module-/.test(resource));
+  expect(others.size).toBe(3);
+  expect(own).toContainEqual(expect.objectContaining({ resource: functionArn(LOCAL_SITE, "test", "worker") }));
+  expect(own.filter((need) => [...others].some((role) => allows(role, need)))).toEqual([]);
+});
+
+test("each function is told the grants that it reads", () => {
+  const variables = { functionFor: "FUNCTIONS", secretId: "SECRETS", poolSize: "POOLS", hosts: "HOSTS" };
+  const read = [...grantsRead].map((each) => each.split(" "));
+  expect(new Set(read.map(([, key]) => key))).toEqual(new Set(Object.keys(variables)));
+  expect(read.filter(([who, key]) => !deployed(who).variables.includes(`STEPYARD_${variables[key]}`))).toEqual([]);
+});
