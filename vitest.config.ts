@@ -11,9 +11,11 @@ const quick = {
   isolate: false,
   unstubEnvs: true,
   unstubGlobals: true,
+  // See test/support/suites.ts.
+  tags: [{ name: "slow" }, { name: "seeded" }],
 };
 
-const SLOW = "test/**/*.slow.test.ts";
+const SLOW_FILES = "test/**/*.slow.test.ts";
 const DATABASES = "test/records/databases";
 const NEED_MORE = [`${DATABASES}/**`, "test/{console,outside,package}/**"];
 
@@ -21,8 +23,8 @@ export default defineConfig({
   test: {
     globalSetup: ["test/support/build.ts"],
     projects: [
-      { test: { ...quick, name: "own", include: ["test/**/*.test.ts"], exclude: [SLOW, ...NEED_MORE] } },
-      { test: { ...quick, name: "slow", include: [SLOW], testTimeout: 300_000 } },
+      { test: { ...quick, name: "own", include: ["test/**/*.test.ts"], exclude: [SLOW_FILES, ...NEED_MORE] } },
+      { test: { ...quick, name: "slow", include: [SLOW_FILES], testTimeout: 300_000 } },
       // This starts PostgreSQL and MariaDB, from Debian's packages.
       {
         test: {

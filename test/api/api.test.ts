@@ -7,6 +7,7 @@ import { LIMITS } from "../../lib/base/limits.ts";
 import { reportSchema } from "../../lib/core/messages/report.ts";
 import { clientOf, isAlive, serve, stepyard } from "../support/command.ts";
 import { folderWith, pipelineOf, shell, transform } from "../support/pipelines.ts";
+import { SLOW } from "../support/suites.ts";
 
 const saying = (value, more?) => pipelineOf([transform("a", JSON.stringify(value))], more);
 
@@ -34,7 +35,7 @@ test("a pipeline is saved, published and run with real jobs, and its history is 
 });
 
 describe("the catalog", () => {
-  test("gives a name to one of many racing creates, whatever its case", async () => {
+  test("gives a name to one of many racing creates, whatever its case", SLOW, async () => {
     const { call } = await serve(folderWith());
     const answers = await Promise.all(
       Array.from({ length: 20 }, (_, i) => call("POST", "/v1/pipelines", saying(i, { name: i % 2 ? "Race" : "race" }))),
@@ -59,7 +60,7 @@ describe("the catalog", () => {
     expect((await call("POST", "/v1/pipelines/case/versions", undefined, ifMatch)).status).toBe(412);
   });
 
-  test("changes runs only on publishing, and keeps each version", async () => {
+  test("changes runs only on publishing, and keeps each version", SLOW, async () => {
     const { call, publish, start, ended } = await serve(folderWith());
     const outputOf = async (body?) => (await ended((await start("case", body)).id)).output;
     await publish(saying("one"));
@@ -77,13 +78,13 @@ describe("the catalog", () => {
     expect((await call("GET", "/v1/pipelines/case/versions/1")).body.definition).toEqual(saying("one"));
   });
 
-  test("stores a definition that is larger than an item", async () => {
+  test("stores a definition that is larger than an item", SLOW, async () => {
     const { publish, start, ended } = await serve(folderWith());
     await publish(pipelineOf([shell("a", `# ${"x".repeat(900_000)}\necho 1 > "$STEPYARD_OUTPUT"`)]));
     expect((await ended((await start("case")).id)).output).toBe(1);
   });
 
-  test("pages its lists", async () => {
+  test("pages its lists", SLOW, async () => {
     const { call } = await serve(folderWith());
     for (const name of ["c", "a", "E", "b", "d"]) await call("POST", "/v1/pipelines", saying(0, { name }));
     const names = [];
@@ -96,7 +97,7 @@ describe("the catalog", () => {
   });
 });
 
-test("bad input gets a problem document, and nothing is stored", async () => {
+test("bad input gets a problem document, and nothing is stored", SLOW, async () => {
   const config = { environments: { local: { islands: { test: {} } } } };
   const { call, publish } = await serve(folderWith({ "stepyard.config.yaml": config }));
   const refused = await call(
@@ -138,7 +139,7 @@ test("bad input gets a problem document, and nothing is stored", async () => {
   expect((await call("GET", runs)).body.items).toEqual([]);
 });
 
-test("a start with an Idempotency-Key happens once", async () => {
+test("a start with an Idempotency-Key happens once", SLOW, async () => {
   const folder = folderWith();
   const { call, publish, ended } = await serve(folder);
   await publish(pipelineOf([shell("a", "echo ran >> runs")]));
@@ -151,7 +152,7 @@ test("a start with an Idempotency-Key happens once", async () => {
   expect([(await start(2)).status, readFileSync(join(folder, "runs"), "utf8")]).toEqual([409, "ran\n"]);
 });
 
-test("a report links to large documents, which fit a reply even when they are all quotes", async () => {
+test("a report links to large documents, which fit a reply even when they are all quotes", SLOW, async () => {
   const { call, publish, start, ended } = await serve(folderWith());
   await publish(pipelineOf([transform("a", "$")]));
   const input = Array(1_700_000).fill("");
@@ -168,7 +169,7 @@ test("the OpenAPI document is valid, and describes definitions", async () => {
 });
 
 describe("the local server", () => {
-  test("wants its token, from its own origin, and keeps it from scripts", async () => {
+  test("wants its token, from its own origin, and keeps it from scripts", SLOW, async () => {
     const { url, call, lines, publish, start, ended } = await serve(folderWith(), { STEPYARD_TOKEN: "sesame" });
     const statusWith = (headers) =>
       new Promise((resolve) =>
@@ -212,7 +213,7 @@ describe("the local server", () => {
     ]);
   });
 
-  test("keeps its data through kill -9, which also ends its scripts", async () => {
+  test("keeps its data through kill -9, which also ends its scripts", SLOW, async () => {
     const folder = folderWith();
     const first = await serve(folder);
     await first.publish(pipelineOf([transform("a", '$pad("", 100000, "x")')], { name: "quick" }));

@@ -3,13 +3,14 @@ import { once } from "node:events";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { serve, stepyard } from "../support/command.ts";
 import { folderWith, pipelineOf, shell, transform } from "../support/pipelines.ts";
+import { SLOW } from "../support/suites.ts";
 
 const kid = (value, more = {}) => pipelineOf([transform("a", `${value}`)], { name: "kid", ...more });
 const parent = (pipeline = "kid", more = {}) =>
   pipelineOf([{ id: "sub", type: "pipeline", with: { pipeline }, ...more }]);
 
 describe("through the API", () => {
-  test("a parent keeps its child's version until it is published again", async () => {
+  test("a parent keeps its child's version until it is published again", SLOW, async () => {
     const { call, publish, start, ended } = await serve(folderWith());
     const save = async (definition) =>
       call("PUT", "/v1/pipelines/kid", definition, {
@@ -28,7 +29,7 @@ describe("through the API", () => {
     expect(await output()).toBe(2);
   });
 
-  test("a pipeline lists its parameters, and takes their values as they were typed", async () => {
+  test("a pipeline lists its parameters, and takes their values as they were typed", SLOW, async () => {
     const { call, publish, start } = await serve(folderWith());
     await publish(kid(1, { params: { day: "$[yyyy]", rate: null } }));
     expect((await call("GET", "/v1/pipelines/kid/params")).body).toEqual({
@@ -48,7 +49,7 @@ describe("through the API", () => {
     ]);
   });
 
-  test("long lists of items and children are paged", async () => {
+  test("long lists of items and children are paged", SLOW, async () => {
     const { call, publish, start, ended } = await serve(folderWith());
     await publish(kid("$"));
     await publish(parent("kid", { forEach: { items: "[0..119]" } }));
@@ -65,7 +66,7 @@ describe("through the API", () => {
     }
   });
 
-  test("an item's output and log can be read though its step failed", async () => {
+  test("an item's output and log can be read though its step failed", SLOW, async () => {
     const { call, publish, start, ended } = await serve(folderWith());
     await publish(
       pipelineOf([
@@ -82,7 +83,7 @@ describe("through the API", () => {
 });
 
 describe("on the command line", () => {
-  test("a child is found by name among the files beside its parent, whatever version is asked for", async () => {
+  test("a child is found by name among the files beside its parent, whatever version is asked for", SLOW, async () => {
     const cwd = folderWith({ "p.json": parent("kid@3"), "anything.yml": kid(7), "data.json": "{" });
     expect(JSON.parse((await stepyard(["run", "p.json", "--json"], { cwd })).stdout).output).toBe(7);
   });
@@ -97,7 +98,7 @@ describe("on the command line", () => {
     );
   });
 
-  test("the paging example reads a real API, and shows each turn", async () => {
+  test("the paging example reads a real API, and shows each turn", SLOW, async () => {
     const api = spawn(process.execPath, ["examples/paging/api.mjs", "0"]);
     onTestFinished(() => void api.kill());
     const [port] = /\d+/.exec(await once(api.stdout, "data"));

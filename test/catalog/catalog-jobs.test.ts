@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { serve, stepyard } from "../support/command.ts";
 import { folderWith, pipelineOf } from "../support/pipelines.ts";
 import { simulatedService } from "../support/service.ts";
+import { SLOW } from "../support/suites.ts";
 
 const jobOf = (name, expr, more = {}) => ({
   name,
@@ -154,7 +155,7 @@ describe("the catalog", () => {
 describe("a job's file", () => {
   const files = { "p.json": using("count"), "count.json": jobOf("count", "41 + 1") };
 
-  test("is found beside the pipeline that is run", async () => {
+  test("is found beside the pipeline that is run", SLOW, async () => {
     const { stdout } = await stepyard(["run", "p.json", "--json"], { cwd: folderWith(files) });
     expect(JSON.parse(stdout).output).toBe(42);
   });
@@ -165,7 +166,7 @@ describe("a job's file", () => {
     expect(JSON.parse(stdout)).toMatchObject([{ valid: true }, { errors: [{ path: "with.expr" }] }]);
   });
 
-  test("is pushed first, and a change to it publishes its pipelines again", async () => {
+  test("is pushed first, and a change to it publishes its pipelines again", SLOW, async () => {
     const { url } = await serve(folderWith(), { STEPYARD_TOKEN: "t" });
     const push = async (pushed) => {
       const { stdout } = await stepyard(["push", folderWith(pushed), "--url", url, "--json"], {

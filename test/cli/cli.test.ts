@@ -6,11 +6,12 @@ import { describe, expect, test, vi } from "vitest";
 import { differences } from "../../lib/testing/match.ts";
 import { isAlive, serve, spawnStepyard, stepyard } from "../support/command.ts";
 import { folderWith, job, pipelineOf, shell, transform } from "../support/pipelines.ts";
+import { SLOW } from "../support/suites.ts";
 
 const inFolder = (files, ...args) => stepyard(args, { cwd: folderWith(files) });
 const GOOD = pipelineOf([transform("a", "$")]);
 
-test("the README's example shows each step's outcome", async () => {
+test("the README's example shows each step's outcome", SLOW, async () => {
   const { status, stdout, stderr } = await stepyard(["run", "examples/orders/pipeline.yaml"]);
   expect([status, stderr]).toEqual([0, ""]);
   expect(stdout).toMatch(
@@ -88,7 +89,7 @@ describe("run", () => {
   test.for([
     ["its timeout", { timeout: 2 }, "ERROR"],
     ["Ctrl-C", {}, "CANCELLED"],
-  ])("stops its scripts on %s", async ([, more, status]) => {
+  ])("stops its scripts on %s", SLOW, async ([, more, status]) => {
     const cwd = folderWith({ "p.json": pipelineOf([shell("a", "echo begun; echo $$ > pid; sleep 600")], more) });
     const child = spawnStepyard(["run", "p.json", "--json"], { cwd });
     const [stdout, exit] = [text(child.stdout), once(child, "exit")];
@@ -98,7 +99,7 @@ describe("run", () => {
     expect([(await exit)[0], await isAlive(pid)]).toEqual([1, false]);
   });
 
-  test("with --data keeps its runs for the server", async () => {
+  test("with --data keeps its runs for the server", SLOW, async () => {
     const cwd = folderWith({ "p.json": GOOD });
     for (const input of ["1", "2"]) await stepyard(["run", "p.json", "--data", ".stepyard", "--input", input], { cwd });
     expect((await (await serve(cwd)).call("GET", "/v1/pipelines/case/runs")).body.items).toMatchObject([
@@ -115,7 +116,7 @@ describe("test", () => {
   ];
   const files = { "p.json": pipelineOf([job("a")]), "tests/t.json": cases };
 
-  test("says what differs, and why", async () => {
+  test("says what differs, and why", SLOW, async () => {
     const { status, stdout } = await inFolder(files, "test", "tests/t.json");
     expect(status).toBe(1);
     expect(stdout).toMatch(
@@ -123,7 +124,7 @@ describe("test", () => {
     );
   });
 
-  test("with --json gives each case's report", async () => {
+  test("with --json gives each case's report", SLOW, async () => {
     const results = JSON.parse((await inFolder(files, "test", "--json", "tests/t.json")).stdout);
     expect(results).toMatchObject([
       { name: "passes", passed: true, actual: { status: "OK" } },

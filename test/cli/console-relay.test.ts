@@ -11,6 +11,7 @@ import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import { clientOf, serve, spawnStepyard, stepyard } from "../support/command.ts";
 import { folderWith, pipelineOf, transform } from "../support/pipelines.ts";
+import { SLOW } from "../support/suites.ts";
 
 const NO_AWS = {
   PATH: process.env.PATH,
@@ -71,7 +72,7 @@ async function behindGateway(answer) {
   return { ...(await consoleFor(api, { ...KEYS, NODE_EXTRA_CA_CERTS: join(cwd, "cert") })), seen, close };
 }
 
-test("calls are signed, and keep their bytes, conditions and answers", async () => {
+test("calls are signed, and keep their bytes, conditions and answers", SLOW, async () => {
   const more = { etag: '"8"', location: "/v1/runs/r", "content-encoding": "gzip", "set-cookie": "a=b" };
   const { call, seen, token } = await behindGateway(() => [201, more, gzipSync('{"é":1}')]);
   const conditions = { "if-match": '"7"', "idempotency-key": "monday", "content-type": "application/yaml" };
@@ -129,7 +130,7 @@ test("what the gateway refuses becomes a problem document, and no redirect is fo
   expect((await call("GET", "/v1/me")).body).toMatchObject({ status: 502, detail: expect.stringMatching(/reached/) });
 });
 
-test("STEPYARD_TOKEN is sent in place of a signature, and neither printed nor accepted", async () => {
+test("STEPYARD_TOKEN is sent in place of a signature, and neither printed nor accepted", SLOW, async () => {
   const env = { STEPYARD_TOKEN: "sesame" };
   const { url, call, publish, lines } = await consoleFor((await serve(folderWith(), env)).url, env);
   const definition = pipelineOf([transform("a", "1")]);

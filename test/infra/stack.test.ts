@@ -9,6 +9,7 @@ import { readEnvironments } from "../../lib/environment/config.ts";
 import { JOB_TYPES } from "../../lib/workers/built-in.ts";
 import { examined, job, pipelineOf } from "../support/pipelines.ts";
 import { synth } from "../support/stack.ts";
+import { SLOW } from "../support/suites.ts";
 
 const site = { environment: "dev", partition: "aws", region: "eu-west-1", account: "123456789012" };
 const CHECKS = "arn:aws:lambda:eu-west-1:123456789012:function:checks";
@@ -144,7 +145,7 @@ test("events that are not Stepyard's go from its bus to the events function, wra
   ]);
 });
 
-test("cdk-nag's AwsSolutions rules find nothing but the reasoned exceptions", () => {
+test("cdk-nag's AwsSolutions rules find nothing but the reasoned exceptions", SLOW, () => {
   const jwt = { issuer: "https://id.example.com", audience: ["stepyard"] };
   const other = synth(site, { jwt, ...readEnvironments(".", JOB_TYPES.serviceGrants).prod }).stack;
   expect([stack, other].flatMap((each) => new AwsSolutionsChecks().validateScope(each).violations)).toEqual([]);
@@ -219,7 +220,7 @@ test("no role can update a machine or write to IAM", () => {
   );
 });
 
-test("each bundled function loads, and starts from the variables that the stack gives it", async () => {
+test("each bundled function loads, and starts from the variables that the stack gives it", SLOW, async () => {
   for (const { Handler, Environment } of all("AWS::Lambda::Function")) {
     for (const [name, value] of Object.entries(Environment.Variables))
       vi.stubEnv(name, typeof value === "string" ? value : "name");
@@ -240,7 +241,7 @@ test("each bundled function loads, and starts from the variables that the stack 
   }
 });
 
-test("another app can import the built construct, and grant roles of its own", async () => {
+test("another app can import the built construct, and grant roles of its own", SLOW, async () => {
   const { Stepyard } = await import("stepyard/cdk");
   const own = new Stack(new App({ context: { "aws:cdk:bundling-stacks": [] } }), "Own");
   const { roleArn } = new Role(own, "Engineers", { assumedBy: new AccountRootPrincipal() });

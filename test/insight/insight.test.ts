@@ -13,6 +13,7 @@ import { runCase } from "../../lib/testing/run-case.ts";
 import { stepyard } from "../support/command.ts";
 import { examined, folderWith, job, pipelineOf, shell, transform } from "../support/pipelines.ts";
 import { simulatedService } from "../support/service.ts";
+import { SLOW } from "../support/suites.ts";
 
 const forked = [
   job("check", undefined, { kind: "quality", fork: ["KO"] }),
@@ -143,7 +144,7 @@ test("one request reads up to its limit, and no more", () => {
   );
 });
 
-test("a failed item's child is explained and saved, and so is the rerun that keeps the rest", async () => {
+test("a failed item's child is explained and saved, and so is the rerun that keeps the rest", SLOW, async () => {
   const steps = [
     job("list", undefined, { forEach: { items: "[1,2]" } }),
     calling("each", ["list"], { forEach: { items: "$", concurrency: 1 } }),
@@ -205,7 +206,7 @@ test("names stay text in Mermaid and in JUnit", () => {
   expect([testcase["@_name"], testcase.failure["#text"]]).toEqual([0, 1].map(() => name.replace("\u0000", "\ufffd")));
 });
 
-test("the commands read a data folder, and the saved test runs nothing real", async () => {
+test("the commands read a data folder, and the saved test runs nothing real", SLOW, async () => {
   const steps = [
     { id: "fetch", job: "fetch" },
     { id: "ask", type: "approval", needs: ["fetch"] },

@@ -12,8 +12,9 @@ import { runCase } from "../../lib/testing/run-case.ts";
 import { JOB_TYPES } from "../../lib/workers/built-in.ts";
 import { folderWith, simulate, statusesOf } from "../support/pipelines.ts";
 import { dice, flowAlone, randomCase } from "../support/random-graphs.ts";
+import { seedCount, SEEDED } from "../support/suites.ts";
 
-const seeds = Array.from({ length: Number(process.env.STEPYARD_SEEDS ?? 20) }, (_, i) => 300_001 + i);
+const seeds = Array.from({ length: seedCount(4, 20) }, (_, i) => 300_001 + i);
 const read = (value) => readPipeline({ value }, JOB_TYPES.specs);
 
 /** Real calls take time, which no mock accounts for. */
@@ -35,6 +36,7 @@ async function recorded({ definition, mocks, pipelines }, cancelAfter?, options?
 
 test.for(seeds)(
   "a random run replays with no difference, is explained, and passes as a test: seed %i",
+  SEEDED,
   async (seed) => {
     const random = randomCase(seed, { composed: seed % 2, mostSteps: 6 });
     const { upTo } = dice(seed);
@@ -61,23 +63,27 @@ test.for(seeds)(
   },
 );
 
-test.for(seeds)("a replay under other limits agrees with the model of the changed pipeline: seed %i", async (seed) => {
-  const random = randomCase(seed, { composed: seed % 2, mostSteps: 5 });
-  const { record } = await recorded(random);
-  const { upTo, chance } = dice(seed);
-  const definition = { ...structuredClone(random.definition), maxParallel: upTo(3) };
-  for (const step of definition.steps.flatMap((each) => each.steps ?? each).filter(({ type }) => type !== "wait")) {
-    if (chance(0.3)) step.timeout = Math.min(step.timeout ?? Infinity, 300 + upTo(600));
-    if (chance(0.3)) delete step.retry;
-    if (chance(0.1)) step.enabled = false;
-  }
-  const { pipeline, flow } = flowAlone({ ...random, definition });
-  const { steps, after, assumed } = replay(read(definition), record);
-  for (const { id } of pipeline.steps) {
-    const shown = steps.find(({ step }) => step === id);
-    if (!shown?.assumed && !shown?.dependsOn)
-      expect(shown?.after ?? record.steps.get(id).state.status, id).toBe(flow.statusOf(id));
-  }
-  const [starts, ends] = ["startedAt", "endedAt"].map((key) => flow.states.flatMap((state) => state[key] ?? []));
-  if (!assumed) expect(after.seconds).toBe((Math.max(...ends) - Math.min(...starts)) / 1000);
-});
+test.for(seeds)(
+  "a replay under other limits agrees with the model of the changed pipeline: seed %i",
+  SEEDED,
+  async (seed) => {
+    const random = randomCase(seed, { composed: seed % 2, mostSteps: 5 });
+    const { record } = await recorded(random);
+    const { upTo, chance } = dice(seed);
+    const definition = { ...structuredClone(random.definition), maxParallel: upTo(3) };
+    for (const step of definition.steps.flatMap((each) => each.steps ?? each).filter(({ type }) => type !== "wait")) {
+      if (chance(0.3)) step.timeout = Math.min(step.timeout ?? Infinity, 300 + upTo(600));
+      if (chance(0.3)) delete step.retry;
+      if (chance(0.1)) step.enabled = false;
+    }
+    const { pipeline, flow } = flowAlone({ ...random, definition });
+    const { steps, after, assumed } = replay(read(definition), record);
+    for (const { id } of pipeline.steps) {
+      const shown = steps.find(({ step }) => step === id);
+      if (!shown?.assumed && !shown?.dependsOn)
+        expect(shown?.after ?? record.steps.get(id).state.status, id).toBe(flow.statusOf(id));
+    }
+    const [starts, ends] = ["startedAt", "endedAt"].map((key) => flow.states.flatMap((state) => state[key] ?? []));
+    if (!assumed) expect(after.seconds).toBe((Math.max(...ends) - Math.min(...starts)) / 1000);
+  },
+);

@@ -4,6 +4,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { folderWith, pipelineOf, reportOf, statusesOf, transform } from "../support/pipelines.ts";
 import { runJob } from "../support/records.ts";
 import { simulatedService } from "../support/service.ts";
+import { SLOW } from "../support/suites.ts";
 
 // Each type of data job, with what a pipeline can put around a step.
 
@@ -43,7 +44,7 @@ test.for([
       ...stepsOf({ needs: ["list"], forEach: { items: "$" }, params: { name: { expr: "$" } } }),
     ],
   ],
-])("each runs %s", async ([, steps]) => {
+])("each runs %s", SLOW, async ([, steps]) => {
   const folder = folderWith(files);
   const report = await reportOf(pipelineOf(steps, { params }), { folder });
   expect(Object.values(report.steps).flatMap(({ error }) => error ?? [])).toEqual([]);
@@ -84,7 +85,7 @@ test("a data job can be kept in the catalog", async () => {
   expect((await service.report(started)).steps.a.output.rows).toEqual([{ n: 2 }]);
 });
 
-test("a job that runs out of time writes nothing", async () => {
+test("a job that runs out of time writes nothing", SLOW, async () => {
   const query = "SELECT max(hash(range)) FROM range(1000000000000000)";
   const { error, folder } = await runJob("sql", { query, to: "out.csv" }, { seconds: 1, deadline: Date.now() + 1000 });
   expect([error.name, readdirSync(folder)]).toEqual([expect.stringMatching(/Time/), []]);

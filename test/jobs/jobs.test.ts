@@ -9,6 +9,7 @@ import { Evaluator } from "../../lib/job-kit/evaluator.ts";
 import { builtProgram } from "../../lib/local/programs.ts";
 import { isAlive } from "../support/command.ts";
 import { folderWith, job, pipelineOf, reportOf, secondsAt, shell, transform } from "../support/pipelines.ts";
+import { SLOW } from "../support/suites.ts";
 
 const runStep = async (step, more?, options?) => (await reportOf(pipelineOf([step]), more, options)).steps[step.id];
 
@@ -59,7 +60,7 @@ describe("shell", () => {
     expect([step.status, step.attempts, secondsAt(step.endedAt)]).toEqual(["OK", 3, 7200]);
   });
 
-  test("is stopped at its timeout with all that it started, and its log is kept", async () => {
+  test("is stopped at its timeout with all that it started, and its log is kept", SLOW, async () => {
     const folder = folderWith();
     const step = await runStep(
       shell("a", 'trap "" TERM; sleep 600 & echo $! > pid; echo begun; wait', [], { timeout: 1 }),
@@ -74,7 +75,7 @@ describe("shell", () => {
     expect(await isAlive(readFileSync(join(folder, "pid"), "utf8").trim())).toBe(false);
   });
 
-  test("does not wait for what it left in the background", async () => {
+  test("does not wait for what it left in the background", SLOW, async () => {
     expect((await runStep(shell("a", "sleep 600 & echo done"))).logs).toMatch(/^done\n\[What it left running/);
   });
 
@@ -107,7 +108,7 @@ describe("transform", () => {
     ["builds a huge text", '$pad("", 400000000, "x")'],
     ["gives a function", '{"f": $sum}'],
     ["gives no number", "1 / 0"],
-  ])("fails its own step, and no other, when it %s", async ([, expr]) => {
+  ])("fails its own step, and no other, when it %s", SLOW, async ([, expr]) => {
     const steps = [transform("wild", expr), transform("next", "1 + 1", ["wild.ERROR"])];
     const { wild, next } = (await reportOf(pipelineOf(steps), {}, () => ({ evaluator: quick }))).steps;
     expect([wild.status, next.output]).toEqual(["ERROR", 2]);
@@ -165,7 +166,7 @@ describe("lambda", () => {
     ["exits", "export const handler = () => process.exit(0);", "Runtime.ExitError"],
     ["has no handler", "export const other = 1;", "Runtime.HandlerNotFound"],
     ["hangs", "export const handler = () => { for (;;); };", "Stepyard.Timeout"],
-  ])("is an ERROR when the module %s", async ([, source, name]) => {
+  ])("is an ERROR when the module %s", SLOW, async ([, source, name]) => {
     expect((await runModule({ "functions/job.mjs": source }, { timeout: 2 })).error.name).toBe(name);
   });
 
@@ -232,7 +233,7 @@ describe("http", () => {
     ["is too large", answering(200, "text/plain", Buffer.alloc(LIMITS.documentBytes + 1)), /larger than the limit/],
     ["is cut off", (request) => request.destroy(), /\/path failed/],
     ["never comes", () => undefined, /did not finish within 2s/],
-  ])("is an ERROR when the answer %s", async ([, answer, cause]) => {
+  ])("is an ERROR when the answer %s", SLOW, async ([, answer, cause]) => {
     const step = await runAgainst(answer, {}, { timeout: 2 });
     expect(step.reason).toMatch(cause);
     expect(JSON.stringify(step)).not.toContain("hidden");

@@ -6,6 +6,7 @@ import { MOST_SERVICE_SECONDS } from "../../lib/core/compiler/service-machine.ts
 import { outputOfRows } from "../../lib/jobs/sql/query-rows.ts";
 import { expectValidMachine, pipelineOf, problemsOf, secondsAt, START } from "../support/pipelines.ts";
 import { JOB_ROLE, MACHINE, withServices } from "../support/service-jobs.ts";
+import { SLOW } from "../support/suites.ts";
 
 const STEPS = {
   glue: { type: "glue", with: { job: "land" } },
@@ -25,7 +26,7 @@ const second = (time) => (time - START) / 1000;
 const AWKWARD = `it's "a b" {% $x %} --conf x=y`;
 const params = { day: "2026-03-01", text: AWKWARD };
 
-test("the machines pass asl-validator", () => {
+test("the machines pass asl-validator", SLOW, () => {
   const { isValid, errorsText } = validator(JSON.parse(JSON.stringify(MACHINE)));
   expect(isValid, isValid ? "" : errorsText()).toBe(true);
   expectValidMachine(pipelineOf(Object.keys(STEPS).map((id) => step(id, { id, retry: { count: 1 }, timeout: 60 }))));
@@ -133,7 +134,7 @@ test("a busy Glue job is waited for at no cost in attempts, and any other refusa
   expect(b.output.error.message).toBe("Glue.EntityNotFoundException: Not now");
 });
 
-test("a statement that never ends times out inside the history's limit", { timeout: 120_000 }, async () => {
+test("a statement that never ends times out inside the history's limit", { ...SLOW, timeout: 120_000 }, async () => {
   const { stepsAfter, jobs, runtime } = await withServices([step("redshift")], { plans: [{ seconds: 1e6 }] });
   const { a } = await stepsAfter(MOST_SERVICE_SECONDS + 60);
   expect([a.output.error.name, secondsAt(a.endedAt)]).toEqual(["Stepyard.Timeout", MOST_SERVICE_SECONDS]);

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { appendingGraph, onStandIn } from "../support/commits.ts";
+import { SLOW } from "../support/suites.ts";
 
 const connections = { a: { duckdb: "s3://lake/a.duckdb" }, b: { duckdb: "s3://lake/b.duckdb" } };
 
@@ -9,7 +10,7 @@ describe("a retry appends nothing twice", () => {
       [name, "refused"],
       [name, "unanswered"],
     ]),
-  )("after the write of %s was %s", async ([name, fault]) => {
+  )("after the write of %s was %s", SLOW, async ([name, fault]) => {
     const { attempts, counts } = await onStandIn({ connections }, { [fault]: name });
     expect(await attempts("dataflow", appendingGraph("t", "a", "b"))).toEqual(["WriteError", "OK"]);
     expect(await counts("t", "a", "b")).toEqual([2, 2, 2]);
@@ -27,7 +28,7 @@ describe("a retry appends nothing twice", () => {
   });
 });
 
-test("a retry does not give its other targets a source that has changed", async () => {
+test("a retry does not give its other targets a source that has changed", SLOW, async () => {
   const { job, attempts, counts } = await onStandIn({ connections }, { refused: "a.duckdb" });
   const change = () => job("sql", { query: "FROM range(5, 7) r(id)", to: "s3://lake/in.csv" });
   expect(await attempts("dataflow", appendingGraph("t", "a", "b"), change)).toEqual(["WriteError", "PartlyCommitted"]);

@@ -13,6 +13,7 @@ import { rolesOf } from "../support/policies.ts";
 import { requestOf, servicesIn } from "../support/records.ts";
 import { standInS3 } from "../support/s3.ts";
 import { synth } from "../support/stack.ts";
+import { SLOW } from "../support/suites.ts";
 
 // The real SDK client talks to a stand-in, which lets through only what the synthesized job role allows.
 
@@ -56,7 +57,7 @@ const writing = (bytes) => async (session) => {
 };
 
 describe("files in S3", () => {
-  test("are read and written under the bucket's prefix, with calls that the job role allows", async () => {
+  test("are read and written under the bucket's prefix, with calls that the job role allows", SLOW, async () => {
     const { s3, copy } = await onAws({ [IN]: ORDERS });
     await copy("s3://lake/in.csv", "s3://lake/out.csv", "s3://drop/März 1/a+b%20#?.csv");
     expect([s3.text(OUT), s3.text("acme-drop/März 1/a+b%20#?.csv")]).toEqual([ORDERS, ORDERS]);
@@ -68,7 +69,7 @@ describe("files in S3", () => {
     ["an empty file", 0, 1],
     ["a whole number of parts", 32 << 20, 2],
     ["more parts than go at once", (64 << 20) + 1, 5],
-  ])("survive as %s", async ([, size, parts]) => {
+  ])("survive as %s", SLOW, async ([, size, parts]) => {
     const { s3, inSession } = await onAws({});
     const bytes = randomBytes(size);
     await inSession([], writing(bytes));

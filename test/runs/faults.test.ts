@@ -3,8 +3,9 @@ import { ServiceError } from "../../lib/local/aws/transport.ts";
 import { job, pipelineOf, secondsAt } from "../support/pipelines.ts";
 import { dice } from "../support/random-graphs.ts";
 import { simulatedService } from "../support/service.ts";
+import { IS_FULL, SEEDED } from "../support/suites.ts";
 
-// One story: publish, two ticks, a manual run that is cancelled, and a backfill. Each trial spoils one AWS call of it.
+// One story: publish, two ticks, a manual run that is cancelled, and a backfill. Each case spoils one AWS call of it.
 
 const kid = pipelineOf([job("work", [], { pool: "db", timeout: 60, retry: { count: 1 } })], { name: "kid" });
 const parent = pipelineOf(
@@ -73,10 +74,17 @@ afterAll(() => vi.restoreAllMocks());
 
 const { made } = await story();
 const all = made.flatMap((call, index) => Object.keys(SPOILS).map((how) => ({ call, index, how })));
-/** STEPYARD_FAULTS=all tries every call in every way. */
-const trials = process.env.STEPYARD_FAULTS === "all" ? all : dice(1).shuffled(all).slice(0, 30);
+const PER_SEED = 30;
+const seed = Number(process.env.STEPYARD_FAULT_SEED ?? 0);
+const shuffled = dice(1).shuffled(all);
 
-test.for(trials)("nothing is stuck, lost or doubled when call $index, $call, $how", async ({ index, how }) => {
+/** Each seed takes the next 30 faults of one fixed order, so successive seeds come round to all of them. */
+const sample = Array.from({ length: IS_FULL ? PER_SEED : 3 }, (_, i) => shuffled[(PER_SEED * seed + i) % all.length]);
+const faults = process.env.STEPYARD_FAULTS === "all" ? all : sample;
+if (IS_FULL)
+  process.stdout.write(`Trying ${faults.length} of ${all.length} faults, with STEPYARD_FAULT_SEED=${seed}\n`);
+
+test.for(faults)("nothing is stuck, lost or doubled when call $index, $call, $how", SEEDED, async ({ index, how }) => {
   const { runs, get, runtime, backfill } = await story(index, SPOILS[how]);
   const found = (await runs()).map(({ logicalTime, status }) => [secondsAt(logicalTime) / 3600, status]);
   expect(found).toEqual([

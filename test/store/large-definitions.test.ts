@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { digest } from "../../lib/base/digest.ts";
 import { pipelineOf, transform } from "../support/pipelines.ts";
 import { simulatedService } from "../support/service.ts";
+import { SLOW } from "../support/suites.ts";
 
 const PREFIX = "data/test/definitions/";
 const large = (mark) => `$substring("${mark}${"x".repeat(17_000)}", 0, 1)`;
@@ -81,35 +82,39 @@ test("what a save that raced with the deletion stored goes too", async () => {
   expect(await keys()).toEqual(before);
 });
 
-test("an object of format 1 goes when the last draft, version, trial or job that shares it has gone", async () => {
-  const { publish, post, get, start, report, keys, save, remove, settle, outputOf, makeOld } = await setUp();
-  await publish(user("case", "1"));
-  await save(user("case", "2"));
-  await save(user("case", "3"));
-  await post("/v1/pipelines", user("tried", "t"));
-  const trial = await post("/v1/pipelines/tried/trials");
-  await outputOf(trial);
-  await save(user("tried", "u"));
-  await publish(user("other", "o"));
-  await makeOld(["JOB#big", "PIPELINE#case", "PIPELINE#tried", "PIPELINE#other", `RUN#${trial.id}`]);
-  // The job, one copy of it that all share, and six definitions.
-  expect(await keys()).toHaveLength(8);
+test(
+  "an object of format 1 goes when the last draft, version, trial or job that shares it has gone",
+  SLOW,
+  async () => {
+    const { publish, post, get, start, report, keys, save, remove, settle, outputOf, makeOld } = await setUp();
+    await publish(user("case", "1"));
+    await save(user("case", "2"));
+    await save(user("case", "3"));
+    await post("/v1/pipelines", user("tried", "t"));
+    const trial = await post("/v1/pipelines/tried/trials");
+    await outputOf(trial);
+    await save(user("tried", "u"));
+    await publish(user("other", "o"));
+    await makeOld(["JOB#big", "PIPELINE#case", "PIPELINE#tried", "PIPELINE#other", `RUN#${trial.id}`]);
+    // The job, one copy of it that all share, and six definitions.
+    expect(await keys()).toHaveLength(8);
 
-  await remove("pipelines/case");
-  await settle();
-  expect(await keys()).toHaveLength(5);
-  expect(await outputOf(start({}, "other"))).toBe("o");
+    await remove("pipelines/case");
+    await settle();
+    expect(await keys()).toHaveLength(5);
+    expect(await outputOf(start({}, "other"))).toBe("o");
 
-  await remove("pipelines/other");
-  await settle();
-  expect(await keys()).toHaveLength(4);
-  expect((await report(trial)).steps.a.output).toBe("t");
-  expect((await get("/v1/jobs/big")).definition).toEqual(JOB);
+    await remove("pipelines/other");
+    await settle();
+    expect(await keys()).toHaveLength(4);
+    expect((await report(trial)).steps.a.output).toBe("t");
+    expect((await get("/v1/jobs/big")).definition).toEqual(JOB);
 
-  await post("/v1/pipelines/tried/versions");
-  expect(await outputOf(start({}, "tried"))).toBe("u");
-  await remove("pipelines/tried");
-  await remove("jobs/big");
-  await settle();
-  expect(await keys()).toEqual([]);
-});
+    await post("/v1/pipelines/tried/versions");
+    expect(await outputOf(start({}, "tried"))).toBe("u");
+    await remove("pipelines/tried");
+    await remove("jobs/big");
+    await settle();
+    expect(await keys()).toEqual([]);
+  },
+);

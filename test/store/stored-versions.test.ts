@@ -8,6 +8,7 @@ import { readSource } from "../../lib/core/definition/source.ts";
 import { JOB_TYPES } from "../../lib/workers/built-in.ts";
 import { folderWith, pipelineOf, problemsOf, transform } from "../support/pipelines.ts";
 import { simulatedService } from "../support/service.ts";
+import { SLOW } from "../support/suites.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -60,14 +61,14 @@ describe("versions that rely on defaults of format 1", () => {
     { totals: 1, name: "Bob", code: hashOf("007") },
   ];
 
-  test("run as they did, with the same hashes, also a second time", async () => {
+  test("run as they did, with the same hashes, also a second time", SLOW, async () => {
     const { load, runs, folder } = await open();
     for (let i = 0; i < 2; i++) expect(await load()).toMatchObject({ status: "OK", verdict: "KO", output: { rows } });
     expect(readFileSync(join(folder, "by-job.csv"), "utf8")).toBe("code,name\n***,Ann\n***,Bob\n");
     expect(await runs("after")).toMatchObject([{ status: "OK" }, { status: "OK" }]);
   });
 
-  test("show what they do, and can be published again and rolled back to", async () => {
+  test("show what they do, and can be published again and rolled back to", SLOW, async () => {
     const { get, call, publish, load } = await open();
     const { definition } = await get("/v1/pipelines/load/versions/1");
     expect(problemsOf({ ...definition, steps: [definition.steps[0]] })).toEqual([]);

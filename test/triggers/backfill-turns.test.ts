@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { job, pipelineOf, secondsAt } from "../support/pipelines.ts";
 import { simulatedService } from "../support/service.ts";
+import { SLOW } from "../support/suites.ts";
 
 const HOUR = 3600;
 const BACKFILLS = "/v1/pipelines/case/backfills";
@@ -46,7 +47,7 @@ describe.for(["queue", "skip", "replace"])("with overlap: %s, a backfill", (over
     ]);
   });
 
-  test("costs no tick its run, though several pile up behind it and then meet the next", async () => {
+  test("costs no tick its run, though several pile up behind it and then meet the next", SLOW, async () => {
     const { publish, post, pass, sweep, runs } = await simulatedService({ mocks: taking(2.9 * HOUR, 2400) });
     await publish(hourly({ overlap }));
     await post(BACKFILLS, hours(0, 1));

@@ -3,6 +3,7 @@ import { nextTicks } from "../../lib/core/definition/cron.ts";
 import { serve, stepyard } from "../support/command.ts";
 import { folderWith, job, pipelineOf, problemsOf, secondsAt, shell } from "../support/pipelines.ts";
 import { simulatedService } from "../support/service.ts";
+import { SLOW } from "../support/suites.ts";
 
 const HOUR = 3600;
 const scheduled = (schedule, more = {}) => pipelineOf([job("a")], { schedule, ...more });
@@ -145,7 +146,7 @@ describe("a schedule", () => {
     expect(await get(`/v1/backfills/${id}`)).toMatchObject({ status: "DONE", total: 3 });
   });
 
-  test("runs each tick once, though alarms come twice or not at all", async () => {
+  test("runs each tick once, though alarms come twice or not at all", SLOW, async () => {
     let count = 0;
     const aroundEvent = (deliver) => Array.from({ length: [2, 0, 1][count++ % 3] }, deliver);
     const { publish, pass, sweep, runs, calls } = await simulatedService({
@@ -285,7 +286,7 @@ describe("a queue", () => {
     expect(secondsAt((await report(run)).endedAt)).toBe(10);
   });
 
-  test("survives kill -9 of the local server", async () => {
+  test("survives kill -9 of the local server", SLOW, async () => {
     const folder = folderWith();
     const first = await serve(folder);
     await first.publish(pipelineOf([shell("a", 'sleep "$(cat "$STEPYARD_INPUT")"')], { overlap: "queue" }));

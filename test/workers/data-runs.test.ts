@@ -14,6 +14,7 @@ import { executeJob } from "../../lib/workers/execute.ts";
 import { JobRegistry } from "../../lib/workers/registry.ts";
 import { folderWith, pipelineOf, shell, simulate, startSimulated } from "../support/pipelines.ts";
 import { requestOf, servicesIn } from "../support/records.ts";
+import { SLOW } from "../support/suites.ts";
 
 let onWritten = () => undefined;
 
@@ -38,6 +39,7 @@ const ENDLESS = "SELECT max(hash(range)) FROM range(1000000000000000)";
 
 test.for(["function", "container"])(
   "cancelling a run stops its job on the %s, which writes nothing",
+  SLOW,
   async (runner) => {
     const folder = folderWith({ "out.csv": "earlier" });
     const written = new Promise((resolve) => (onWritten = resolve));

@@ -4,6 +4,7 @@ import { applyEdit, applyEdits } from "../../../lib/core/definition/edit/edit.ts
 import { JOB_TYPES } from "../../../lib/workers/built-in.ts";
 import { serve } from "../../support/command.ts";
 import { folderWith, job, pipelineOf, problemsOf, reportOf, transform } from "../../support/pipelines.ts";
+import { SLOW } from "../../support/suites.ts";
 
 const block = (id, steps, needs?) => ({ id, type: "parallel", steps, needs });
 const frozen = (value) => JSON.parse(JSON.stringify(value), (_, each) => Object.freeze(each));
@@ -135,7 +136,7 @@ describe("an edit changes what it must, and nothing else", () => {
       transform("c", "", ["a", "b"], { with: shared }),
       transform("d", "", ["b"], { with: shared }),
     ];
-    const { definition } = applyEdit(pipelineOf(steps), rename("a", "z"), JOB_TYPES);
+    const { definition } = applyEdit(pipelineOf(steps), rename("a", "z"), JOB_TYPES.specs);
     expect(definition.steps.slice(2).map((step) => step.with.expr)).toEqual(["z", "a"]);
   });
 
@@ -146,7 +147,7 @@ describe("an edit changes what it must, and nothing else", () => {
       { op: "delete", id: "b" },
       { op: "setFork", id: "a", fork: [] },
     ];
-    expect(applyEdits({}, edits, JOB_TYPES).definition).toEqual({ steps: [{ id: "a", job: "checks" }] });
+    expect(applyEdits({}, edits, JOB_TYPES.specs).definition).toEqual({ steps: [{ id: "a", job: "checks" }] });
   });
 });
 
@@ -253,7 +254,7 @@ describe("expressions", () => {
   });
 });
 
-test("the API saves edits all or none, and a dry run saves nothing", async () => {
+test("the API saves edits all or none, and a dry run saves nothing", SLOW, async () => {
   const { call } = await serve(folderWith());
   const etag = (await call("POST", "/v1/pipelines", SALES)).headers.get("etag");
   const send = (body, headers = { "if-match": etag }) => call("POST", "/v1/pipelines/case/edits", body, headers);

@@ -4,6 +4,7 @@ import { itemCountOf } from "../../../lib/core/plan/item-count.ts";
 import { transitionsOf } from "../../../lib/core/plan/transitions.ts";
 import { examined, job, pipelineOf, reportOf, simulate, START } from "../../support/pipelines.ts";
 import { randomCase } from "../../support/random-graphs.ts";
+import { seedCount, SEEDED } from "../../support/suites.ts";
 
 function forecastOf(definition, pipelines = []) {
   const children = new Map();
@@ -76,8 +77,8 @@ describe.for([
   ["plain", false],
   ["with forEach, children and loops", true],
 ])("random graphs, %s", ([, composed]) => {
-  test("run inside a forecast that is not much wider than they are", { timeout: 600_000 }, async () => {
-    const count = Number(process.env.STEPYARD_SEEDS ?? 30);
+  test("run inside a forecast that is not much wider than they are", { ...SEEDED, timeout: 600_000 }, async () => {
+    const count = seedCount(8, 30);
     const sums = { min: 0, real: 0, max: 0, ok: 0 };
     for (let seed = 0; seed < count; seed++) {
       const { definition, mocks, pipelines } = randomCase(400_000 + seed, { composed, mostSteps: composed ? 5 : 9 });

@@ -6,6 +6,7 @@ import { LOCAL_SITE } from "../../../lib/local/site.ts";
 import { JOB_TYPES } from "../../../lib/workers/built-in.ts";
 import { examined, job, pipelineOf, reportOf, shell, transform } from "../../support/pipelines.ts";
 import { dice, randomCase } from "../../support/random-graphs.ts";
+import { seedCount, SEEDED } from "../../support/suites.ts";
 
 const check = job("check", [], { kind: "quality" });
 const wait = (id, time, needs?) => ({ id, type: "wait", with: { for: time }, needs });
@@ -32,9 +33,9 @@ function startedByBruteForce(pipeline) {
 }
 
 describe("never-runs", () => {
-  test("names exactly the steps that brute force never starts", () => {
+  test("names exactly the steps that brute force never starts", SEEDED, () => {
     let count = 0;
-    for (let seed = 0; seed < 5 * Number(process.env.STEPYARD_SEEDS ?? 60); seed++) {
+    for (let seed = 0; seed < 5 * seedCount(40, 60); seed++) {
       const { pipeline, warnings } = examined(randomCase(seed, { mostSteps: 7 }).definition);
       const started = startedByBruteForce(pipeline);
       const dead = pipeline.steps.filter(({ id, block }) => !block && !started.has(id)).map(({ id }) => id);

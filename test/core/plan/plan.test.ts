@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { stepyard } from "../../support/command.ts";
 import { folderWith, job, pipelineOf, transform } from "../../support/pipelines.ts";
 import { simulatedService } from "../../support/service.ts";
+import { SLOW } from "../../support/suites.ts";
 
 const diamond = pipelineOf([job("a"), job("slow", ["a"]), job("quick", ["a"]), job("z", ["slow", "quick"])]);
 const seconds = { a: 10, slow: 60, quick: 20, z: 5 };
@@ -73,7 +74,7 @@ test("a draft with very many warnings stores some, and its plan has all", async 
   expect((await get("/v1/pipelines/case/plan")).warnings).toHaveLength(1500);
 });
 
-test("the command plans a file, with the history in a data folder", async () => {
+test("the command plans a file, with the history in a data folder", SLOW, async () => {
   const definition = pipelineOf([transform("a", "1"), transform("b", "2", ["a"])], { params: { spare: "1" } });
   const cwd = folderWith({ "p.json": definition });
   const plan = (...args) => stepyard(["plan", "p.json", ...args], { cwd });

@@ -5,6 +5,7 @@ import { applyEdit } from "../../../lib/core/definition/edit/edit.ts";
 import { JOB_TYPES } from "../../../lib/workers/built-in.ts";
 import { folderWith, pipelineOf, problemsOf, reportOf } from "../../support/pipelines.ts";
 import { runJob } from "../../support/records.ts";
+import { SLOW } from "../../support/suites.ts";
 
 const files = {
   "orders.csv": "id,customer,amount\n1,007,249.50\n2,012,1200\n3,007,87.2\n4,099,\n5,012,1000.25\n",
@@ -220,7 +221,7 @@ describe("nodes", () => {
     expect(error ?? text).toContain('"items":[{"id":9007199254740993,"x":1.10},{"id":2,"x":null}]');
   });
 
-  it("runs the longest chain", async () => {
+  it("runs the longest chain", SLOW, async () => {
     const middle = Array.from({ length: 198 }, (_, i) =>
       i % 2 ? { id: `n${i}`, type: "MAP", set: { id: "id + 1" } } : { id: `n${i}`, type: "FILTER", where: "id > 0" },
     );

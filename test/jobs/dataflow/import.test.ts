@@ -5,10 +5,11 @@ import { conditionOf } from "../../../lib/jobs/dataflow/import/ctl.ts";
 import { importXml } from "../../../lib/jobs/dataflow/import/graph.ts";
 import { stepyard } from "../../support/command.ts";
 import { folderWith } from "../../support/pipelines.ts";
+import { SLOW } from "../../support/suites.ts";
 
 const GRAPH = readFileSync("examples/import/big-orders.xml", "utf8");
 
-it("converts a graph into a pipeline that runs", async () => {
+it("converts a graph into a pipeline that runs", SLOW, async () => {
   const cwd = folderWith({
     "graph.xml": `\ufeff${GRAPH.replaceAll("\n", "\r\n")}`,
     "in/orders.csv": "id,amount,day\n1,99,01/03/2026\n2,250.50,02/03/2026\n3,1000,03/03/2026\n",

@@ -6,6 +6,7 @@ import { literal } from "../../../lib/records/records.ts";
 import { writeRecords } from "../../../lib/records/transfer/transfer.ts";
 import { folderWith, pipelineOf, reportOf, statusesOf, transform } from "../../support/pipelines.ts";
 import { inSession, runJob } from "../../support/records.ts";
+import { SLOW } from "../../support/suites.ts";
 import { benchWith } from "../../support/tables.ts";
 
 const KEY = "a key that nobody may see";
@@ -101,7 +102,7 @@ describe("a hash", () => {
     ["\u22123", "-3"],
     [" Anna ", "Anna"],
     ["2026-03-01T11:00+01:00", "2026-03-01 10:00:00"],
-  ])("of %j is that of %j, whatever the other rows hold", async (value, text, delimiter = ",") => {
+  ])("of %j is that of %j, whatever the other rows hold", SLOW, async (value, text, delimiter = ",") => {
     for (const others of [[], ["a", "b"], ["7", "8", "n/a"]])
       expect(await first(rows(delimiter, value, ...others))).toBe(hmac(text));
   });
@@ -169,7 +170,7 @@ describe("a mask job", () => {
     expect(() => read("out.csv")).toThrow("ENOENT");
   });
 
-  it("needs a mode for a table, and then keeps earlier rows", async () => {
+  it("needs a mode for a table, and then keeps earlier rows", SLOW, async () => {
     const { job, rows, write } = benchWith({ connections: { db: { duckdb: "a.duckdb" } } });
     const settings = { from: "in.csv", to: { connection: "db", table: "t" }, rules, keep: "id" };
     await expect(job("mask", settings)).rejects.toThrow("needs a `mode`");

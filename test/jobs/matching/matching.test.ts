@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { migrated } from "../../../lib/core/definition/migrations.ts";
 import { folderWith, pipelineOf, reportOf, statusesOf, transform } from "../../support/pipelines.ts";
 import { runJob } from "../../support/records.ts";
+import { SLOW } from "../../support/suites.ts";
 
 const to = { missing: "missing.csv", extra: "extra.csv", duplicate: "duplicate.csv", differing: "differing.csv" };
 const match = (left, right, settings = {}, { files, ...more } = {}) =>
@@ -29,7 +30,7 @@ describe("matching", () => {
     );
   });
 
-  it("writes the same reports for records too bulky to sort, and compares many columns by value", async () => {
+  it("writes the same reports for records too bulky to sort, and compares many columns by value", SLOW, async () => {
     const reportsWith = async (length) => {
       const row = (id, v, note = "a") => `${id},${Array(6).fill(v)},${note.repeat(length)}\n`;
       const file = (...rows) => `id,lid,rid,d0,o,n,f0,note\n${rows.join("")}`;
@@ -104,7 +105,7 @@ describe("matching", () => {
     expect(output.outcome).toBe(outcome);
   });
 
-  it("refuses two spellings of a number in a key, until it is declared", async () => {
+  it("refuses two spellings of a number in a key, until it is declared", SLOW, async () => {
     const [both, one] = ["id,v\n1.1,a\n1.10,b\n", "id,v\n1.10,b\n"];
     expect((await match(both, one)).error.name).toBe("AmbiguousKey");
     expect((await match("id,v\n1.1,b\n", one)).error.name).toBe("AmbiguousKey");

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { folderWith, pipelineOf, problemsOf, reportOf, statusesOf, transform } from "../../support/pipelines.ts";
 import { runJob } from "../../support/records.ts";
+import { SLOW } from "../../support/suites.ts";
 
 const run = (csv, checks, { from = "in.csv", samples, sampleColumns, ...more } = {}) =>
   runJob("quality", { from, checks, samples, sampleColumns }, { files: { [from.file ?? from]: csv }, ...more });
@@ -45,7 +46,7 @@ describe("a check of rows", () => {
     expect(await failingIds(lines, check, { from: "in.jsonl" })).toEqual([2]);
   });
 
-  it("judges a large file whose bad rows come last, and keeps the digits of samples", async () => {
+  it("judges a large file whose bad rows come last, and keeps the digits of samples", SLOW, async () => {
     const rows = Array.from({ length: 40_000 }, (_, i) => `${i},${i}.50\n`).join("");
     const { output, text } = await run(
       `id,v\n${rows}12345678901234567890,abc\n5,\n1,2,3\n`,
@@ -62,7 +63,7 @@ describe("a check of rows", () => {
     expect(text).toContain('{"row":40001,"id":12345678901234567890,"v":"abc"}');
   });
 
-  it("refuses two spellings of a number in a unique column, until it is declared", async () => {
+  it("refuses two spellings of a number in a unique column, until it is declared", SLOW, async () => {
     for (const others of [[], ["a", "b", "c"]]) {
       const { error } = await run(column("1.1", "1.10", ...others), [{ type: "unique", column: "v" }]);
       expect(error.name).toBe("AmbiguousKey");

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { sync as syncJob } from "../../../lib/jobs/sync/job.ts";
 import { runJob } from "../../support/records.ts";
+import { SLOW } from "../../support/suites.ts";
 import { benchWith } from "../../support/tables.ts";
 
 // What holds for tables is in test/support/tables.ts, which sql.test.ts runs on DuckDB.
@@ -103,7 +104,7 @@ describe("a file's watermark", () => {
     return { ...bench, settings, load, held };
   }
 
-  test("ties and empty values are copied once, whatever types the file is read with", async () => {
+  test("ties and empty values are copied once, whatever types the file is read with", SLOW, async () => {
     const { load, held } = setUp();
     expect([await load(""), await load("a,9 b,10 c,"), await load("a,9 b,10 c,")]).toEqual([0, 3, 0]);
     expect([await load("d,10"), await load("b,10 d,10 c, e,10.5"), await load("c,"), await load("e,10.5")]).toEqual([
@@ -117,7 +118,7 @@ describe("a file's watermark", () => {
     expect([await load("a,10"), await load("b,10.0"), await load("a,10 b,10.0")]).toEqual([1, 1, 0]);
   });
 
-  test("an upsert sees a record change and change back at one watermark", async () => {
+  test("an upsert sees a record change and change back at one watermark", SLOW, async () => {
     const { sync, write } = setUp();
     const counts = [];
     for (const value of ["x", "y", "x", "x"]) {
@@ -127,7 +128,7 @@ describe("a file's watermark", () => {
     expect(counts).toEqual([1, 1, 1, 0]);
   });
 
-  test("a crash between the two renames loses nothing", async () => {
+  test("a crash between the two renames loses nothing", SLOW, async () => {
     const { load, held, write } = setUp();
     await load("a,1");
     await load("a,1 b,2");
@@ -145,7 +146,7 @@ describe("a file's watermark", () => {
     expect(committed).toEqual(["a/.out.csv.watermarks", "a/out.csv"]);
   });
 
-  test("a deleted target starts again, and so does a replaced one", async () => {
+  test("a deleted target starts again, and so does a replaced one", SLOW, async () => {
     const { load, held, folder } = setUp();
     await load("a,1 b,2");
     rmSync(join(folder, "out.csv"));
@@ -153,7 +154,7 @@ describe("a file's watermark", () => {
     expect(held()).toBe("z,0 a,1");
   });
 
-  test("another sync keeps it, and an edit is noticed", async () => {
+  test("another sync keeps it, and an edit is noticed", SLOW, async () => {
     const { load, job, write, settings } = setUp();
     await load("a,5");
     await load("b,1", { watermark: undefined });

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { DAY, format1Source, timedBench } from "../../support/copying.ts";
+import { SLOW } from "../../support/suites.ts";
 import { newTable } from "../../support/tables.ts";
 
 // An append has no key. These are the sources in which a new record looks most like a changed one.
@@ -16,7 +17,7 @@ test.for([
   ["a column in place of another", "shop,n,sku s,1,a t,1,b", "shop,n,via s,1,web t,1,web u,1,web", 1],
   ["a correction", "n,v 1,a 2,b 3,c", "n,v 1,a 2,x 3,c", 0],
   ["a change in each of many", `n,v ${series(12, (n) => `${n},a`)}`, `n,v ${series(13, (n) => `${n},b`)}`, 1],
-])("a file with %s", async ([, first, second, count]) => {
+])("a file with %s", SLOW, async ([, first, second, count]) => {
   const { write, sync } = timedBench();
   const load = async (text) => {
     write("in.csv", `${text.replaceAll(" ", "\n")}\n`);
@@ -67,7 +68,7 @@ test.for([
     "(1, 'a', 'out'), (2, 'b', 'out')",
     0,
   ],
-])("a table whose rows are replaced, with %s", async ([, columns, first, second, count]) => {
+])("a table whose rows are replaced, with %s", SLOW, async ([, columns, first, second, count]) => {
   const { sql, sync } = timedBench(grants);
   const from = newTable();
   const load = async () => (await sync({ from, to: "out.jsonl", watermark: "n" })).rowCount;
@@ -98,7 +99,7 @@ function dailyFiles(settings) {
   return { ...bench, load };
 }
 
-test("daily files with the date of their export repeat the earlier days", async () => {
+test("daily files with the date of their export repeat the earlier days", SLOW, async () => {
   const { load } = dailyFiles();
   const file = (day) => `exported,id,n ${series(day + 1, (n) => `2024-01-0${day},${n},${n}`)}`;
   const named = { feed: "orders" };
@@ -109,7 +110,7 @@ test("daily files with the date of their export repeat the earlier days", async 
 test.for([
   [{}, 1100, 4400],
   [{ key: "id", to: newTable() }, 1099, 4397],
-])("the file of a day that was missed is copied once: %j", async ([more, count, total]) => {
+])("the file of a day that was missed is copied once: %j", SLOW, async ([more, count, total]) => {
   const { load, held } = dailyFiles({ feed: "orders", ...more });
   // Each day has a version of the record 0.
   const file = (day) => `id,n ${series(1100, (n) => `${n > 1 ? day * 10_000 + n : 0},2024-01-0${day}`)}`;
@@ -119,7 +120,7 @@ test.for([
   expect(await held(more.to ?? "out.jsonl", "id")).toHaveLength(total);
 });
 
-test("an upsert takes the correction of a stray number", async () => {
+test("an upsert takes the correction of a stray number", SLOW, async () => {
   const { load } = dailyFiles({ feed: "orders", key: "id" });
   const file = (n) => `id,n ${series(12, (i) => `${i},${i}`)} 0,${n}`;
   const counts = [];

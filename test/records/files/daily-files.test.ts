@@ -4,6 +4,7 @@ import { DuckDBInstance } from "@duckdb/node-api";
 import { describe, expect, test } from "vitest";
 import { folderWith } from "../../support/pipelines.ts";
 import { runJob } from "../../support/records.ts";
+import { SLOW } from "../../support/suites.ts";
 
 test("an empty first day does not round the days after it", async () => {
   const folder = folderWith({ "1.csv": "k,v\n", "2.csv": "k,v\na,10.55\n" });
@@ -26,7 +27,7 @@ describe("numbers in a batch that also has n/a", () => {
     ["in.csv", POINTS],
     ["in.csv", COMMAS],
     ["in.jsonl", JSON_LINES],
-  ])("take the target's decimal separator: %s %j", async (from, text) => {
+  ])("take the target's decimal separator: %s %j", SLOW, async (from, text) => {
     const folder = folderWith({ [from]: text, "points.csv": "k,v\na,1.5\n", "commas.csv": "k;v\na;1,5\n" });
     const written = async (type, settings) => (await runJob(type, settings, { folder })).read(settings.to);
     expect(await written("sync", { from, to: "new.csv" })).toBe(POINTS);
@@ -62,7 +63,7 @@ describe("numbers in a batch that also has n/a", () => {
   });
 });
 
-test("a graph gives the same records whether they are narrow or bulky", async () => {
+test("a graph gives the same records whether they are narrow or bulky", SLOW, async () => {
   const rowsFor = async (width) => {
     const more = Array.from({ length: width }, (_, i) => `c${i}`);
     const lines = ["id,v,day", "2,1.10,2026-03-01", '1,,""', "2,3,2026-03-03", "7,2.5,2026-03-04"];

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { JOB_TYPES } from "../../../lib/workers/built-in.ts";
+import { SLOW } from "../../support/suites.ts";
 import { benchWith } from "../../support/tables.ts";
 
 const table = { connection: "db", table: "t" };
@@ -33,7 +34,7 @@ describe.each([table, "out.csv", "out.jsonl", "out.parquet"])("with %j as `to`",
     expect([output, await held(job)]).toEqual([{ rowCount: 2 }, rows]);
   });
 
-  test("an append leaves a sync job's watermark true", async () => {
+  test("an append leaves a sync job's watermark true", SLOW, async () => {
     const { job, write } = benchWith(grants);
     write("in.csv", "id,v\n1,a\n");
     await job("sync", { from: "in.csv", to, watermark: "id" });

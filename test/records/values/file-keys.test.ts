@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { folderWith } from "../../support/pipelines.ts";
 import { runJob } from "../../support/records.ts";
+import { SLOW } from "../../support/suites.ts";
 
 describe("an undeclared key with two spellings of one number", () => {
   const upsert = (keys) =>
@@ -40,7 +41,7 @@ describe.each(["csv", "tsv", "jsonl", "parquet"])("an upsert into a %s file", (f
     return output.rows.map(({ name }) => name).join(" ");
   }
 
-  test("never lets an undeclared 1.1 overwrite 1.10", async () => {
+  test("never lets an undeclared 1.1 overwrite 1.10", SLOW, async () => {
     const [old, fresh] = [{ keys: ["1.10", "1.2"] }, { keys: ["1.1"] }];
     expect(await upserts(old, fresh)).toBe(format === "parquet" ? "0:1.10 0:1.2 1:1.1" : "AmbiguousKey");
     expect(await upserts({ ...old, isPlain: true }, fresh)).toBe("AmbiguousKey");
@@ -49,7 +50,7 @@ describe.each(["csv", "tsv", "jsonl", "parquet"])("an upsert into a %s file", (f
     expect(await upserts(old, { keys: ["1.2", "1.10"] })).toBe("1:1.10 1:1.2");
   });
 
-  test("takes a declared string as written", async () => {
+  test("takes a declared string as written", SLOW, async () => {
     const type = "string";
     expect(await upserts({ keys: ["1.10", "1.2"] }, { keys: ["1.1", "1.2"], type })).toBe("0:1.10 1:1.2 1:1.1");
     expect(await upserts({ keys: ["7", "8"] }, { keys: ["007", "8", "x"], type })).toBe("0:7 1:8 1:007 1:x");

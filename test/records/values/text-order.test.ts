@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { runJob } from "../../support/records.ts";
+import { SLOW } from "../../support/suites.ts";
 
 const AS_TEXT = /would be compared as text/;
 const csvOf = (values) => `v\n${values.map((value) => `"${value}"`).join("\n")}\n`;
@@ -40,7 +41,7 @@ describe("in a file that is too large to be looked at whole", () => {
     ["SELECT max(v) FROM 'in.csv'", {}],
     ["SELECT max(v) FROM 'in.csv'", { connection: "db" }],
     ["BEGIN; CREATE TABLE x AS FROM 'in.csv'; COMMIT; FROM x ORDER BY v", { transaction: false }],
-  ])("%s is refused with %j", async (query, more) => {
+  ])("%s is refused with %j", SLOW, async (query, more) => {
     expect((await sql(query, files, more)).error?.message).toMatch(AS_TEXT);
   });
 

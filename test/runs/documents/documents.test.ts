@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../../lib/base/limits.ts";
 import { job, pipelineOf, reportOf, secondsAt, shell, statusesOf, transform } from "../../support/pipelines.ts";
+import { SLOW } from "../../support/suites.ts";
 
 const echo = (id, needs, more?) => transform(id, "$", needs, more);
 
@@ -84,7 +85,7 @@ test("$steps shows an ancestor as it was when the step started", async () => {
   expect(report.steps.see.output).toEqual({ fast: { status: "OK", output: 1 }, slow: { status: "RUNNING" } });
 });
 
-test("a document of 5 MiB passes through every kind of step, and one byte more is an ERROR", async () => {
+test("a document of 5 MiB passes through every kind of step, and one byte more is an ERROR", SLOW, async () => {
   const text = (bytes) => `$pad("", ${bytes - 2}, "x")`;
   const steps = [
     transform("big", text(LIMITS.documentBytes)),

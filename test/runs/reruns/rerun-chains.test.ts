@@ -43,7 +43,7 @@ describe("what a cancelled rerun never got to is still kept by the next", () => 
     expect(third.steps.a.items.map(({ keptFrom }) => keptFrom?.run)).toEqual([undefined, first.id, first.id]);
   });
 
-  test("the steps of an item's child", async () => {
+  test("the steps of an item's child", SLOW, async () => {
     const step = { id: "a", type: "pipeline", with: { pipeline: "kid" }, params: { mended: "${mended}" }, ...each };
     const mocks = { "kid/load": [FAILS, { output: 2 }, { output: 3 }, SLOW, { output: "again" }] };
     const { start, after, ask, cancel } = await serviceWith([step], { mocks, kid: [job("load"), failing(["load"])] });

@@ -3,6 +3,7 @@ import { runKey } from "../../../lib/store/keys.ts";
 import { job, pipelineOf, shell, statusesOf, transform } from "../../support/pipelines.ts";
 import { dice } from "../../support/random-graphs.ts";
 import { simulatedService } from "../../support/service.ts";
+import { seedCount, SEEDED } from "../../support/suites.ts";
 
 const [MARCH_1, MARCH_2] = ["2026-03-01T23:30:00.000Z", "2026-03-02T23:30:00.000Z"];
 const failing = (needs = []) => transform("bad", '$error("no")', needs);
@@ -86,8 +87,9 @@ function randomWorld(seed) {
   return { definitions: [kid, top], edit, request, chance };
 }
 
-test.for(Array.from({ length: Number(process.env.STEPYARD_SEEDS ?? 8) }, (_, seed) => seed))(
+test.for(Array.from({ length: seedCount(2, 8) }, (_, seed) => seed))(
   "reruns with other values and versions end as a fresh run does, and as their dry runs say (seed %i)",
+  SEEDED,
   async (seed) => {
     const { definitions, edit, request, chance } = randomWorld(seed);
     const { run, rerun, preview, publishAll, get } = await serviceWith(definitions);

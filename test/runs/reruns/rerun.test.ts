@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { stepyard } from "../../support/command.ts";
 import { folderWith, job, pipelineOf, secondsAt, statusesOf, transform } from "../../support/pipelines.ts";
 import { simulatedService } from "../../support/service.ts";
+import { SLOW } from "../../support/suites.ts";
 
 const [FAILS, WORKS] = [{ outcome: "ERROR" }, {}];
 
@@ -231,7 +232,7 @@ describe("an approval or a callback", () => {
   test.for([
     [["--answer", "ask=KO"], "KO"],
     [[], "ERROR"],
-  ])("under `stepyard run` with %j is %s", async ([args, status]) => {
+  ])("under `stepyard run` with %j is %s", SLOW, async ([args, status]) => {
     const { stdout } = await stepyard(["run", "p.json", "--json", ...args], {
       cwd: folderWith({ "p.json": pipelineOf([{ id: "ask", type: "approval" }]) }),
     });
