@@ -1,5 +1,6 @@
 import type { Column, Records } from "../records.ts";
 import type { Transaction } from "../session.ts";
+import type { Login } from "./login.ts";
 
 export type Vendor = "duckdb" | "postgres" | "mysql";
 
@@ -80,6 +81,8 @@ export type Wanted = "none" | "document" | "all";
 /** One job's work on one connection. */
 export interface Database extends Transaction {
   readonly vendor: Vendor;
+  /** Of a server: the connection that was opened, and how it is protected. */
+  readonly opened?: { name: string; tls: Login["tls"] };
   /** Runs one statement, of any kind. */
   execute(sql: string, wanted?: Wanted): Promise<StatementResult>;
   /** Runs a query so that it changes nothing. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { digest } from "../../base/digest.ts";
 import { quote } from "../../base/problems.ts";
 import type { Connection } from "../../environment/connections.ts";
@@ -10,6 +11,7 @@ import type { Session } from "../session.ts";
 import type { Database, TableName, Vendor } from "./database.ts";
 import { DuckDbFile } from "./duckdb/file.ts";
 import { loginFrom } from "./login.ts";
+import type { Login } from "./login.ts";
 
 export function connectionNamed({ island }: JobRequest, { services }: JobTools, name: string): Connection {
   const connection = services.grantsOf(island).connection(name);
@@ -36,13 +38,24 @@ export async function openDatabase(session: Session, name: string, purpose: "rea
   // Two names for one login share a transaction, or each could wait for the other's locks.
   // The checkpoint stores this name, so it tells nothing of the secret, and outlasts a change of the password.
   const id = digest(JSON.stringify([login.host, login.port, login.user, login.database]), 32);
-  return session.transaction<Database>(`login ${id}`, async () => {
+  const database = await session.transaction<Database>(`login ${id}`, async () => {
     const redactor = new Redactor(login.password ? [login.password] : []);
     const access = { session, name, login, redact: (text: string) => redactor.redact(text) };
     return login.vendor === "postgres"
       ? (await import("./postgres/postgres.ts")).Postgres.open(access)
       : (await import("./mysql/mysql.ts")).MySql.open(access);
   });
+  if (database.opened && isStricter(login.tls, database.opened.tls))
+    throw new JobFailure(
+      "InvalidConnection",
+      `The connections ${database.opened.name} and ${name} have one login, so this job uses one session for both. But ${name} asks for stricter TLS than that session has. Give both the same \`sslmode\` and certificate.`,
+    );
+  return database;
+}
+
+function isStricter(wanted: Login["tls"], used: Login["tls"]): boolean {
+  if (!wanted || !used) return wanted !== undefined;
+  return wanted.rejectUnauthorized && !(used.rejectUnauthorized && isDeepStrictEqual(wanted.ca, used.ca));
 }
 
 const PART = /"(?:[^"]|"")+"|`[^`]+`|[^."`]+/g;

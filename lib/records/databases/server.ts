@@ -2,7 +2,7 @@ import { JobFailure } from "../../job-kit/failure.ts";
 import type { Records } from "../records.ts";
 import type { Session } from "../session.ts";
 import { quoteName } from "../sql/template.ts";
-import type { Filling, StatementResult, TableColumn, TableName, Wanted } from "./database.ts";
+import type { Database, Filling, StatementResult, TableColumn, TableName, Wanted } from "./database.ts";
 import type { Login } from "./login.ts";
 import { mergedKeys, spelledKeys } from "./target-keys.ts";
 
@@ -27,6 +27,10 @@ export abstract class Server {
   /** A statement may be running on the server. */
   private isBusy = false;
   private queue: Promise<unknown> = Promise.resolve();
+
+  get opened(): Database["opened"] {
+    return { name: this.access.name, tls: this.access.login.tls };
+  }
 
   protected constructor(protected readonly access: ServerAccess) {
     this.vendor = access.login.vendor;

@@ -85,10 +85,31 @@ describe("no job waits for ever", () => {
 
   test.each(["postgres", "mysql"])("for itself, on %s under several names", async (vendor) => {
     const url = servers[vendor];
-    const { job } = benchOn({ db: url, same: `${url}?sslmode=require`, other: url.replace("127.0.0.1", "localhost") });
+    const { job } = benchOn({ db: url, same: `${url}?sslmode=disable`, other: url.replace("127.0.0.1", "localhost") });
     const to = newTable();
     const through = (connection) => job("dataflow", graphTo([to, { ...to, connection }]));
     expect((await through("same")).error).toBeUndefined();
     expect((await through("other")).error.message).toContain("two connections to one database");
+  });
+
+  test.each(["postgres", "mysql"])("nor lends a weaker session to a stricter connection, on %s", async (vendor) => {
+    const url = servers[vendor];
+    const { job } = benchOn({
+      db: url,
+      encrypted: `${url}?sslmode=require`,
+      verified: `${url}?sslrootcert=${servers.cert}`,
+    });
+    const to = newTable();
+    const through = async (...names) =>
+      (await job("dataflow", graphTo(names.map((connection) => ({ ...to, connection }))))).error;
+    for (const names of [
+      ["db", "encrypted"],
+      ["encrypted", "verified"],
+    ])
+      expect(await through(...names)).toMatchObject({
+        name: "InvalidConnection",
+        message: expect.stringContaining("stricter TLS"),
+      });
+    expect(await through("verified", "encrypted", "db")).toBeUndefined();
   });
 });
