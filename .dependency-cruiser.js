@@ -36,6 +36,9 @@ const only = (folder, allowed, files = []) =>
     { path: OWN, pathNot: [within(folder, ...allowed), ...files.map((file) => `^${file}$`)] },
   );
 
+const IN_BROWSER = ["lib/core", "lib/api/contract", "lib/console"];
+const NEEDS_NODE = "^lib/base/(clock|digest).ts$";
+const PURE_LIBRARIES = ["cron-parser", "fastest-levenshtein", "jsonata", "luxon", "yaml", "zod"];
 const BUILT_IN = "lib/workers/built-in.ts";
 
 export default {
@@ -65,6 +68,12 @@ export default {
       { path: "^lib/", pathNot: within(...LAYERS, "lib/console") },
     ),
     forbid(
+      "no-loose-file",
+      "Every file of lib/ belongs to a layer.",
+      { path: "^lib/", pathNot: within(...LAYERS, "lib/console") },
+      {},
+    ),
+    forbid(
       "job-types-apart",
       "What job types share goes in lib/job-kit or lib/records.",
       { path: "^lib/jobs/([^/]+)/" },
@@ -90,15 +99,21 @@ export default {
     ),
     forbid(
       "pure",
+      "The core uses only libraries that do no I/O.",
+      { path: within("lib/base", "lib/core", "lib/api/contract") },
+      { path: "node_modules/", pathNot: `node_modules/(@types/)?(${PURE_LIBRARIES.join("|")})/` },
+    ),
+    forbid(
+      "pure",
       "This code runs in a browser too.",
-      { path: within("lib/core", "lib/api/contract", "lib/console") },
+      { path: within("lib/base", ...IN_BROWSER), pathNot: NEEDS_NODE },
       { dependencyTypes: ["core"] },
     ),
     forbid(
       "pure",
       "This needs Node, and the core runs in a browser too.",
-      { path: within("lib/core", "lib/api/contract", "lib/console") },
-      { path: "^lib/base/(clock|digest).ts$" },
+      { path: within("lib/base", ...IN_BROWSER) },
+      { path: NEEDS_NODE },
     ),
     forbid("resolvable", "An import that cannot be followed would escape these rules.", {}, { couldNotResolve: true }),
   ],

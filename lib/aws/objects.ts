@@ -51,13 +51,15 @@ export class Objects {
   /** Gives false if `mayGoOn` stopped it before all was gone. */
   async removeAll(prefix: string, mayGoOn: () => boolean = () => true): Promise<boolean> {
     const limit = pLimit(DELETES_AT_ONCE);
+    const remove = async (key: string, i: number): Promise<boolean> => {
+      // The first few always go, so that each call gets somewhere.
+      if (i >= DELETES_AT_ONCE && !mayGoOn()) return false;
+      await this.delete(key);
+      return true;
+    };
     for await (const page of paginateListObjectsV2({ client: this.client }, { Bucket: this.bucket, Prefix: prefix })) {
       const keys = (page.Contents ?? []).flatMap(({ Key }) => Key ?? []);
-      // The first few always go, so that each call gets somewhere.
-      const removed = await limit.map(
-        keys,
-        async (key, i) => (i < DELETES_AT_ONCE || mayGoOn()) && (await this.delete(key), true),
-      );
+      const removed = await limit.map(keys, remove).finally(() => limit.clearQueue());
       if (removed.includes(false) || (page.IsTruncated && !mayGoOn())) return false;
     }
     return true;

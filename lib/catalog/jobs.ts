@@ -60,6 +60,16 @@ async function storeJob(
   return definition;
 }
 
+type JobIdentity = Pick<JobDefinition, "name" | "island" | "module">;
+
+export function isSameJob(a: JobIdentity, b: JobIdentity): boolean {
+  return a.name === b.name && a.island === b.island && a.module === b.module;
+}
+
+export function nameTaken(name: string): string {
+  return `The name ${quote(name)} is taken, and a job's name, island and module cannot change.`;
+}
+
 /** A job that equals its latest version gives that version. Safe to repeat after a crash at any point. */
 export function publishJob(services: CatalogServices, job: JobDefinition): Promise<{ row: JobRow; created: boolean }> {
   const { name, island, module, type, description } = job;
@@ -70,8 +80,7 @@ export function publishJob(services: CatalogServices, job: JobDefinition): Promi
       : (services.jobTypes.specs.find(({ type }) => type === job.type)?.kind ?? "processing");
   return readChangeWrite(async () => {
     const latest = await services.store.jobs.find(name);
-    if (latest && (latest.name !== name || latest.island !== island || latest.module !== module))
-      throw new Conflict(`The name ${quote(name)} is taken, and a job's name, island and module cannot change.`);
+    if (latest && !isSameJob(latest, job)) throw new Conflict(nameTaken(name));
     const created = !latest || JSON.stringify(await loadDefinition(services, latest.definition)) !== json;
     const version = (latest?.version ?? 0) + Number(created);
     const publishedAt = latest && !created ? latest.publishedAt : services.clock.now();

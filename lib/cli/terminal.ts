@@ -19,7 +19,7 @@ const COLOURS: Record<string, Colour> = {
 const WORDS = /(?<=^|\s\s)(OK|PASS|WARNING|KO|ERROR|FAIL|BLOCKED|RUNNING|QUEUED|SKIPPED|CANCELLED)(?=\s\s|$)/;
 
 /** Prints for people. Jobs' text cannot steer the terminal: control characters are left out. */
-export function printer(stream: NodeJS.WriteStream): (text?: string) => void {
+function printer(stream: NodeJS.WriteStream): (text?: string) => void {
   const paint =
     stream.isTTY && stream.hasColors()
       ? (word: string): string => styleText(COLOURS[word] ?? "gray", word)

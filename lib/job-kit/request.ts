@@ -21,8 +21,11 @@ export const jobRequest = z.object({
   deadline: z.number(),
   /** An object that appears in the bucket if the job must stop. */
   stopKey: z.string().optional(),
-  /** The object in which the attempts at one data job note what they have committed. */
-  checkpoint: z.object({ key: z.string(), isRetry: z.boolean() }).optional(),
+  /**
+   * The object that holds a data job's checkpoint. A deploy updates the two ends of a request at different times, so a
+   * new name for this field would be dropped on the way, and a retry could commit twice.
+   */
+  journal: z.object({ key: z.string(), isRetry: z.boolean() }).optional(),
 });
 
 export type JobRequest<With = unknown> = z.output<typeof jobRequest> & { with: With };

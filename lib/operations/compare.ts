@@ -1,16 +1,19 @@
-import { InvalidInput } from "../base/problems.ts";
+import { InvalidInput, quote, refuse } from "../base/problems.ts";
 import type { Problem } from "../base/problems.ts";
-import { examine, findReferences } from "../catalog/examine.ts";
+import { examine, findReferences, unknownIsland } from "../catalog/examine.ts";
 import type { Finder } from "../catalog/examine.ts";
+import { isSameJob, nameTaken } from "../catalog/jobs.ts";
 import { jobNameIn, Library, pipelineNameIn } from "../catalog/library.ts";
 import type { Admit } from "../catalog/library.ts";
 import { descriptionOf } from "../catalog/pipelines.ts";
 import { isSameAs, published } from "../catalog/versions.ts";
-import { versionsOf } from "../core/definition/catalog-job.ts";
+import { looksLikeJob, versionsOf } from "../core/definition/catalog-job.ts";
 import type { CatalogJob } from "../core/definition/catalog-job.ts";
 import type { Child, Reference } from "../core/definition/children.ts";
+import { NAME } from "../core/definition/name-schema.ts";
 import { readJob } from "../core/definition/read-job.ts";
 import type { PipelineFields } from "../core/definition/schema.ts";
+import { isRecord } from "../core/definition/shape.ts";
 import { inFile } from "../core/definition/source-file.ts";
 import type { SourceFile } from "../core/definition/source-file.ts";
 import type { Comparison, ComparisonRequest, JobChange, PipelineChange } from "../core/messages/comparison.ts";
@@ -53,6 +56,15 @@ async function compareJob(services: Services, catalog: Finder, source: SourceFil
   const definition = readJob(source, services.jobTypes.specs);
   const { name } = definition;
   const latest = await catalog.job({ name, text: name });
+  const findings = unknownIsland(definition, services.islands);
+  if (latest && !isSameJob(latest.definition, definition))
+    findings.push({
+      code: "immutable",
+      path: ["name"],
+      message: nameTaken(name),
+      remedy: "Keep them, or use a new name.",
+    });
+  if (findings.length > 0) refuse(findings, source.locate);
   const publishes = JSON.stringify(latest?.definition) !== JSON.stringify(definition);
   const version = (latest?.version ?? 0) + Number(publishes);
   return { definition, version, change: { file: source.file, name, version, publishes } };
@@ -88,11 +100,22 @@ async function comparePipeline(
   return { pipeline, version, descendants, depth, change };
 }
 
+/** No more is told of such a file, since its other problems would name the islands that there are. */
+function checkIsland(caller: Caller, { value, locate }: SourceFile): void {
+  const island = isRecord(value) ? value.island : undefined;
+  if (typeof island !== "string" || !NAME.test(island) || may(caller, "viewer", island)) return;
+  const message = `No access grant gives ${caller.id} a role in the island ${quote(island)}.`;
+  refuse(
+    [{ code: "forbidden", path: ["island"], message, remedy: "Check the name, or ask for the role editor there." }],
+    locate,
+  );
+}
+
 /** What the caller may not see is not there. */
 export async function compareFiles(
   services: Services,
   caller: Caller,
-  sources: readonly SourceFile[],
+  files: readonly SourceFile[],
   others: ComparisonRequest["others"],
 ): Promise<Comparison> {
   const catalog = published(services, caller);
@@ -106,8 +129,12 @@ export async function compareFiles(
     problems.push(...error.problems);
   };
 
+  const sources: SourceFile[] = [];
+  for (const source of files)
+    await inFile(source.file, () => checkIsland(caller, source)).then(() => sources.push(source), note);
+
   const jobs = new Map<string, ComparedJob>();
-  for (const source of sources.filter(jobNameIn))
+  for (const source of sources.filter(({ value }) => looksLikeJob(value)))
     await inFile(source.file, async () =>
       jobs.set(jobNameIn(source) ?? "", await compareJob(services, catalog, source)),
     ).catch(note);
@@ -115,7 +142,7 @@ export async function compareFiles(
   /** A reference stands for one of the files if that will have the version which it names. */
   const pending = <T extends { version: number }>(own: T | undefined, { version }: Reference): T | undefined =>
     own?.version === (version ?? own?.version) ? own : undefined;
-  const definitions = sources.filter((source) => !jobNameIn(source));
+  const definitions = sources.filter(({ value }) => !looksLikeJob(value));
   const compared = new Map<SourceFile, ComparedPipeline>();
   const admit: Admit<ComparedPipeline> = async (source, inFiles) => {
     const find: Finder = {

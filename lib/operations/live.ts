@@ -19,8 +19,8 @@ export async function goLive(
 /** Makes the schedule and the triggers follow what is in force. It looks again afterwards, so racing calls end right. */
 export async function syncTriggers(services: Services, name: string): Promise<void> {
   const { pipelines, listeners } = services.store;
-  let row = await pipelines.find(name);
   return readChangeWrite(async () => {
+    const row = await pipelines.find(name);
     if (row?.live) {
       const version = await loadVersion(services, name, row.live.version);
       const { name: pipeline, island, on = [] } = version.pipeline;
@@ -32,8 +32,6 @@ export async function syncTriggers(services: Services, name: string): Promise<vo
       await Promise.all([removeSchedule(services, name), listeners.remove(name)]);
     }
     const now = await pipelines.find(name);
-    if (now?.id === row?.id && isDeepStrictEqual(now?.live, row?.live)) return undefined;
-    row = now;
-    return LOST_RACE;
+    return now?.id === row?.id && isDeepStrictEqual(now?.live, row?.live) ? undefined : LOST_RACE;
   });
 }

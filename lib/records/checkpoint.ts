@@ -32,7 +32,7 @@ const MISSING = ["NoSuchKey", "AccessDenied"];
 
 /** What an earlier attempt at this work has committed. */
 export async function readCheckpoint(
-  { checkpoint }: JobRequest,
+  { journal: checkpoint }: JobRequest,
   { services }: JobTools,
 ): Promise<Checkpoint | undefined> {
   if (!checkpoint?.isRetry) return undefined;
@@ -45,7 +45,7 @@ export async function readCheckpoint(
 }
 
 export async function writeCheckpoint(
-  { checkpoint }: JobRequest,
+  { journal: checkpoint }: JobRequest,
   { services }: JobTools,
   entry: Checkpoint,
 ): Promise<void> {

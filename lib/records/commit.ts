@@ -129,7 +129,7 @@ export class Committer {
   }
 
   private get isNoted(): boolean {
-    return this.session.request.checkpoint !== undefined && !this.session.isRepeatable;
+    return this.session.request.journal !== undefined && !this.session.isRepeatable;
   }
 
   /** Of what was read and not of what is written, which may hold the time or a random id. */

@@ -5,10 +5,13 @@ export const LOST_RACE = Symbol("lost race");
 
 const LONGEST_PAUSE_MS = 500;
 
-/** Calls `attempt`, which reads, decides and writes on the condition that nothing has changed, until it wins. */
-export async function readChangeWrite<T>(attempt: () => Promise<T | typeof LOST_RACE>): Promise<T> {
+/**
+ * Calls `attempt`, which reads, decides and writes on the condition that nothing has changed, until it wins. There is a
+ * pause between tries, so each try after the first must do its own reading.
+ */
+export async function readChangeWrite<T>(attempt: (isFirst: boolean) => Promise<T | typeof LOST_RACE>): Promise<T> {
   for (let tries = 1; ; tries++) {
-    const result = await attempt();
+    const result = await attempt(tries === 1);
     if (result !== LOST_RACE) return result;
     // Many may write one row at once, as the items of a forEach do when they end together.
     if (tries > 1) await pause(Math.random() * Math.min(2 ** tries, LONGEST_PAUSE_MS));

@@ -2,7 +2,7 @@ import { nextTicks } from "../core/definition/cron.ts";
 import type { Timetable } from "../store/triggers/schedules.ts";
 
 /** A tick is only late for this long, and runs whatever `catchUp` says. That outlasts a lost alarm and two sweeps. */
-export const LATE_MS = 15 * 60_000;
+const LATE_MS = 15 * 60_000;
 
 /** One call starts no more runs than this. If there are more, it sets the alarm to ring again at once. */
 export const MOST_AT_ONCE = 50;

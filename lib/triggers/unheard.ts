@@ -7,8 +7,8 @@ import { isOwnSource, mayBePosted } from "../core/messages/event-source.ts";
 import { isListed, listedBy, listsAny } from "../environment/event-sources.ts";
 import type { EventSources } from "../environment/event-sources.ts";
 
-export const NEVER_FIRES = "trigger-never-fires";
-export const NOT_LISTED = "source-not-listed";
+const NEVER_FIRES = "trigger-never-fires";
+const NOT_LISTED = "source-not-listed";
 
 type Fault = Pick<Warning, "code" | "message" | "remedy">;
 

@@ -47,6 +47,7 @@ const CALLS = {
   "POST /v1/pipelines": { role: "editor", body: { ...definition, name: "new" } },
   "POST /v1/comparisons": {
     role: "viewer",
+    anyIsland: true,
     body: { files: [{ file: "case.json", text: JSON.stringify(definition) }] },
   },
   "GET /v1/pipelines/{name}": { role: "viewer" },

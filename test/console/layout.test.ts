@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { positionsOf } from "../../lib/console/canvas/layout.ts";
 
 test("every edge of the largest graph leads to the right, and one with a cycle is still laid out", () => {
   const boxes = Array.from({ length: 500 }, (_, i) => ({ id: `t${i}`, height: 52 }));

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { ApiClient } from "../../lib/api/contract/client.ts";
 import { compareFolder } from "../../lib/cli/remote/compare.ts";
 import { readDefinitions } from "../../lib/cli/remote/folder.ts";
+import { CONFIG_FILE } from "../../lib/environment/config.ts";
 import { folderWith, pipelineOf, transform } from "../support/pipelines.ts";
 import { simulatedService } from "../support/service.ts";
 import { SLOW } from "../support/suites.ts";
@@ -68,4 +69,37 @@ test("a cycle through a published pipeline is a problem of its file, and nothing
   const { problems } = await compare(calling("a", "c"), named("new")).catch((error) => error);
   expect(problems).toMatchObject([{ code: "pipeline-cycle", file: expect.stringMatching(/a\.json$/), line: 1 }]);
   expect([await get("/v1/pipelines"), await get("/v1/audit?island=test")]).toEqual(before);
+});
+
+test("an island in which the caller has no role is one problem among the others, and names no island", async () => {
+  const local = {
+    access: [{ group: "team", role: "editor", islands: ["test"], modules: ["*"] }],
+    islands: { test: {}, secret: {} },
+  };
+  const { call, post } = await simulatedService({ folder: folderWith({ [CONFIG_FILE]: { environments: { local } } }) });
+  const catalogJob = { name: "j", island: "test", module: "a", type: "callback" };
+  await post("/v1/jobs", catalogJob);
+  const problemsFor = async (values, caller?) => {
+    const files = Object.entries(values).map(([file, value]) => ({ file, text: JSON.stringify(value) }));
+    const { body } = await call("POST", "/v1/comparisons", { files }, {}, caller);
+    return body.problems;
+  };
+
+  const values = {
+    typo: named("a", "$", { island: "tset" }),
+    hidden: named("b", "$", { island: "secret" }),
+    empty: pipelineOf([], { name: "c" }),
+    moved: { ...catalogJob, module: "b" },
+  };
+  const problems = await problemsFor(values, { jwt: { claims: { sub: "me", "cognito:groups": ["team"] } } });
+  expect(problems.map(({ file, path }) => `${file} ${path}`)).toEqual([
+    "typo island",
+    "hidden island",
+    "moved name",
+    "empty steps",
+  ]);
+  expect(problems[0].message.replace("tset", "secret")).toBe(problems[1].message);
+  expect(await problemsFor({ job: { ...catalogJob, name: "k", island: "tset" } })).toMatchObject([
+    { code: "unknown-island" },
+  ]);
 });

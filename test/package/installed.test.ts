@@ -117,6 +117,7 @@ describe("the construct, in a new CDK app", () => {
     new Bucket(stack, "Lake").grantRead(stepyard.islands.get("test")!.jobRole);
     app.synth();
 
+    export const granted: StepyardProps["islands"] = { test: { glueJobs: { a: "b" }, applications: {}, batchJobs: {} } };
     // @ts-expect-error A pool's size is a number.
     export const wrong: StepyardProps["islands"] = { test: { pools: { db: "4" } } };`;
 

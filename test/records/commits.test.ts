@@ -20,7 +20,7 @@ describe("a retry appends nothing twice", () => {
     const { job, s3 } = await onStandIn({ connections });
     const settings = { from: "s3://lake/in.csv", to: "s3://lake/out.csv" };
     for (const isRetry of [false, true])
-      expect((await job("sync", settings, { checkpoint: { key: "work", isRetry } })).output).toEqual({
+      expect((await job("sync", settings, { journal: { key: "work", isRetry } })).output).toEqual({
         mode: "append",
         rowCount: 2,
       });

@@ -54,7 +54,7 @@ export async function onStandIn(grants, { refused, unanswered } = {}) {
       const outcomes = [];
       for (const isRetry of [false, true]) {
         if (isRetry) await meanwhile?.();
-        outcomes.push((await job(type, settings, { checkpoint: { key: "work", isRetry } })).error?.name ?? "OK");
+        outcomes.push((await job(type, settings, { journal: { key: "work", isRetry } })).error?.name ?? "OK");
       }
       return outcomes;
     },

@@ -45,8 +45,6 @@ const runDefinition = z.object({
 
 export type CallerView = z.output<typeof caller>;
 
-export type JobTypes = z.output<typeof jobTypes>;
-
 export type RunDefinition = z.output<typeof runDefinition>;
 
 export const EDITOR_ROUTES = {

@@ -27,7 +27,6 @@ const side = z
 export type VersionSummary = z.output<typeof summary>;
 export type VersionView = z.output<typeof version>;
 export type PublicationView = z.output<typeof publication>;
-export type DeclaredParams = z.output<typeof declared>;
 
 export const VERSION_ROUTES = {
   publish: route({

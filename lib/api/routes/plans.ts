@@ -20,7 +20,7 @@ async function planSource(services: Services, caller: Caller, source: Source): P
   return planDefinition(services, examine(services, source, await findReferences(source, published(services, caller))));
 }
 
-/** Not `authorize`: these routes change nothing, and an editor that calls one at each pause would flood the audit trail. */
+/** Not `authorize`: this changes nothing, and an editor that calls it at each pause would flood the audit trail. */
 function demandToSee(caller: Caller, { value }: Source): void {
   if (isRecord(value) && typeof value.island === "string") demand(caller, "viewer", value.island);
 }
@@ -40,7 +40,7 @@ export const PLAN_HANDLERS: Handlers<typeof PLAN_ROUTES> = {
     const sources: SourceFile[] = [];
     for (const { file, text } of files)
       sources.push({ ...(await inFile(file, () => readSource(Buffer.from(text)))), file, isWholeFile: true });
-    for (const source of sources) demandToSee(caller, source);
+
     return reply(200, await compareFiles(services, caller, sources, others));
   },
 };

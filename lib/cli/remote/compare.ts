@@ -4,6 +4,8 @@ import { formatProblem, InvalidInput } from "../../base/problems.ts";
 import { referencesIn } from "../../core/definition/children.ts";
 import { isRecord } from "../../core/definition/shape.ts";
 import type { Comparison } from "../../core/messages/comparison.ts";
+import { plural } from "../terminal.ts";
+import { badInput } from "./api/failures.ts";
 import type { Definition, Folder } from "./folder.ts";
 
 /** A call takes more files while it is below these, which keeps it far inside the gateway's timeout. */
@@ -38,6 +40,22 @@ function* groupsOf({ jobs, definitions }: Folder): Generator<Definition[]> {
   if (group.size > 0) yield [...group];
 }
 
+/** A group is too large only if it is one definition, which comes first, and the files that this refers to. */
+function explained(error: unknown, group: readonly Definition[]): unknown {
+  const [{ code = "", path = "" } = {}] = error instanceof InvalidInput ? error.problems : [];
+  if (code === "not-found")
+    return badInput(
+      code,
+      "The server cannot compare definitions.",
+      "Check --url. If it runs an older Stepyard, deploy this version first.",
+    );
+  if (!/too-large/.test(code) && path !== "files") return error;
+  const message = `With the ${plural(group.length - 1, "file")} that it refers to, it is too large to push at once.`;
+  return badInput("too-large", message, "Move those files to another folder, and push that first.").inFile(
+    group[0]?.file ?? "",
+  );
+}
+
 /** Asks the server what a push of the folder would change. Gives children before their parents, or throws all the problems. */
 export async function compareFolder(client: ApiClient, folder: Folder): Promise<Omit<Comparison, "problems">> {
   const others = folder.definitions.flatMap(({ name, value }) =>
@@ -46,7 +64,8 @@ export async function compareFolder(client: ApiClient, folder: Folder): Promise<
   const parts: Comparison[] = [];
   for (const group of groupsOf(folder)) {
     const body = { files: group.map(({ file, text }) => ({ file, text })), others };
-    parts.push((await client.call(API.compare, { body, isRepeatable: true })).value);
+    const call = client.call(API.compare, { body, isRepeatable: true });
+    parts.push((await call.catch((error) => Promise.reject(explained(error, group)))).value);
   }
   // A file may be in several groups, and each parent of a broken child finds that child's problems again.
   const distinct = <T>(all: T[], keyOf: (each: T) => string): T[] => [

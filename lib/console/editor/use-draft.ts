@@ -113,7 +113,7 @@ export function useDraft(first: Written, isReadOnly: boolean): Draft {
     },
     edit(edits, from = definition) {
       try {
-        return replace(applyEdits(from, edits, specs).definition as Written);
+        return replace(applyEdits(from, edits, specs).definition);
       } catch (error) {
         if (!(error instanceof InvalidInput)) throw error;
         refuse(error);

@@ -4,7 +4,6 @@ import { useParams, useSearchParams } from "react-router";
 import { API } from "../../api/contract/api.ts";
 import type { RunDefinition } from "../../api/contract/editor.ts";
 import { CHILD_SPECS } from "../../core/definition/children.ts";
-import type { Written } from "../../core/definition/edit/draft.ts";
 import { isVerdict, STEP_STATUSES } from "../../core/definition/outcomes.ts";
 import type { Report } from "../../core/messages/report.ts";
 import { useTypes } from "../api/job-types.ts";
@@ -71,7 +70,7 @@ function Run({
   const [rerunning, setRerunning] = useState<{ from?: string }>();
   // A loop's limit is read from its settings, so these steps need their own schemas.
   const sketch = useMemo(
-    () => sketchOf(source.definition as Written, [...CHILD_SPECS, ...specs], new Map(Object.entries(source.jobs))),
+    () => sketchOf(source.definition, [...CHILD_SPECS, ...specs], new Map(Object.entries(source.jobs))),
     [source, specs],
   );
   const picture = useMemo(() => runPictureOf(sketch, report), [sketch, report]);

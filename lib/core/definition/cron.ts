@@ -73,7 +73,7 @@ function intervalHours({ fields }: Cron): readonly number[] {
  * In order. A time that the clocks skip moves forward by the gap. One that they repeat counts both times in a schedule
  * that keeps an interval, and otherwise the first time.
  */
-export function* ticksAfter(schedule: string, zone: string, after: number): Generator<number> {
+function* ticksAfter(schedule: string, zone: string, after: number): Generator<number> {
   const cron = parseCron(schedule);
   const twice = intervalHours(cron);
   const start = DateTime.fromMillis(after - MOST_GAP_MS, { zone }).setZone("utc", { keepLocalTime: true });

@@ -86,7 +86,7 @@ const TYPE_NAMES: Record<string, string> = {
 };
 
 function describe(value: unknown): string {
-  if (value === null) return "nothing";
+  if (value === null || value === undefined) return "nothing";
   if (typeof value === "object") return Array.isArray(value) ? "a list" : "a mapping";
   return typeof value === "string" ? quote(value) : JSON.stringify(value);
 }

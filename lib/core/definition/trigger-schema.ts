@@ -6,7 +6,7 @@ import { VERDICTS } from "./outcomes.ts";
 
 // The keys of a pipeline that say when it starts.
 
-export const OVERLAPS = ["queue", "skip", "replace", "allow"] as const;
+const OVERLAPS = ["queue", "skip", "replace", "allow"] as const;
 export const CATCH_UPS = ["last", "all", "none"] as const;
 export type Overlap = (typeof OVERLAPS)[number];
 export type CatchUp = (typeof CATCH_UPS)[number];

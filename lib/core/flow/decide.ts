@@ -12,7 +12,7 @@ export type Decision =
 type StatusOf = (id: string) => StepStatus;
 
 /** For an edge whose source has ended. */
-export function edgeState({ source, outcomes }: Edge, status: StepStatus): EdgeState {
+function edgeState({ source, outcomes }: Edge, status: StepStatus): EdgeState {
   if (isOutcome(status) && outcomes.includes(status)) return "taken";
   if (status === "ERROR") return source.errorForked ? "diverted" : "failed";
   return status === "BLOCKED" ? "failed" : "not taken";

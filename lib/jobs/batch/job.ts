@@ -70,3 +70,6 @@ export const batch = withService(
     },
   },
 );
+
+// Keeps its key of the configuration in the published types.
+export type {} from "./needs.ts";

@@ -114,8 +114,8 @@ export function defineNode<Fields extends z.ZodRawShape>(
   const schema = z
     .strictObject({ ...common, type: z.literal(type), ...fields })
     .meta({ description, "x-ports": node.ports });
-  // The schema sees to it that the type is given only nodes of its own.
-  return { ...node, schema } as NodeType;
+  // NodeType forgets the fields. The schema sees to it that the type is given only nodes that have them.
+  return { ...node, schema };
 }
 
 export function checkOneOf<N extends WrittenNode>(

@@ -63,3 +63,6 @@ export const glue = withService(
     },
   },
 );
+
+// Keeps its key of the configuration in the published types.
+export type {} from "./needs.ts";

@@ -59,7 +59,7 @@ function duplicates(
 ): Layout {
   const { keys, repeated } = tables;
   const free = namer(sides.left.records.columns);
-  const tableColumns: (Partial<Both<Column>> & { name: string })[] = [
+  const shownPairs: (Partial<Both<Column>> & { name: string })[] = [
     ...sides.left.records.columns.map((left) => ({
       name: left.name,
       left,
@@ -69,7 +69,7 @@ function duplicates(
       .filter((right) => !all.some((pair) => pair.right === right))
       .map((right) => ({ name: free(right.name), right })),
   ];
-  const columns = tableColumns.map(({ name, left, right }): Column => {
+  const columns = shownPairs.map(({ name, left, right }): Column => {
     const [first, second = first] = [left, right].filter((each) => each !== undefined) as [Column, Column?];
     return first.type === second.type
       ? { name, type: first.type, hasText: first.hasText || second.hasText }
@@ -79,7 +79,7 @@ function duplicates(
   const list = columns.map((column, i) => {
     const either = (of: (own: Column) => string): string => {
       const [left, right] = (["left", "right"] as const).map((side) => {
-        const own = tableColumns[i]?.[side];
+        const own = shownPairs[i]?.[side];
         return own ? of(onSide(side, own)) : "NULL";
       });
       return `if(rid IS NULL, ${left}, ${right})`;
@@ -92,13 +92,13 @@ function duplicates(
   });
   const placesIn = (side: "left" | "right"): string => {
     const [lid, rid] = side === "left" ? [ROW, "NULL::BIGINT"] : ["NULL::BIGINT", ROW];
-    const texts = tableColumns.flatMap((tableColumn) => (tableColumn[side] ? [textOf(tableColumn[side])] : []));
+    const texts = shownPairs.flatMap((pair) => (pair[side] ? [textOf(pair[side])] : []));
     // Rows with one key are in the order of their content. A sort has room only for its start and its hash.
     const content = `left(concat_ws(chr(1), ${texts.map((text) => `left(coalesce(${text}, ''), ${SORTED_CHARACTERS})`).join(", ")}), ${SORTED_CHARACTERS})`;
     const rows = `SELECT ${lid} AS lid, ${rid} AS rid, ${keys.join(", ")}, ${content} AS start, hash(${texts.join(", ")}) AS digest FROM ${tables[side]}`;
     return `FROM (${rows}) t SEMI JOIN ${repeated} d ON ${sameKey(keys, "t", "d")}`;
   };
-  const shown = columns.filter((_, i) => isShown((tableColumns[i]?.left ?? tableColumns[i]?.right) as Column));
+  const shown = columns.filter((_, i) => isShown((shownPairs[i]?.left ?? shownPairs[i]?.right) as Column));
   return {
     columns: [label, ...columns],
     fields: [label, ...shown].map((column) => ({ column })),

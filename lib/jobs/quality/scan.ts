@@ -29,7 +29,7 @@ const DAY_MS = 86_400_000;
 
 export async function scan(
   subject: Subject,
-  plans: readonly PreparedCheck[],
+  prepared: readonly PreparedCheck[],
   samples: number,
 ): Promise<{ rows: number; measures: Measure[] }> {
   const { session, records } = subject;
@@ -37,7 +37,7 @@ export async function scan(
   // One mistyped year must not keep the data fresh for ever.
   const horizon = (Math.max(request.logicalTime, tools.services.clock.now()) + DAY_MS) * 1000;
   const [list, totals] = [["true AS present"], ["count(*)::DOUBLE AS rows"]];
-  plans.forEach(({ check, failure }, i) => {
+  prepared.forEach(({ check, failure }, i) => {
     if (failure) {
       list.push(`${failure} AS m${i}`);
       totals.push(`count(*) FILTER (m${i})::DOUBLE AS m${i}`);
@@ -54,20 +54,20 @@ export async function scan(
   });
   const narrow = `(SELECT ${list.join(", ")} FROM (${records.sql}))`;
   // Keys are grouped from a table, which like the grouping spills to disk.
-  const from = plans.some(({ check }) => check.type === "unique") ? await engine.table(narrow) : narrow;
+  const from = prepared.some(({ check }) => check.type === "unique") ? await engine.table(narrow) : narrow;
   const [found = {}] = await engine.rows<Record<string, number | null>>(`SELECT ${totals.join(", ")} FROM ${from}`);
 
   const amountOf = (i: number): number => found[`m${i}`] ?? 0;
-  const rare = plans.flatMap(({ failure }, i) => (failure && amountOf(i) > 0 && amountOf(i) <= RARE ? [i] : []));
+  const rare = prepared.flatMap(({ failure }, i) => (failure && amountOf(i) > 0 && amountOf(i) <= RARE ? [i] : []));
   const fetched =
     samples > 0 && rare.length > 1
       ? await engine.table(`
-          SELECT ${carryAll([ROW, ...records.columns])}, ${rare.map((i) => `${plans[i]?.failure} AS ${hidden(`m${i}`)}`).join(", ")}
-          FROM (${numbered(records)}) WHERE ${rare.map((i) => `(${plans[i]?.failure})`).join(" OR ")}`)
+          SELECT ${carryAll([ROW, ...records.columns])}, ${rare.map((i) => `${prepared[i]?.failure} AS ${hidden(`m${i}`)}`).join(", ")}
+          FROM (${numbered(records)}) WHERE ${rare.map((i) => `(${prepared[i]?.failure})`).join(" OR ")}`)
       : undefined;
 
   const measures: Measure[] = [];
-  for (const [i, { check, failure }] of plans.entries()) {
+  for (const [i, { check, failure }] of prepared.entries()) {
     const sql =
       fetched && rare.includes(i)
         ? `FROM ${fetched} WHERE ${hidden(`m${i}`)}`

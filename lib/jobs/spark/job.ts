@@ -112,3 +112,6 @@ export const spark = withService(
   }),
   { needs: [EMR_NEEDS], next: (request, tools) => nextOnEmr(request, tools, () => emrJobOf(request, tools)) },
 );
+
+// Keeps its key of the configuration in the published types.
+export type {} from "../../job-kit/services/emr-needs.ts";

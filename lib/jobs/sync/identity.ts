@@ -15,7 +15,7 @@ const MOST_COLUMNS = 4;
 /** A source that lacks more than a tenth of the earlier records is taken to hold only the latest. */
 export const LEAST_REPEATED = 0.9;
 
-/** No source shows new records instead of old ones at this many watermark values by chance. */
+/** No source shows new records in the positions of old ones at this many watermark values by chance. */
 export const MANY_VALUES = 10;
 
 /** The columns that tell apart the records with one watermark value. */

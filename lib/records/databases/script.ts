@@ -59,7 +59,7 @@ function nextStatement(script: string, vendor: Vendor, delimiter: string): State
       return { text: line, words: [word], length: at + line.length };
     }
     const cut =
-      delimiter === ";" ? -1 : locationOf(delimiter, token, script.slice(at, at + word.length + delimiter.length));
+      delimiter === ";" ? -1 : positionOf(delimiter, token, script.slice(at, at + word.length + delimiter.length));
     if (cut > 0) words.push(word.slice(0, cut));
     if (cut >= 0) return upTo(at + cut, delimiter);
     if (word === ";" && !body.isOpen(words) && (delimiter === ";" || !body.isRoutine)) return upTo(at, ";");
@@ -70,7 +70,7 @@ function nextStatement(script: string, vendor: Vendor, delimiter: string): State
 }
 
 /** Where the delimiter begins in the token, as it does in END$$. `text` goes on after the token. */
-function locationOf(delimiter: string, { kind, text: own }: Token, text: string): number {
+function positionOf(delimiter: string, { kind, text: own }: Token, text: string): number {
   const position = kind === "word" || kind === "other" ? text.indexOf(delimiter) : -1;
   return position < own.length ? position : -1;
 }

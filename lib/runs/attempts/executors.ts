@@ -65,31 +65,30 @@ function detached(seconds: number | undefined, start: Executor["start"]): Execut
 function inContainer(seconds?: number): Executor {
   return detached(seconds, async (services, attempt) => {
     const { run, unit, number, row } = attempt;
+    if (row.work) return noteStarted(services, attempt);
     const request = jobRequestOf(services, attempt, seconds ?? DEFAULT_SECONDS);
-    return noteStarted(
-      services,
-      attempt,
-      row.work ?? { build: await startContainer(services, ticketOf(run, unit, number), request) },
-    );
+    return noteStarted(services, attempt, {
+      work: { build: await startContainer(services, ticketOf(run, unit, number), request) },
+    });
   });
 }
 
 function onService(seconds?: number, stopsItself?: boolean): Executor {
   return detached(seconds, async (services, attempt) => {
     const { run, unit, number, row } = attempt;
-    if (row.work) return noteStarted(services, attempt, row.work);
+    if (row.work) return noteStarted(services, attempt);
     const ticket = ticketOf(run, unit, number);
     const execution = serviceExecutionArn(services, ticket);
     // Until the job ends, or if it is stopped, this is the way to it.
     if (!row.logs?.attempts.includes(number))
       await services.store.units.saveLog(ticket, ticket.island, number, `The execution: ${execution}\n`);
     await startService(services, ticket, jobRequestOf(services, attempt, seconds ?? DEFAULT_SECONDS));
-    return noteStarted(services, attempt, { service: { execution, stopsItself } });
+    return noteStarted(services, attempt, { work: { service: { execution, stopsItself } } });
   });
 }
 
 async function startChildRun(services: Services, attempt: ReadyAttempt): Promise<undefined> {
-  return noteStarted(services, attempt, undefined, await startChild(services, attempt));
+  return noteStarted(services, attempt, { child: await startChild(services, attempt) });
 }
 
 async function startParts(services: Services, attempt: ReadyAttempt): Promise<JobResult | undefined> {
@@ -110,12 +109,12 @@ async function startParts(services: Services, attempt: ReadyAttempt): Promise<Jo
 async function noteStarted(
   services: Services,
   { run, unit, number, row }: ReadyAttempt,
-  work?: StartedWork,
-  child?: ChildNote,
+  /** What this call has started. */
+  { work, child }: { work?: StartedWork; child?: ChildNote } = {},
 ): Promise<undefined> {
   const after = await services.store.units.noteStarted(refOf(run, unit), number, work, child);
   const isWanted =
     after && after.status !== "ERROR" && after.status !== "CANCELLED" && isOpen(await loadRun(services, run.row.id));
-  if (!isWanted) await stopAttempt(services, run, unit, { ...(after ?? row), work });
+  if (!isWanted) await stopAttempt(services, run, unit, { ...(after ?? row), work: work ?? after?.work ?? row.work });
   return undefined;
 }

@@ -25,7 +25,7 @@ export function jobRequestOf(
     type,
     ...originOf(run, unit.step),
     stopKey: stopKeyOf(services, run, unit, number),
-    checkpoint: runsIn === "data" ? { key, isRetry: firstTry !== undefined || number > 1 } : undefined,
+    journal: runsIn === "data" ? { key, isRetry: firstTry !== undefined || number > 1 } : undefined,
     with: unit.step.with,
     input,
     variables,

@@ -21,6 +21,8 @@ export class Gatherer {
   /** Throws a JobFailure, which calls them `what`, if they are too large. */
   async texts(services: Services, what: string): Promise<string[]> {
     if (this.bytes > LIMITS.joinedBytes) throw documentTooLarge(what, LIMITS.joinedBytes);
-    return pLimit(AT_ONCE).map(this.outputs, (output) => loadText(services, output));
+    const limit = pLimit(AT_ONCE);
+    // After a failure the rest are not read.
+    return limit.map(this.outputs, (output) => loadText(services, output)).finally(() => limit.clearQueue());
   }
 }

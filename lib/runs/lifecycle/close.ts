@@ -77,8 +77,8 @@ export async function close(services: Services, open: Run, ending: Ending, stopp
     ending.status === "SKIPPED"
       ? { status: "SKIPPED", reason: "Skipped because another run of the pipeline was under way" }
       : { status: "CANCELLED", reason: `Cancelled because the run ${why}` };
-  let run = open;
-  return readChangeWrite(async () => {
+  return readChangeWrite(async (isFirst) => {
+    const run = isFirst ? open : await loadRun(services, open.row.id);
     // A run that is only to be skipped may meanwhile have got its turn.
     if (run.row.endedAt !== undefined || (open.row.status !== run.row.status && ending.status !== "CANCELLED"))
       return run;
@@ -92,9 +92,7 @@ export async function close(services: Services, open: Run, ending: Ending, stopp
       states: JSON.stringify(states),
     };
     const row = await services.store.runs.close(run.row, fields);
-    if (row) return { ...run, row };
-    run = await loadRun(services, run.row.id);
-    return LOST_RACE;
+    return row ? { ...run, row } : LOST_RACE;
   });
 }
 

@@ -9,6 +9,8 @@ export interface MachineRow {
   pipeline: string;
   pipelineId: string;
   usedAt: number;
+  /** When a clean-up claimed it for deletion. */
+  retiringAt?: number;
 }
 
 const PARTITION = "MACHINES";

@@ -165,7 +165,7 @@ describe("sources of one target", () => {
 });
 
 describe("a file's ledger of format 1", () => {
-  const fixtures = join(import.meta.dirname, "fixtures/watermarks/format-1");
+  const fixtures = "test/fixtures/watermarks/format-1";
   const OLD = "id,n,v 1,2024-01-01,1.5 2,2024-01-02,2.5 3,,3";
 
   test.for([
@@ -193,7 +193,7 @@ test.for([
   ["upsert.parquet", { key: "id" }],
 ])("a stored ledger of format 2 still knows its records: %s", async ([to, more]) => {
   const { load, folder, held } = setUp({ to, ...more });
-  cpSync(join(import.meta.dirname, "fixtures/watermarks/format-2"), folder, { recursive: true });
+  cpSync("test/fixtures/watermarks/format-2", folder, { recursive: true });
   const rows = "id,n,v 1,2024-01-01,1.5 2,2024-01-02,2.5 3,,3 4,2024-01-01,4";
   expect([await load(rows), await load(rows)]).toEqual([1, 0]);
   expect(await held(to, "id")).toEqual(["1", "2", "3", "4"]);
