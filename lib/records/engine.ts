@@ -3,6 +3,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import type { DuckDBConnection } from "@duckdb/node-api";
+import pLimit from "p-limit";
 import { JobFailure } from "../job-kit/failure.ts";
 import { BATCH_ROWS, groupRows, heldMiB, isBulky, isSortable, largerOf, NO_BULK, reservedMiB } from "./bulk.ts";
 import type { Bulk } from "./bulk.ts";
@@ -54,7 +55,7 @@ export class Engine {
   private bulk = NO_BULK;
   private storedMiB = 0;
   private readonly releases = new Map<string, () => Promise<unknown>>();
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly oneAtATime = pLimit(1);
 
   private constructor(
     private readonly instance: DuckDBInstance,
@@ -235,9 +236,7 @@ export class Engine {
 
   /** A connection runs one statement at a time. */
   private guarded<T>(sql: string, call: () => Promise<T>): Promise<T> {
-    const result = this.last.then(() => this.around(sql, () => this.interruptible(call)));
-    this.last = result.catch(() => undefined);
-    return result;
+    return this.oneAtATime(() => this.around(sql, () => this.interruptible(call)));
   }
 
   private get profilePath(): string {

@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { JobFailure } from "../../job-kit/failure.ts";
 import type { Records } from "../records.ts";
 import type { Session } from "../session.ts";
@@ -26,7 +27,7 @@ export abstract class Server {
   protected readonly session: Session;
   /** A statement may be running on the server. */
   private isBusy = false;
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly oneAtATime = pLimit(1);
 
   get opened(): Database["opened"] {
     return { name: this.access.name, tls: this.access.login.tls };
@@ -94,9 +95,7 @@ export abstract class Server {
         signal.removeEventListener("abort", onStop);
       }
     };
-    const result = this.queue.then(run);
-    this.queue = result.catch(() => undefined);
-    return result;
+    return this.oneAtATime(run);
   }
 
   protected async connecting(connect: () => Promise<void>): Promise<void> {
