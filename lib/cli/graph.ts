@@ -1,15 +1,15 @@
 import { mermaidOf } from "../core/flow/mermaid.ts";
+import type { LocalOptions } from "./program.ts";
 import { EXIT, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 import { examineFile } from "./validate.ts";
 
-export interface GraphOptions {
+export interface GraphOptions extends LocalOptions {
   markdown?: boolean;
-  json?: boolean;
 }
 
-export async function graph(file: string, { markdown, json }: GraphOptions): Promise<ExitStatus> {
-  const mermaid = mermaidOf((await examineFile(file)).pipeline);
+export async function graph(file: string, { markdown, config, json }: GraphOptions): Promise<ExitStatus> {
+  const mermaid = mermaidOf((await examineFile(file, config)).pipeline);
   if (json) printJson({ mermaid });
   else say(markdown ? `\`\`\`mermaid\n${mermaid}\`\`\`` : mermaid.trimEnd());
   return EXIT.ok;

@@ -1,19 +1,19 @@
 import type { GraphOptions } from "./graph.ts";
-import { command, count, exit, reading } from "./program.ts";
+import { count, exit, local, reading } from "./program.ts";
 import type { ReadOptions } from "./remote/api/connect.ts";
 import type { ReplayOptions } from "./remote/replay.ts";
 import type { SaveTestOptions } from "./remote/save-test.ts";
 import type { TestOptions } from "./test.ts";
 
 export function declareInsights(): void {
-  command("test <files...>", "run pipeline tests, with mocks and a simulated clock")
+  local("test <files...>", "run pipeline tests, with mocks and a simulated clock")
     .option("--coverage", "list the branches that no case takes")
     .option("--junit <file>", "also write the results there, as JUnit XML")
     .action(async (files: string[], options: TestOptions) => {
       exit.status = await (await import("./test.ts")).test(files, options);
     });
 
-  command("graph <file>", "print a pipeline as a Mermaid flowchart")
+  local("graph <file>", "print a pipeline as a Mermaid flowchart")
     .option("--markdown", "put it in a code fence, to paste into a pull request")
     .action(async (file: string, options: GraphOptions) => {
       exit.status = await (await import("./graph.ts")).graph(file, options);

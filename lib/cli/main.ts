@@ -4,7 +4,8 @@ import { InvalidInput } from "../base/problems.ts";
 import type { ImportOptions } from "./import.ts";
 import { declareInsights } from "./insight-commands.ts";
 import { declarePlan } from "./plan-command.ts";
-import { collect, command, count, exit, port, program, reading, remote } from "./program.ts";
+import { collect, command, count, exit, local, port, program, reading, remote } from "./program.ts";
+import type { LocalOptions } from "./program.ts";
 import type { RemoteOptions } from "./remote/api/connect.ts";
 import { CallFailed } from "./remote/api/failures.ts";
 import type { BackfillOptions } from "./remote/backfill.ts";
@@ -44,17 +45,17 @@ command("schema", "print the JSON Schema of a kind of file")
   .addArgument(new Argument("[kind]").choices(SCHEMA_KINDS).default("pipeline"))
   .action(printSchema);
 
-command("validate <files...>", "report every problem in pipeline definitions").action(
-  async (files: string[], options: { json?: boolean }) => {
+local("validate <files...>", "report every problem in pipeline definitions").action(
+  async (files: string[], options: LocalOptions) => {
     exit.status = await (await import("./validate.ts")).validate(files, options);
   },
 );
 
-command("compile <file>", "print a pipeline's state machine").action(async (file: string) => {
-  exit.status = await (await import("./validate.ts")).compile(file);
+local("compile <file>", "print a pipeline's state machine").action(async (file: string, options: LocalOptions) => {
+  exit.status = await (await import("./validate.ts")).compile(file, options);
 });
 
-command("run <file>", "run a pipeline on the embedded runtime")
+local("run <file>", "run a pipeline on the embedded runtime")
   .addOption(inputOption)
   .addOption(paramOption)
   .option("--answer <step=outcome>", "OK or KO for an approval or a callback; may be repeated", collect)
@@ -67,7 +68,7 @@ command("run <file>", "run a pipeline on the embedded runtime")
 declarePlan();
 declareInsights();
 
-command("ticks <file>", "list the next ticks of a pipeline's schedule")
+local("ticks <file>", "list the next ticks of a pipeline's schedule")
   .option("--from <time>", "list those after this time; by default now")
   .option("--count <n>", "how many", "5")
   .action(async (file: string, options: TicksOptions) => {
@@ -81,7 +82,7 @@ command("import <graph>", "convert a record graph from XML, and print it as a pi
     exit.status = await (await import("./import.ts")).importGraph(file, options);
   });
 
-command("serve", "serve the REST API and the console on loopback")
+local("serve", "serve the REST API and the console on loopback")
   .option("--port <n>", "the port; 0 picks a free one", port, 4780)
   .option("--data <dir>", "where all is stored", ".stepyard")
   .action(async (options: ServeOptions) => {

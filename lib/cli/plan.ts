@@ -14,14 +14,14 @@ import { readSourceFile } from "../local/files.ts";
 import { FolderLibrary } from "../local/library.ts";
 import { islandsOf, LOCAL_SITE, localConfig } from "../local/site.ts";
 import { JOB_TYPES } from "../workers/built-in.ts";
+import type { LocalOptions } from "./program.ts";
 import { EXIT, formatWarning, plural, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 import { formatForecast } from "./views/plan.ts";
 
-export interface PlanOptions {
+export interface PlanOptions extends LocalOptions {
   url?: string;
   data?: string;
-  json?: boolean;
 }
 
 type Counted = Examined & Transitions & { version: number };
@@ -35,11 +35,11 @@ async function pastRunsIn(data: string, pipeline: Pipeline): Promise<PastRun[]> 
   return pastRunsOf(runtime.services, pipeline).finally(() => runtime.halt());
 }
 
-async function planHere(top: SourceFile, data?: string): Promise<Plan> {
+async function planHere(top: SourceFile, { data, config }: PlanOptions): Promise<Plan> {
   const local = {
     site: LOCAL_SITE,
     jobTypes: JOB_TYPES,
-    islands: islandsOf(localConfig(dirname(top.file), JOB_TYPES)),
+    islands: islandsOf(localConfig(dirname(top.file), JOB_TYPES, config)),
   };
   const library = new FolderLibrary<Counted>(JOB_TYPES.specs, async (source, find) => {
     const found = await findReferences(source, find);
@@ -60,9 +60,10 @@ async function planThere({ file }: SourceFile, url: string): Promise<Plan> {
   return (await inFile(file, () => client.call(API.planDefinition, call))).value;
 }
 
-export async function plan(file: string, { url, data, json }: PlanOptions): Promise<ExitStatus> {
+export async function plan(file: string, options: PlanOptions): Promise<ExitStatus> {
+  const { url, data, json } = options;
   const source = await readSourceFile(file);
-  const result = await (url === undefined ? planHere(source, data) : planThere(source, url));
+  const result = await (url === undefined ? planHere(source, options) : planThere(source, url));
   if (json) {
     printJson(result);
     return EXIT.ok;

@@ -34,6 +34,19 @@ export function command(usage: string, description: string): Command {
   return program.command(usage).description(description).option("--json", "print one JSON value and nothing else");
 }
 
+/** What the commands that read the project's configuration are given. */
+export interface LocalOptions {
+  config?: string;
+  json?: boolean;
+}
+
+export function local(usage: string, description: string): Command {
+  return command(usage, description).option(
+    "--config <file>",
+    "the configuration; by default the nearest stepyard.config.yaml",
+  );
+}
+
 export function remote(usage: string, description: string): Command {
   return command(usage, description).option("--url <url>", "the address of the API; by default STEPYARD_URL");
 }

@@ -8,16 +8,16 @@ import { prepareRun } from "../local/prepare-run.ts";
 import { startRuntime } from "../local/runtime.ts";
 import type { RunRow } from "../store/runs/run-row.ts";
 import { follow } from "./follow.ts";
+import type { LocalOptions } from "./program.ts";
 import { requestOf } from "./start-options.ts";
 import type { StartOptions } from "./start-options.ts";
 import { complain, EXIT, formatWarning, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 import { formatReport } from "./views/report.ts";
 
-export interface RunOptions extends StartOptions {
+export interface RunOptions extends StartOptions, LocalOptions {
   answer?: string[];
   data?: string;
-  json?: boolean;
 }
 
 /** There is no API here through which an approval or a callback could be answered, so the command line does it. */
@@ -55,6 +55,7 @@ export async function run(file: string, options: RunOptions): Promise<ExitStatus
   const runtime = await startRuntime({
     clock: new RealClock(),
     folder: resolve(dirname(file)),
+    config: options.config,
     data: options.data,
     mockFor: answering(options.answer ?? []),
     startsNoFollowers: true,

@@ -5,23 +5,23 @@ import { startRuntime } from "../local/runtime.ts";
 import { startServer } from "../local/server.ts";
 import { sweep } from "../operations/sweep.ts";
 import { freshToken, refusePort, signInLink, untilStopped, urlOf } from "./listening.ts";
+import type { LocalOptions } from "./program.ts";
 import { complain, EXIT, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
-export interface ServeOptions {
+export interface ServeOptions extends LocalOptions {
   port: number;
   data: string;
-  json?: boolean;
 }
 
 const SWEEP_EVERY_MS = 60_000;
 
-export async function serve({ port, data, json }: ServeOptions): Promise<ExitStatus> {
+export async function serve({ port, data, config, json }: ServeOptions): Promise<ExitStatus> {
   const given = process.env.STEPYARD_TOKEN?.trim();
   // A given token is never printed, so the link has its own, which ends with this process.
   const fresh = freshToken();
   const tokens = given ? [given, fresh] : [fresh];
-  const runtime = await startRuntime({ clock: new RealClock(), folder: process.cwd(), data: resolve(data) });
+  const runtime = await startRuntime({ clock: new RealClock(), folder: process.cwd(), config, data: resolve(data) });
   const server = await startServer(runtime, port, ...tokens).catch((error: Error) => refusePort(port, error));
   runtime.bus.listen(({ source, "detail-type": subject, detail }) => {
     if (source === ALERTS) complain(`${subject}. ${String(detail.message)}`);

@@ -7,12 +7,12 @@ import type { JunitCase } from "../testing/junit.ts";
 import { refusalOf, runCase } from "../testing/run-case.ts";
 import type { CaseResult } from "../testing/run-case.ts";
 import { writeOutput } from "./output-file.ts";
+import type { LocalOptions } from "./program.ts";
 import { EXIT, indent, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 import { formatCoverage } from "./views/insight.ts";
 
-export interface TestOptions {
-  json?: boolean;
+export interface TestOptions extends LocalOptions {
   coverage?: boolean;
   junit?: string;
 }
@@ -59,7 +59,7 @@ export async function test(files: string[], options: TestOptions): Promise<ExitS
   let failed = 0;
   for (const each of cases) {
     const began = performance.now();
-    const result = await runCase(each, coverage);
+    const result = await runCase(each, coverage, options.config);
     const seconds = (performance.now() - began) / 1000;
     reported.push({
       file: each.source.file,

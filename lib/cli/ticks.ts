@@ -5,14 +5,14 @@ import { timeSchema } from "../base/time.ts";
 import { nextTicks } from "../core/definition/cron.ts";
 import { timeIn } from "../core/definition/params/macro.ts";
 import { parse } from "../core/definition/shape.ts";
+import type { LocalOptions } from "./program.ts";
 import { EXIT, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 import { examineFile } from "./validate.ts";
 
-export interface TicksOptions {
+export interface TicksOptions extends LocalOptions {
   from?: string;
   count: string;
-  json?: boolean;
 }
 
 const options = z.object({
@@ -20,9 +20,9 @@ const options = z.object({
   "--count": z.coerce.number().int().min(1).max(LIMITS.backfillTicks),
 });
 
-export async function ticks(file: string, { from, count, json }: TicksOptions): Promise<ExitStatus> {
+export async function ticks(file: string, { from, count, config, json }: TicksOptions): Promise<ExitStatus> {
   const given = parse(options, { value: { "--from": from, "--count": count } });
-  const { schedule, timezone = "UTC" } = (await examineFile(file)).pipeline;
+  const { schedule, timezone = "UTC" } = (await examineFile(file, config)).pipeline;
   if (!schedule) {
     throw new InvalidInput([
       {

@@ -13,42 +13,45 @@ import { FolderLibrary } from "../local/library.ts";
 import { islandsOf, LOCAL_SITE, localConfig } from "../local/site.ts";
 import { unheardTriggers } from "../triggers/unheard.ts";
 import { JOB_TYPES } from "../workers/built-in.ts";
+import type { LocalOptions } from "./program.ts";
 import { complain, EXIT, formatWarning, plural, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
-function islandsBeside({ file }: SourceFile): readonly string[] | undefined {
-  return islandsOf(localConfig(dirname(file), JOB_TYPES));
+function islandsBeside({ file }: SourceFile, config?: string): readonly string[] | undefined {
+  return islandsOf(localConfig(dirname(file), JOB_TYPES, config));
 }
 
-async function examineSource(top: SourceFile): Promise<Examined> {
+async function examineSource(top: SourceFile, config?: string): Promise<Examined> {
   const library = new FolderLibrary(JOB_TYPES.specs, async (source, find) => {
-    const local = { site: LOCAL_SITE, jobTypes: JOB_TYPES, islands: islandsBeside(top) };
+    const local = { site: LOCAL_SITE, jobTypes: JOB_TYPES, islands: islandsBeside(top, config) };
     return { ...examine(local, source, await findReferences(source, find)), version: 1 };
   });
   return library.add(top);
 }
 
-export async function examineFile(file: string): Promise<Examined> {
-  return examineSource(await readSourceFile(file));
+export async function examineFile(file: string, config?: string): Promise<Examined> {
+  return examineSource(await readSourceFile(file), config);
 }
 
 /** Of a pipeline's file or a job's. */
-async function warningsIn(file: string): Promise<Warning[]> {
+async function warningsIn(file: string, named?: string): Promise<Warning[]> {
   const source = await readSourceFile(file);
   if (!looksLikeJob(source.value)) {
-    const { pipeline, warnings } = await examineSource(source);
-    const config = localConfig(dirname(file), JOB_TYPES);
+    const { pipeline, warnings } = await examineSource(source, named);
+    const config = localConfig(dirname(file), JOB_TYPES, named);
     return [...warnings, ...unheardTriggers(pipeline, config && eventSourcesOf(config.islands))];
   }
-  await inFile(file, () => readJob(source, JOB_TYPES.specs, (fields) => unknownIsland(fields, islandsBeside(source))));
+  await inFile(file, () =>
+    readJob(source, JOB_TYPES.specs, (fields) => unknownIsland(fields, islandsBeside(source, named))),
+  );
   return [];
 }
 
-export async function validate(files: string[], { json }: { json?: boolean }): Promise<ExitStatus> {
+export async function validate(files: string[], { config, json }: LocalOptions): Promise<ExitStatus> {
   const results: { file: string; valid: boolean; errors: Problem[]; warnings: Warning[] }[] = [];
   for (const file of files) {
     try {
-      results.push({ file, valid: true, errors: [], warnings: await warningsIn(file) });
+      results.push({ file, valid: true, errors: [], warnings: await warningsIn(file, config) });
     } catch (error) {
       if (!(error instanceof InvalidInput)) throw error;
       results.push({ file, valid: false, errors: error.problems, warnings: [] });
@@ -64,8 +67,8 @@ export async function validate(files: string[], { json }: { json?: boolean }): P
   return results.every(({ valid }) => valid) ? EXIT.ok : EXIT.badInput;
 }
 
-export async function compile(file: string): Promise<ExitStatus> {
-  const { compiled, warnings } = await examineFile(file);
+export async function compile(file: string, { config }: LocalOptions): Promise<ExitStatus> {
+  const { compiled, warnings } = await examineFile(file, config);
   for (const warning of warnings) complain(formatWarning(file, warning));
   printJson(compiled.machine);
   return EXIT.ok;

@@ -44,7 +44,7 @@ const island = z.strictObject({
   network: networkSchema.optional(),
   /** The number of slots in each pool. @example { warehouse: 4 } */
   pools: z.record(nameSchema, z.int().min(1).max(500)).default({}),
-  /** A folder that is deployed as the working directory of the island's scripts. @example "./scripts" */
+  /** The working directory of the island's scripts, which is deployed with the stack. @example "./scripts" */
   scripts: z.string().optional(),
 });
 
@@ -105,8 +105,12 @@ export function configSchema(
 }
 
 /** The environments that the folder's configuration lists; none if it has no such file. */
-export function readEnvironments(folder: string, serviceGrants: z.ZodObject): Record<string, EnvironmentConfig> {
-  const file = join(folder, CONFIG_FILE);
+export function readEnvironments(
+  folder: string,
+  serviceGrants: z.ZodObject,
+  name = CONFIG_FILE,
+): Record<string, EnvironmentConfig> {
+  const file = join(folder, name);
   try {
     return existsSync(file) ? parse(configSchema(serviceGrants), readSource(readFileSync(file))).environments : {};
   } catch (error) {

@@ -18,6 +18,8 @@ export interface IslandGrants {
   /** By alias: `s3://bucket/prefix`, or on a laptop a folder. */
   buckets: Readonly<Record<string, string>>;
   connection: (alias: string) => Connection | undefined;
+  /** On a laptop: the folder in which its scripts start. On AWS, the runner is started in it. */
+  scripts?: string;
   serviceJobs: ServiceGrants;
   /** The ARN of the role that jobs on EMR Serverless get. */
   jobRole?: string;

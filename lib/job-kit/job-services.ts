@@ -9,7 +9,7 @@ export interface JobServices {
   clock: Clock;
   evaluator: Evaluator;
   grantsOf: (island: string) => IslandGrants;
-  /** Where scripts run. */
+  /** Where scripts run, unless their island has a folder for them. */
   folder: string;
   /** Whether a job's file may be a path, which starts at `folder`. Only on a laptop. */
   hasLocalFiles?: boolean;

@@ -42,8 +42,10 @@ import type { RunJob } from "./states/sync-task.ts";
 
 export interface RuntimeOptions {
   clock: RuntimeClock;
-  /** Where scripts run, and where modules and the configuration are found. */
+  /** Where scripts run and modules are found, unless the configuration at or above it says otherwise. */
   folder: string;
+  /** Another configuration's file. */
+  config?: string;
   /** Where all is stored. Absent: in memory. */
   data?: string;
   /** By default the built-in ones. */
@@ -83,7 +85,7 @@ const sharedEvaluator = new Evaluator(builtProgram("functions/expression.mjs"));
 /** Stepyard's own functions, with stand-ins for the AWS services that they and their machines use. */
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { clock, folder, data, mockFor, statesEndpoint, evaluator = sharedEvaluator, jobTypes = JOB_TYPES } = options;
-  const config = localConfig(folder, jobTypes);
+  const config = localConfig(folder, jobTypes, options.config);
   const halting = new AbortController();
   setMaxListeners(0, halting.signal);
   const modules = new Modules(folder, config);
@@ -121,6 +123,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
       // With no configuration, any connection is a database whose address is the secret of the same name.
       connection: (alias) =>
         config ? granted(granted(config.islands, island)?.connections, alias) : { secret: alias },
+      scripts: granted(config?.islands, island)?.scripts,
       serviceJobs: granted(config?.islands, island) ?? jobTypes.serviceGrantsIn({}),
     }),
     folder,

@@ -90,8 +90,8 @@ export async function finalReport({ id, runtime }: StartedCase): Promise<Report>
   return fullReport(runtime.services, id);
 }
 
-export async function runCase(test: TestCase, coverage?: Coverage): Promise<CaseResult> {
-  const started = await startCase(test).catch(refusalOf);
+export async function runCase(test: TestCase, coverage?: Coverage, config?: string): Promise<CaseResult> {
+  const started = await startCase(test, () => ({ config })).catch(refusalOf);
   const actual = "errors" in started ? started : await finalReport(started);
   if (!("errors" in started)) await coverage?.add(started.runtime.services, started.id);
   const found = differences(test.expect ?? {}, actual);

@@ -171,7 +171,8 @@ test("no role of another island may make a call on this island's parts", () => {
 
 test("each function is told the grants that it reads", () => {
   const variables = { functionFor: "FUNCTIONS", secretId: "SECRETS", poolSize: "POOLS", hosts: "HOSTS" };
-  const read = [...grantsRead].map((each) => each.split(" "));
+  // On AWS, the runner is started in the `scripts` folder.
+  const read = [...grantsRead].map((each) => each.split(" ")).filter(([, key]) => key !== "scripts");
   expect(new Set(read.map(([, key]) => key))).toEqual(new Set(Object.keys(variables)));
   expect(read.filter(([who, key]) => !deployed(who).variables.includes(`STEPYARD_${variables[key]}`))).toEqual([]);
 });

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { JobFailure } from "../../job-kit/failure.ts";
 import { defineJob } from "../../job-kit/job-type.ts";
 import { isOnPath } from "../../job-kit/process.ts";
-import { runScript } from "../../job-kit/script.ts";
+import { runScript, scriptsFolderOf } from "../../job-kit/script.ts";
 
 export const python = defineJob({
   type: "python",
@@ -16,7 +16,8 @@ export const python = defineJob({
     if (!(await isOnPath("python3")))
       throw new JobFailure("ProgramNotFound", "There is no python3 on PATH. Install Python 3, or mock this step.");
     // The script's own file is elsewhere, so Python would not look for modules in the folder where it runs.
-    const env = { PYTHONPATH: [tools.services.folder, process.env.PYTHONPATH].filter(Boolean).join(delimiter) };
+    const folder = await scriptsFolderOf(tools.services, request.island);
+    const env = { PYTHONPATH: [folder, process.env.PYTHONPATH].filter(Boolean).join(delimiter) };
     // Unbuffered, so that the log is in order, and whole if the script is stopped.
     const command = (file: string): string[] => ["python3", "-u", "-B", "-X", "utf8", file];
     return runScript({ name: "stepyard-script.py", text: request.with.script, command, lines: 6, env }, request, tools);
