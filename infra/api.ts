@@ -7,7 +7,7 @@ import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
 import { DEFAULT_GROUPS_CLAIM } from "../lib/environment/config.ts";
-import { arnOf, eventsFunctionName, sitePrefix } from "../lib/environment/names.ts";
+import { arnOf, codePrefix, eventsFunctionName, sitePrefix } from "../lib/environment/names.ts";
 import { functionRole, logGroup, stepyardFunction } from "./function.ts";
 import type { StepyardProps } from "./props.ts";
 import { serviceRights } from "./run-rights.ts";
@@ -45,10 +45,12 @@ export class Api extends Construct {
       actions: ["lambda:InvokeFunction"],
       resources: [arnOf(site, "lambda", `function:${eventsFunctionName(site)}`)],
     });
+    // An upload has the rights of the role that signed its URL.
+    const takeCode = props.storage.objects(islands.map(({ island }) => codePrefix(island)));
     this.handler = stepyardFunction(this, "Function", {
       ...props,
       entry: "api",
-      role: functionRole(this, "Role", [...serviceRights(props), postEvents]),
+      role: functionRole(this, "Role", [...serviceRights(props), postEvents, takeCode]),
       seconds: 29,
       memoryMiB: 1024,
       variables: {

@@ -5,6 +5,7 @@ import type { IslandConfig } from "../lib/environment/config.ts";
 import {
   arnOf,
   checkpointPrefix,
+  codePrefix,
   exchangePrefix,
   functionName,
   islandPrefix,
@@ -53,6 +54,7 @@ export class Island extends Construct {
     const services = ["lambda", "codebuild"].map((service) => new ServicePrincipal(`${service}.amazonaws.com`));
     this.jobRole = new Role(this, "JobRole", { assumedBy: new CompositePrincipal(...services) });
     this.jobRole.addToPolicy(storage.objects([exchangePrefix(island), checkpointPrefix(island)]));
+    this.jobRole.addToPolicy(storage.objects([codePrefix(island)], ["s3:GetObject"]));
     const resources = Object.values(secrets);
     if (resources.length > 0)
       this.jobRole.addToPolicy(new PolicyStatement({ actions: ["secretsmanager:GetSecretValue"], resources }));

@@ -12,6 +12,7 @@ import { DEFAULT_RETENTION_DAYS } from "../lib/environment/config.ts";
 import {
   arnOf,
   checkpointPrefix,
+  codePrefix,
   dataPrefix,
   eventsFunctionName,
   exchangePrefix,
@@ -40,7 +41,10 @@ export class Watcher extends Construct {
       ...serviceRights(props),
       storage.objects(islands.map(({ island }) => exchangePrefix(island))),
       // The runs of an island that has been removed expire too.
-      storage.objects([dataPrefix("*"), exchangePrefix("*"), checkpointPrefix("*")], ["s3:DeleteObject"]),
+      storage.objects(
+        [dataPrefix("*"), exchangePrefix("*"), checkpointPrefix("*"), codePrefix("*")],
+        ["s3:DeleteObject"],
+      ),
       // To find all that a run has left. Without this, S3 would also call a missing result AccessDenied.
       new PolicyStatement({ actions: ["s3:ListBucket"], resources: [storage.bucket.bucketArn] }),
     ]);

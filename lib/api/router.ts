@@ -5,6 +5,7 @@ import { reply } from "./handler.ts";
 import type { Handlers } from "./handler.ts";
 import { openApiDocument } from "./openapi.ts";
 import { HttpError } from "./problem.ts";
+import { CODE_HANDLERS } from "./routes/code.ts";
 import { EDITOR_HANDLERS } from "./routes/editor.ts";
 import { EDIT_HANDLERS } from "./routes/edits.ts";
 import { FOLDER_HANDLERS } from "./routes/folders.ts";
@@ -25,6 +26,7 @@ const HANDLERS: Handlers<typeof API> = {
   ...VERSION_HANDLERS,
   ...FOLDER_HANDLERS,
   ...JOB_HANDLERS,
+  ...CODE_HANDLERS,
   ...EDIT_HANDLERS,
   ...EDITOR_HANDLERS,
   ...PLAN_HANDLERS,

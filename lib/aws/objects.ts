@@ -1,17 +1,30 @@
 import {
   DeleteObjectCommand,
   GetObjectCommand,
+  HeadObjectCommand,
   paginateListObjectsV2,
   PutObjectCommand,
   S3Client,
 } from "@aws-sdk/client-s3";
+import { getSignedUrl } from "@aws-sdk/s3-request-presigner";
 import pLimit from "p-limit";
 import type { ClientOptions } from "./connection.ts";
 import { unless } from "./errors.ts";
 
 const DELETES_AT_ONCE = 50;
 
-/** Texts in Stepyard's bucket. */
+const UPLOAD_SECONDS = 900;
+
+/** To a role that may not list the bucket, S3 says that a missing object is forbidden. */
+const MISSING_OBJECT = ["NoSuchKey", "AccessDenied"];
+
+/** A PUT with these headers. */
+export interface UploadTarget {
+  url: string;
+  headers: Record<string, string>;
+}
+
+/** The objects in Stepyard's bucket. */
 export class Objects {
   private readonly client: S3Client;
 
@@ -26,13 +39,39 @@ export class Objects {
     return `s3://${this.bucket}/${key}`;
   }
 
-  async put(Key: string, text: string): Promise<void> {
-    await this.client.send(new PutObjectCommand({ Bucket: this.bucket, Key, Body: text }));
+  async put(Key: string, Body: string | Buffer): Promise<void> {
+    await this.client.send(new PutObjectCommand({ Bucket: this.bucket, Key, Body }));
   }
 
   async get(Key: string): Promise<string> {
     const { Body } = await this.client.send(new GetObjectCommand({ Bucket: this.bucket, Key }));
     return (await Body?.transformToString()) ?? "";
+  }
+
+  async findBytes(Key: string): Promise<Buffer | undefined> {
+    const reply = await unless(MISSING_OBJECT, this.client.send(new GetObjectCommand({ Bucket: this.bucket, Key })));
+    const bytes = await reply?.Body?.transformToByteArray();
+    return bytes && Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
+
+  /** The reply to a HEAD has no body, and so its error has no name. */
+  has(Key: string): Promise<boolean> {
+    return this.client.send(new HeadObjectCommand({ Bucket: this.bucket, Key })).then(
+      () => true,
+      (error: Error & { $metadata?: { httpStatusCode?: number } }) => {
+        if ([403, 404].includes(error.$metadata?.httpStatusCode ?? 0)) return false;
+        throw error;
+      },
+    );
+  }
+
+  /** Lets whoever has it put this content there, and no other: the hash and the length are signed, and S3 checks both. */
+  async uploadTarget(Key: string, sha256: string, ContentLength: number): Promise<UploadTarget> {
+    const ChecksumSHA256 = Buffer.from(sha256, "hex").toString("base64");
+    const headers = { "x-amz-checksum-sha256": ChecksumSHA256 };
+    const put = new PutObjectCommand({ Bucket: this.bucket, Key, ChecksumSHA256, ContentLength });
+    const unhoistableHeaders = new Set(Object.keys(headers));
+    return { url: await getSignedUrl(this.client, put, { expiresIn: UPLOAD_SECONDS, unhoistableHeaders }), headers };
   }
 
   async delete(Key: string): Promise<void> {

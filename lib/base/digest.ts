@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
 
-export function digest(text: string, length: number): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, length);
+export function digest(content: string | Uint8Array, length: number): string {
+  return createHash("sha256").update(content).digest("hex").slice(0, length);
 }

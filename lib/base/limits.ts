@@ -5,6 +5,9 @@ const MIB = 1024 * KIB;
 export const LIMITS = {
   definitionBytes: MIB,
   testFileBytes: 16 * MIB,
+  /** The files that one pipeline or catalog job names. */
+  codeBytes: 50 * MIB,
+  codeFiles: 2000,
   nesting: 64,
   aliases: 5000,
   /** Past this many, the rest of a list of problems is noise. */

@@ -86,7 +86,7 @@ export function publishJob(services: CatalogServices, job: JobDefinition): Promi
     const publishedAt = latest && !created ? latest.publishedAt : services.clock.now();
     const summary = { name, island, module, type, kind, description, version, publishedAt };
     const definition = latest && !created ? latest.definition : await storeJob(services, job, json);
-    const row: JobRow = { ...summary, definition };
+    const row: JobRow = { ...summary, definition, archive: job.pinned?.archive };
     if (created && !(await services.store.jobs.addVersion(row))) return LOST_RACE;
     await services.store.jobs.showInList(summary);
     return { row, created };
@@ -125,7 +125,9 @@ export async function deleteJob({ store }: CatalogServices, name: string): Promi
         );
     }
   }
-  for await (const { island, definition } of store.jobs.eachVersion(name))
+  for await (const { island, definition, archive } of store.jobs.eachVersion(name)) {
     await store.discards.addDefinitions({ kind: "job", island, name }, definition);
+    if (archive) await store.archives.note({ island, archive });
+  }
   await store.jobs.remove(name);
 }

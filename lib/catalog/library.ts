@@ -28,7 +28,7 @@ export class Library<T extends Child> {
 
   /** `listed` come before the files beside a parent. Several of one name are its versions, in their order. */
   constructor(
-    private readonly specs: readonly JobSpec[],
+    protected readonly specs: readonly JobSpec[],
     private readonly admit: Admit<T>,
     private readonly listed: readonly SourceFile[] = [],
   ) {}
@@ -46,7 +46,7 @@ export class Library<T extends Child> {
       child: (reference) => this.findChild(source, reference),
       job: (reference) => this.findJob(source, reference),
     };
-    const admitted = await inFile(source.file, () => this.admit(source, find));
+    const admitted = await inFile(source.file, async () => this.admit(await this.withCode(source), find));
     this.trail.pop();
     this.admitted.set(source, admitted);
     return admitted;
@@ -71,7 +71,17 @@ export class Library<T extends Child> {
   private async findJob(parent: SourceFile, { name, version = 1 }: Reference): Promise<CatalogJob | undefined> {
     const listed = this.listed.find((source) => jobNameIn(source) === name.toLowerCase());
     const source = listed ?? (await this.fileBeside?.(parent, "job", name));
-    return source && { definition: await inFile(source.file, () => readJob(source, this.specs)), version };
+    return (
+      source && {
+        definition: await inFile(source.file, async () => readJob(await this.withCode(source), this.specs)),
+        version,
+      }
+    );
+  }
+
+  /** The definition with its files pinned. Those that are sent to the server already have that. */
+  protected withCode(source: SourceFile): Promise<SourceFile> {
+    return Promise.resolve(source);
   }
 
   /** Finds what is not listed. */

@@ -8,6 +8,7 @@ import type { Source } from "../core/definition/source.ts";
 import type { Draft, PipelineRow } from "../store/catalog/pipelines.ts";
 import { storeDefinition } from "../store/definitions.ts";
 import { warningsToStore } from "../store/warnings.ts";
+import { holdCodeOfPipeline } from "./code.ts";
 import { examine, findReferences } from "./examine.ts";
 import type { Finder } from "./examine.ts";
 import { checkRoom, putInFolder } from "./folders.ts";
@@ -36,6 +37,7 @@ export async function draftOf(
 export async function createPipeline(services: CatalogServices, source: Source, find: Finder): Promise<PipelineRow> {
   const examined = examine(services, source, await findReferences(source, find));
   const { name, island } = examined.pipeline;
+  await holdCodeOfPipeline(services, examined.pipeline, source.locate);
   const id = digest(randomUUID(), 16);
   const draft = await draftOf(services, id, examined);
   // The pipeline may be refused yet.
@@ -85,6 +87,7 @@ export async function saveDraft(
   const stale = new Stale("The draft has been saved since you read it. Read it again, and apply your edit to that.");
   if (!revisions.includes(saved.draft.revision)) throw stale;
   const examined = examine(services, source, await findReferences(source, find), saved);
+  await holdCodeOfPipeline(services, examined.pipeline, source.locate);
   const draft = await draftOf(services, saved.id, examined);
   const isMoved = draft.folder !== saved.draft.folder;
   if (isMoved) await checkRoom(services, saved.island, draft.folder);

@@ -6,6 +6,7 @@ import { quote } from "../base/problems.ts";
 import { versionsOf } from "../core/definition/catalog-job.ts";
 import { childOf } from "../core/definition/children.ts";
 import type { Child } from "../core/definition/children.ts";
+import { archivesOf } from "../core/definition/code.ts";
 import { FORMAT } from "../core/definition/migrations.ts";
 import type { Pipeline } from "../core/definition/pipeline.ts";
 import { readStored } from "../core/definition/read.ts";
@@ -17,6 +18,7 @@ import type { VersionRef, VersionRow } from "../store/catalog/versions.ts";
 import { loadDefinition, loadJobs, owned, storeDefinition } from "../store/definitions.ts";
 import { LOST_RACE, readChangeWrite } from "../store/read-change-write.ts";
 import { warningsToStore } from "../store/warnings.ts";
+import { holdCodeOfPipeline } from "./code.ts";
 import { examine, findReferences } from "./examine.ts";
 import type { Finder } from "./examine.ts";
 import { findJob } from "./jobs.ts";
@@ -58,9 +60,21 @@ export async function candidateOf(
   const source = { value: await loadDefinition(services, definition) };
   const found = await findReferences(source, find);
   const { pipeline, warnings: all, children, descendants, depth, jobs } = examine(services, source, found);
+  await holdCodeOfPipeline(services, pipeline);
+  const archives = archivesOf(pipeline);
   const warnings = warningsToStore(all.filter((warning) => !isAdvice(warning)));
   const advice = warningsToStore(all.filter(isAdvice));
-  const content = { format: FORMAT, name, pipelineId: id, definition, warnings, children, descendants, depth };
+  const content = {
+    format: FORMAT,
+    name,
+    pipelineId: id,
+    definition,
+    warnings,
+    children,
+    archives,
+    descendants,
+    depth,
+  };
   const copies = await storeDefinition(services, { id, island }, JSON.stringify([...jobs]));
   return { content: { ...content, advice, jobVersions: Object.entries(versionsOf(jobs)), jobs: copies }, pipeline };
 }

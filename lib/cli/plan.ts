@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { examine, findReferences } from "../catalog/examine.ts";
 import type { Examined } from "../catalog/examine.ts";
+import { withTypedParams } from "../core/definition/params/params.ts";
 import type { Pipeline } from "../core/definition/pipeline.ts";
 import { inFile } from "../core/definition/source-file.ts";
 import type { SourceFile } from "../core/definition/source-file.ts";
@@ -10,6 +11,7 @@ import { planOf } from "../core/plan/plan.ts";
 import type { Plan } from "../core/plan/schema.ts";
 import { transitionsOf } from "../core/plan/transitions.ts";
 import type { Transitions } from "../core/plan/transitions.ts";
+import { withItsCode } from "../local/code/pack.ts";
 import { readSourceFile } from "../local/files.ts";
 import { FolderLibrary } from "../local/library.ts";
 import { islandsOf, LOCAL_SITE, localConfig } from "../local/site.ts";
@@ -53,10 +55,13 @@ async function planHere(top: SourceFile, { data, config }: PlanOptions): Promise
   return planOf(counted, counted, Date.now(), past);
 }
 
-async function planThere({ file }: SourceFile, url: string): Promise<Plan> {
+async function planThere(source: SourceFile, url: string): Promise<Plan> {
+  const { file } = source;
   const client = await (await import("./remote/api/connect.ts")).connect({ url });
   const { API } = await import("../api/contract/api.ts");
-  const call = { yaml: await readFile(file, "utf8"), isRepeatable: true };
+  const pinned = await withItsCode(source, JOB_TYPES.specs);
+  const yaml = pinned === source ? await readFile(file, "utf8") : JSON.stringify(withTypedParams(pinned));
+  const call = { yaml, isRepeatable: true };
   return (await inFile(file, () => client.call(API.planDefinition, call))).value;
 }
 

@@ -8,6 +8,7 @@ import { readJob } from "../core/definition/read-job.ts";
 import { inFile } from "../core/definition/source-file.ts";
 import type { SourceFile } from "../core/definition/source-file.ts";
 import { eventSourcesOf } from "../environment/event-sources.ts";
+import { withItsCode } from "../local/code/pack.ts";
 import { readSourceFile } from "../local/files.ts";
 import { FolderLibrary } from "../local/library.ts";
 import { islandsOf, LOCAL_SITE, localConfig } from "../local/site.ts";
@@ -41,8 +42,9 @@ async function warningsIn(file: string, named?: string): Promise<Warning[]> {
     const config = localConfig(dirname(file), JOB_TYPES, named);
     return [...warnings, ...unheardTriggers(pipeline, config && eventSourcesOf(config.islands))];
   }
+  const pinned = await withItsCode(source, JOB_TYPES.specs);
   await inFile(file, () =>
-    readJob(source, JOB_TYPES.specs, (fields) => unknownIsland(fields, islandsBeside(source, named))),
+    readJob(pinned, JOB_TYPES.specs, (fields) => unknownIsland(fields, islandsBeside(source, named))),
   );
   return [];
 }

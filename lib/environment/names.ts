@@ -85,6 +85,11 @@ export function checkpointPrefix(island: string): string {
   return `journal/${island}/`;
 }
 
+/** Users' code. The job role can only read it. */
+export function codePrefix(island: string): string {
+  return `code/${island}/`;
+}
+
 /** Lambda cannot stop a function, so the data function looks here for a signal to stop its job. */
 export function stopPrefix(island: string): string {
   return `${exchangePrefix(island)}stop/`;

@@ -16,6 +16,8 @@ export const jobRequest = z.object({
   params: z.record(z.string(), z.string()),
   /** Aliases alone. Their values are read where the job runs, and join its `params` there. */
   secrets: z.record(z.string(), z.string()).optional(),
+  /** The archive of the files that it runs with. */
+  code: z.string().optional(),
   /** The time that the attempt is allowed, and when that ends. */
   seconds: z.number(),
   deadline: z.number(),

@@ -26,18 +26,26 @@ export interface LoopbackOptions {
   tokens: readonly string[];
   /** Told to a caller who has none of them. */
   tokenRemedy: string;
+  /** @default Lambda's limit */
+  mostBytes?: (url: URL) => number | undefined;
   api: (call: ApiCall) => Promise<HttpResponse>;
 }
 
 /** Serves the console's files to this machine, and the API to those on it who hold a token. */
-export async function listenOnLoopback({ port, tokens, tokenRemedy, api }: LoopbackOptions): Promise<Server> {
+export async function listenOnLoopback({
+  port,
+  tokens,
+  tokenRemedy,
+  mostBytes,
+  api,
+}: LoopbackOptions): Promise<Server> {
   const answer = async (request: IncomingMessage): Promise<HttpResponse> => {
     const { method = "GET", headers } = request;
     checkOrigin(headers);
     const url = new URL(`http://${HOST}${request.url?.startsWith("/") ? request.url : "/"}`);
     if (!url.pathname.startsWith("/v1/")) return consoleFile(method, url.pathname);
     if (!holdsOneOf(tokens, headers)) throw new HttpError(401, tokenRemedy, { "WWW-Authenticate": "Bearer" });
-    return api({ method, url, headers, body: await bodyOf(request) });
+    return api({ method, url, headers, body: await bodyOf(request, mostBytes?.(url)) });
   };
   const server = createServer((request, response) => {
     void answer(request)
@@ -63,16 +71,16 @@ function holdsOneOf(tokens: readonly string[], { authorization = "" }: IncomingH
   return tokens.some((token) => timingSafeEqual(given, hashOf(token)));
 }
 
-async function bodyOf(request: IncomingMessage): Promise<Buffer> {
+async function bodyOf(request: IncomingMessage, most: number = MOST_PAYLOAD_BYTES): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > MOST_PAYLOAD_BYTES) break;
+    if ((size += chunk.length) > most) break;
     chunks.push(chunk);
   }
-  if (size > MOST_PAYLOAD_BYTES) {
+  if (size > most) {
     request.resume();
-    throw tooLarge(MOST_PAYLOAD_BYTES, "The request");
+    throw tooLarge(most, "The request");
   }
   return Buffer.concat(chunks);
 }

@@ -66,7 +66,7 @@ export function prepareRun(services: Services, top: SourceFile): Promise<Runnabl
     const candidate = await candidateOf(services, unsaved, find);
     const version = await equalVersion(services, candidate);
     if (version) return runnable(services, version);
-    if (source !== top) {
+    if (source.file !== top.file) {
       const message = `The data folder has a pipeline ${quote(saved.name)}, and none of its versions equals this child.`;
       const remedy = "Publish the file with `stepyard push`, or run with another --data folder or with none.";
       refuse([{ code: "unpublished-child", path: [], message, remedy }]);
@@ -74,5 +74,5 @@ export function prepareRun(services: Services, top: SourceFile): Promise<Runnabl
     const start = (request: StartRequest): Promise<Started> => startTrial(services, unsaved, request, find);
     return { ...examined, version: 0, warnings: candidate.content.warnings, start };
   };
-  return new FolderLibrary(services.jobTypes.specs, admit).add(top);
+  return new FolderLibrary(services.jobTypes.specs, admit).storingCodeIn(services).add(top);
 }

@@ -82,6 +82,7 @@ async function* removals(
 
   for await (const remnant of store.pipelines.remnantsOf({ id, name })) {
     yield () => discard(...remnant.definitions);
+    for (const archive of remnant.archives) yield () => store.archives.note({ island, archive });
     yield () => remnant.remove();
   }
 }

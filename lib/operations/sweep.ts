@@ -6,6 +6,7 @@ import { finishDeletion } from "./deletion.ts";
 import { idleMachines, retireIfUnused } from "./idle-machines.ts";
 import { reconcileRun } from "./reconcile.ts";
 import { removeExpired } from "./retention.ts";
+import { removeUnusedCode } from "./unused-code.ts";
 import { removeUnusedDefinitions } from "./unused-definitions.ts";
 
 /** Anything younger than this may still be starting, and DescribeExecution may not know it yet. */
@@ -36,6 +37,7 @@ export async function sweep(services: Services, { afterRestart = false } = {}): 
   await each(schedulesToCheck(services, afterRestart), (pipeline) => ring(services, pipeline));
   await removeExpired(services).catch((error) => failures.push(error));
   await removeUnusedDefinitions(services, leastAge).catch((error) => failures.push(error));
+  await removeUnusedCode(services).catch((error) => failures.push(error));
   await each(idleMachines(services), (machine) => retireIfUnused(services, machine));
   if (failures.length > 0)
     throw new AggregateError(failures, `The sweep failed ${failures.length} times: ${String(failures[0])}`);

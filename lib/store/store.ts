@@ -1,6 +1,7 @@
 import type { Aws } from "../aws/connection.ts";
 import type { Clock } from "../base/clock.ts";
 import { AuditTrail } from "./audit.ts";
+import { Archives } from "./catalog/code.ts";
 import { Folders } from "./catalog/folders.ts";
 import { Jobs } from "./catalog/jobs.ts";
 import { KnownMachines } from "./catalog/machines.ts";
@@ -26,6 +27,7 @@ export interface Store {
   pipelines: Pipelines;
   versions: Versions;
   jobs: Jobs;
+  archives: Archives;
   folders: Folders;
   machines: KnownMachines;
   runs: Runs;
@@ -50,6 +52,7 @@ export function openStore(aws: Pick<Aws, "table" | "objects">, clock: Clock): St
     pipelines: new Pipelines(aws, clock),
     versions: new Versions(aws, clock),
     jobs: new Jobs(aws, clock),
+    archives: new Archives(aws, clock),
     folders: new Folders(aws, clock),
     machines: new KnownMachines(aws, clock),
     runs: new Runs(aws, clock),

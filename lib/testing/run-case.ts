@@ -63,7 +63,7 @@ export async function startCase(
     const listed = await Promise.all(
       (test.pipelines ?? []).map((child, i) => definitionOf(test, child, ["pipelines", i])),
     );
-    const library = new FolderLibrary(services.jobTypes.specs, publisher(services), listed);
+    const library = new FolderLibrary(services.jobTypes.specs, publisher(services), listed).storingCodeIn(services);
     const { pipeline } = await library.add(source);
     for (const child of listed.filter(({ value }) => !looksLikeJob(value))) await library.add(child);
     const strays = mocks.bind(

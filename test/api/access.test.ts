@@ -91,6 +91,7 @@ const CALLS = {
   "GET /v1/jobs/{name}": { role: "viewer" },
   "GET /v1/jobs/{name}/versions": { role: "viewer" },
   "DELETE /v1/jobs/{name}": { role: "editor" },
+  "POST /v1/code": { role: "editor", body: { island: "test", archive: "a".repeat(64), bytes: 1024 } },
   "POST /v1/events": { role: "operator", body: { island: "test", source: "shop", "detail-type": "Order" } },
   "POST /v1/plan": { role: "viewer", body: definition },
   "GET /v1/pipelines/{name}/plan": { role: "viewer" },

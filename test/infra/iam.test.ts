@@ -7,6 +7,7 @@ import { CONFIG_FILE } from "../../lib/environment/config.ts";
 import { arnOf, functionArn, machineRoleName } from "../../lib/environment/names.ts";
 import { secretVariable } from "../../lib/local/aws/outside.ts";
 import { LOCAL_SITE } from "../../lib/local/site.ts";
+import { pushed } from "../support/code.ts";
 import { job, pipelineOf, shell, transform } from "../support/pipelines.ts";
 import { rolesOf } from "../support/policies.ts";
 import { invoking, needsOf, secretArn } from "../support/requests.ts";
@@ -81,6 +82,12 @@ services.grantsOf = (name) =>
 async function story({ publish, start, post, get, call, pass, report, runs }) {
   const sweepAfter = (seconds) => pass(seconds).then(() => caller.run("events", service.sweep));
   for (const definition of PIPELINES) await publish(definition);
+  // One pipeline has code, and another archive is never used.
+  const packed = pipelineOf([{ id: "a", type: "shell", with: { file: "a.sh" } }], { name: "packed" });
+  writeFileSync(join(folder, "a.sh"), "true # of this story");
+  await publish(await pushed(service, folder, packed));
+  await pushed(service, folder, { ...packed, code: "job.mjs" });
+  await start({}, "packed");
   const [whole, broken, waiting, hasty, asking] = await Promise.all(
     ["case", "broken", "waiting", "hasty", "asking"].map((name) => start({}, name)),
   );
@@ -151,6 +158,14 @@ test.for(["api", "events", "control", "job", "worker", "runner", "machine"])("%s
   const { role } = deployed(who);
   expect(own.length).toBeGreaterThan(0);
   expect(own.filter((need) => !allows(need.role ?? role, need))).toEqual([]);
+});
+
+test("code is written by the API, read by the runner and removed by the sweep, and no job can change it", () => {
+  const onCode = needs.filter(({ resource }) => resource.includes("/code/test/"));
+  expect(new Set(onCode.map(({ who, action }) => `${who} ${action}`))).toEqual(
+    new Set(["api s3:GetObject", "api s3:PutObject", "runner s3:GetObject", "events s3:DeleteObject"]),
+  );
+  expect(allows(deployed("runner").role, { ...onCode[0], action: "s3:PutObject" })).toBe(false);
 });
 
 test("the story uses every action that the stack allows", () => {

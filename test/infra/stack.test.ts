@@ -64,10 +64,15 @@ describe("islands", () => {
       new Set(["s3", "logs", "secretsmanager"]),
     );
     const onOwnBucket = statements.filter(({ Resource }) => JSON.stringify(Resource).includes("StorageBucket"));
-    expect(onOwnBucket.flatMap(({ Resource }) => Resource).map((each) => each["Fn::Join"][1][1])).toEqual([
-      "/exchange/test/*",
-      "/journal/test/*",
-    ]);
+    const prefixesFor = (action) =>
+      onOwnBucket
+        .filter(({ Action }) => Action.includes(action))
+        .flatMap(({ Resource }) => Resource)
+        .flatMap((each) => each["Fn::Join"]?.[1][1] ?? [])
+        .filter((path) => typeof path === "string" && path.endsWith("/*"));
+    const writable = ["/exchange/test/*", "/journal/test/*"];
+    expect(new Set(prefixesFor("s3:PutObject"))).toEqual(new Set(writable));
+    expect(new Set(prefixesFor("s3:GetObject"))).toEqual(new Set([...writable, "/code/test/*"]));
   });
 
   test("only its own island may call a granted function", () => {

@@ -37,7 +37,7 @@ export function needsOf(service, { method, path, query, headers, body }) {
   if (service === "s3" && query["list-type"])
     return [{ action: "s3:ListBucket", resource: `arn:aws:s3:::${parts[1]}` }];
   if (service === "s3") {
-    const action = `s3:${{ GET: "Get", PUT: "Put", DELETE: "Delete" }[method]}Object`;
+    const action = `s3:${{ GET: "Get", HEAD: "Get", PUT: "Put", DELETE: "Delete" }[method]}Object`;
     return [{ action, resource: `arn:aws:s3:::${parts.slice(1).join("/")}` }];
   }
   if (service === "sns") {

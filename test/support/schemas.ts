@@ -2,7 +2,7 @@ import { Ajv } from "ajv";
 import { schemaText } from "../../lib/cli/schemas.ts";
 
 const ajv = new Ajv({
-  keywords: ["x-ports"],
+  keywords: ["x-ports", "x-main"],
   validateFormats: false,
   strictTypes: false,
   inlineRefs: false,

@@ -1,3 +1,4 @@
+import { CODE_ROUTES } from "./code.ts";
 import { EDITOR_ROUTES } from "./editor.ts";
 import { EDIT_ROUTES } from "./edits.ts";
 import { FOLDER_ROUTES } from "./folders.ts";
@@ -20,6 +21,7 @@ export const API = {
   ...VERSION_ROUTES,
   ...FOLDER_ROUTES,
   ...JOB_ROUTES,
+  ...CODE_ROUTES,
   ...EDIT_ROUTES,
   ...EDITOR_ROUTES,
   ...PLAN_ROUTES,

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { refuse } from "../../base/problems.ts";
+import { holdCodeOfJob } from "../../catalog/code.ts";
 import { unknownIsland } from "../../catalog/examine.ts";
 import { deleteJob, getJob, listJobs, loadJob, publishJob } from "../../catalog/jobs.ts";
 import { typeNameSchema } from "../../core/definition/json-schema.ts";
@@ -41,6 +42,7 @@ export const JOB_HANDLERS: Handlers<typeof JOB_ROUTES> = {
     // Only now, since this lists the islands that there are.
     const findings = unknownIsland(checked, services.islands);
     if (findings.length > 0) refuse(findings, source.locate);
+    await holdCodeOfJob(services, checked, source.locate);
     const { row, created } = await publishJob(services, checked);
     const view = await viewOf(services, row);
     return created ? reply(201, view, { Location: `/v1/jobs/${row.name}?version=${row.version}` }) : reply(200, view);

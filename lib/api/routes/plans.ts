@@ -1,5 +1,6 @@
 import { examine, findReferences } from "../../catalog/examine.ts";
 import { loadVersion, published } from "../../catalog/versions.ts";
+import { withPin } from "../../core/definition/code.ts";
 import { isRecord } from "../../core/definition/shape.ts";
 import { inFile } from "../../core/definition/source-file.ts";
 import type { SourceFile } from "../../core/definition/source-file.ts";
@@ -38,8 +39,12 @@ export const PLAN_HANDLERS: Handlers<typeof PLAN_ROUTES> = {
   async compare(services, { body, caller }) {
     const { files, others } = body();
     const sources: SourceFile[] = [];
-    for (const { file, text } of files)
-      sources.push({ ...(await inFile(file, () => readSource(Buffer.from(text)))), file, isWholeFile: true });
+    for (const { file, text, pinned } of files)
+      sources.push({
+        ...withPin(await inFile(file, () => readSource(Buffer.from(text))), pinned),
+        file,
+        isWholeFile: true,
+      });
 
     return reply(200, await compareFiles(services, caller, sources, others));
   },

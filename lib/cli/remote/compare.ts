@@ -25,7 +25,9 @@ function* groupsOf({ jobs, definitions }: Folder): Generator<Definition[]> {
     ];
   };
   const fits = (files: Set<Definition>): boolean =>
-    files.size <= FILES_PER_CALL && [...files].reduce((sum, { text }) => sum + text.length, 0) <= CHARACTERS_PER_CALL;
+    files.size <= FILES_PER_CALL &&
+    [...files].reduce((sum, { text, code }) => sum + text.length + JSON.stringify(code?.pinned ?? "").length, 0) <=
+      CHARACTERS_PER_CALL;
 
   let group = new Set<Definition>();
   for (const file of [...jobs, ...definitions]) {
@@ -63,7 +65,7 @@ export async function compareFolder(client: ApiClient, folder: Folder): Promise<
   );
   const parts: Comparison[] = [];
   for (const group of groupsOf(folder)) {
-    const body = { files: group.map(({ file, text }) => ({ file, text })), others };
+    const body = { files: group.map(({ file, text, code }) => ({ file, text, pinned: code?.pinned })), others };
     const call = client.call(API.compare, { body, isRepeatable: true });
     parts.push((await call.catch((error) => Promise.reject(explained(error, group)))).value);
   }

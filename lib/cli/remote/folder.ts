@@ -8,7 +8,10 @@ import { isRecord } from "../../core/definition/shape.ts";
 import { inFile } from "../../core/definition/source-file.ts";
 import type { SourceFile } from "../../core/definition/source-file.ts";
 import { readSource } from "../../core/definition/source.ts";
+import { packCode } from "../../local/code/pack.ts";
+import type { Packed } from "../../local/code/pack.ts";
 import { readBytes } from "../../local/files.ts";
+import { JOB_TYPES } from "../../workers/built-in.ts";
 import { badInput } from "./api/failures.ts";
 
 export interface Definition extends SourceFile {
@@ -16,6 +19,8 @@ export interface Definition extends SourceFile {
   name: string;
   /** It is sent as it was written, so that the server's lines and columns are the file's. */
   text: string;
+  /** If it names any. */
+  code?: Packed;
 }
 
 export interface Folder {
@@ -46,7 +51,9 @@ async function readDefinition(file: string): Promise<Definition | undefined> {
   const source = readSource(bytes);
   const { value } = source;
   if (!isRecord(value) || !("steps" in value || ("name" in value && "island" in value))) return undefined;
-  return { ...source, file, isWholeFile: true, text, name: typeof value.name === "string" ? value.name : "" };
+  const whole = { ...source, file, isWholeFile: true };
+  const code = await packCode(whole, JOB_TYPES.specs);
+  return { ...whole, text, code, name: typeof value.name === "string" ? value.name : "" };
 }
 
 function clash({ file, name, locate }: Definition, first: Definition): Problem[] {

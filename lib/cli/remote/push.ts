@@ -1,18 +1,22 @@
 import { API } from "../../api/contract/api.ts";
-import type { ApiClient } from "../../api/contract/client.ts";
+import { ApiClient } from "../../api/contract/client.ts";
 import type { PublicationView } from "../../api/contract/versions.ts";
 import { InvalidInput, quote } from "../../base/problems.ts";
 import type { Warning } from "../../base/problems.ts";
+import { withPin } from "../../core/definition/code.ts";
+import { withTypedParams } from "../../core/definition/params/params.ts";
 import { inFile } from "../../core/definition/source-file.ts";
 import type { JobChange, PipelineChange } from "../../core/messages/comparison.ts";
 import type { Plan } from "../../core/plan/schema.ts";
-import { complain, EXIT, formatWarning, indent, printJson, say } from "../terminal.ts";
+import { complain, EXIT, formatWarning, indent, plural, printJson, say } from "../terminal.ts";
 import type { ExitStatus } from "../terminal.ts";
 import { formatForecast } from "../views/plan.ts";
-import { connect } from "./api/connect.ts";
+import { wireTo } from "./api/connect.ts";
 import type { RemoteOptions } from "./api/connect.ts";
 import { compareFolder } from "./compare.ts";
 import { readDefinitions } from "./folder.ts";
+import type { Definition } from "./folder.ts";
+import { uploadCode } from "./upload.ts";
 
 export interface PushOptions extends RemoteOptions {
   dryRun?: boolean;
@@ -83,13 +87,26 @@ async function pushPipeline(
   return { name, file, action, version, warnings: dropsEdits ? [...warnings, DROPPED] : warnings, plan };
 }
 
+/** The comparison has found its problems, with their lines. So one that has code can go as JSON, with its pin. */
+function textToSave(definition: Definition): string {
+  const { text, code } = definition;
+  return code ? JSON.stringify(withTypedParams(withPin(definition, code.pinned))) : text;
+}
+
 export async function push(folder: string, options: PushOptions): Promise<ExitStatus> {
   const { dryRun, json } = options;
-  const client = await connect(options);
+  const wire = await wireTo(options);
+  const client = new ApiClient(wire);
   const files = await readDefinitions(folder);
-  const texts = new Map([...files.jobs, ...files.definitions].map(({ file, text }) => [file, text]));
+  const all = [...files.jobs, ...files.definitions];
+  const texts = new Map(all.map((each) => [each.file, textToSave(each)]));
   const { jobs, pipelines } = await compareFolder(client, files);
   if (!options.force) refuseToDropEdits(pipelines);
+  for (const each of dryRun ? [] : all) {
+    const count = plural(Object.keys(each.code?.pinned.files ?? {}).length, "file");
+    if (await inFile(each.file, () => uploadCode(wire, each)))
+      (json ? complain : say)(`uploaded   ${count} of ${each.file}`);
+  }
 
   const results: Result[] = [];
   const tell = (result: Result): void => {

@@ -9,6 +9,7 @@ import { readPipeline } from "../../core/definition/read.ts";
 import { parse } from "../../core/definition/shape.ts";
 import { inFile } from "../../core/definition/source-file.ts";
 import type { SourceFile } from "../../core/definition/source-file.ts";
+import { withItsCode } from "../../local/code/pack.ts";
 import { readSourceFile } from "../../local/files.ts";
 import { FolderLibrary } from "../../local/library.ts";
 import { JOB_TYPES } from "../../workers/built-in.ts";
@@ -33,8 +34,8 @@ async function jobsBeside(source: SourceFile): Promise<CatalogJobs> {
 }
 
 export async function replay(file: string, options: ReplayOptions): Promise<ExitStatus> {
-  const source = await readSourceFile(file);
-  const jobs = await jobsBeside(source);
+  const written = await readSourceFile(file);
+  const [source, jobs] = [await withItsCode(written, JOB_TYPES.specs), await jobsBeside(written)];
   // Only here can a problem be given its line. A job that has no file is left to the server's catalog.
   const { name } = await inFile(file, () =>
     jobs.size === referencesIn(source.value).jobs.length

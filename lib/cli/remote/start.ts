@@ -2,7 +2,7 @@ import { API } from "../../api/contract/api.ts";
 import type { ApiClient } from "../../api/contract/client.ts";
 import type { Report } from "../../core/messages/report.ts";
 import type { RerunPreview } from "../../core/messages/rerun.ts";
-import { complain, EXIT, formatWarning, plural, printJson, say } from "../terminal.ts";
+import { complain, EXIT, formatWarning, indent, plural, printJson, say } from "../terminal.ts";
 import type { ExitStatus } from "../terminal.ts";
 import { formatProgress, formatReport, table } from "../views/report.ts";
 import { connect } from "./api/connect.ts";
@@ -34,7 +34,7 @@ export async function rerun(id: string, options: RerunOptions): Promise<ExitStat
   return EXIT.ok;
 }
 
-function formatPreview({ pipeline, version, repeat, keep, markOk }: RerunPreview): string {
+function formatPreview({ pipeline, version, repeat, keep, markOk, changedFiles }: RerunPreview): string {
   const rows = [
     ...keep.map(({ step, despite }) => [step, "keep", despite ? `On request, despite this: ${despite}` : ""]),
     ...markOk.map((step) => [step, "mark OK", ""]),
@@ -44,6 +44,13 @@ function formatPreview({ pipeline, version, repeat, keep, markOk }: RerunPreview
   return [
     ...table([["Step", "Action", "Reason"], ...rows]),
     "",
+    ...(changedFiles
+      ? [
+          "These files have changed too. To repeat a step that uses them, name it with --from.",
+          indent(changedFiles.join("\n"), "  "),
+          "",
+        ]
+      : []),
     `A rerun of ${pipeline} version ${version} would ${counts}.`,
   ].join("\n");
 }

@@ -16,6 +16,7 @@ export interface Schema {
   items?: Schema;
   anyOf?: Schema[];
   oneOf?: Schema[];
+  "x-main"?: boolean;
   "x-ports"?: { needed: number; inputs: number; outputs: number };
 }
 

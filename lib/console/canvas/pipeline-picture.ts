@@ -29,7 +29,7 @@ export function sketchOf(
       { version: 0, definition: { name: text, island: "", module: "", type, kind } },
     ]),
   );
-  const { steps, byId } = linkSteps(readSteps(definition.steps, specs, [], catalog), []);
+  const { steps, byId } = linkSteps(readSteps(definition.steps, specs, [], { catalog }), []);
   const distinct = steps.filter((step) => byId.get(step.id) === step);
   return { definition, steps: distinct, byId, written: ({ path }) => valueAt(definition, path) as Written };
 }

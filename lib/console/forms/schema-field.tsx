@@ -98,7 +98,9 @@ export function ObjectEditor({
     );
   }
   const keys = Object.keys(properties).filter((key) => !omit.includes(key) && properties[key]?.const === undefined);
-  const optional = keys.filter((key) => !required.includes(key) && !wereSet.includes(key));
+  const optional = keys.filter(
+    (key) => !required.includes(key) && !wereSet.includes(key) && !properties[key]?.["x-main"],
+  );
   const folded = optional.length > FEW ? optional : optional.filter((key) => key === "runner");
   const field = (key: string): ReactNode => (
     <SchemaField

@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import { codeFields } from "./code-schema.ts";
 import { nameSchema } from "./name-schema.ts";
 import { pipelineFields } from "./schema.ts";
 import { isRecord } from "./shape.ts";
@@ -13,6 +14,7 @@ export const jobFields = {
   module: nameSchema.describe("A group of jobs, which callers are granted"),
   description: pipelineFields.description,
   params: pipelineFields.params.describe("Defaults; null leaves a value to the pipeline or the step"),
+  ...codeFields,
 };
 
 /** What a job gives to the steps that name it. A step may set all but `type` and `with` for itself. */

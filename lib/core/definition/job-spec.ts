@@ -1,6 +1,9 @@
 import type * as z from "zod";
 import type { Kind } from "./outcomes.ts";
 
+/** For `.meta()` of an optional setting that the console's form always shows. */
+export const MAIN_SETTING = { "x-main": true };
+
 /** What the definition needs to know of a job type. */
 export interface JobSpec<With = unknown> {
   type: string;
@@ -14,6 +17,10 @@ export interface JobSpec<With = unknown> {
   expressions?: readonly string[];
   /** The keys of `with` whose texts may use `${name}`. */
   templates?: readonly string[];
+  /** The keys of `with` that may name a file of the definition's code. A rerun repeats the step if one has changed. */
+  fileKeys?: readonly string[];
+  /** The key of `with` that gets the text of such a file. The job then needs no copy of the code. */
+  textKey?: string;
   /** The kind that all its steps have. */
   kind?: Kind;
   /** The part of the output whose `outcome` is a check's verdict, if that is not the whole. */

@@ -1,5 +1,6 @@
 import type { Path } from "../../base/problems.ts";
 import type { CatalogJob } from "./catalog-job.ts";
+import type { Pin } from "./code-schema.ts";
 import type { JobSpec } from "./job-spec.ts";
 import type { Kind, Outcome } from "./outcomes.ts";
 import type { PipelineFields, Retry, StepFields, When } from "./schema.ts";
@@ -25,6 +26,8 @@ export interface Step {
   with: unknown;
   /** The job that it names, whose settings it has taken. */
   fromCatalog?: CatalogJob;
+  /** The files that it runs with: its catalog job's, or else the pipeline's. */
+  code?: Pin;
   kind: Kind;
   needs: Edge[];
   when: When;

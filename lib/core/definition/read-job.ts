@@ -34,7 +34,7 @@ export function readJob(
     const remedy = "Make a job of each of its members.";
     findings.push({ code: "unknown-type", path: ["type"], message: "A block cannot be a job.", remedy });
   } else {
-    const unlinked = readSteps([{ id: "job", ...stepPartOf(written) }], types, inStep);
+    const unlinked = readSteps([{ id: "job", ...stepPartOf(written) }], types, inStep, { pinned: fields.pinned });
     checkUses(unlinked, linkSteps(unlinked, inStep).byId, namesIn(written.params), inStep);
   }
   findings.push(...inStep.map((finding) => ({ ...finding, path: finding.path.slice(2) })));

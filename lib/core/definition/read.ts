@@ -84,7 +84,7 @@ export function readPipeline(
   const { written, json } = readWritten(root, source);
   const findings: Finding[] = [];
   const fields = checkFields(pipelineFields, written, ["steps"], [], findings);
-  const unlinked = readSteps(written.steps, [...jobs, ...CHILD_SPECS], findings, catalog);
+  const unlinked = readSteps(written.steps, [...jobs, ...CHILD_SPECS], findings, { catalog, pinned: fields.pinned });
   const { steps, sorted, byId } = linkSteps(unlinked, findings);
   findings.push(...(extraChecks?.(fields, steps) ?? []));
 
@@ -102,6 +102,9 @@ export function readPipeline(
 export function readStored(definition: object, jobs: readonly JobSpec[], catalog?: CatalogJobs): Pipeline {
   const written = definition as Record<string, unknown>;
   const fields = checkFields(pipelineFields, written, ["steps"], [], [], convert) as PipelineFields;
-  const graph = linkSteps(readSteps(written.steps, [...jobs, ...CHILD_SPECS], [], catalog, true), []);
+  const graph = linkSteps(
+    readSteps(written.steps, [...jobs, ...CHILD_SPECS], [], { catalog, pinned: fields.pinned, isStored: true }),
+    [],
+  );
   return { ...fields, json: JSON.stringify(written), ...graph };
 }

@@ -2,6 +2,7 @@ import { IANAZone } from "luxon";
 import * as z from "zod";
 import { durationSchema } from "../../base/duration.ts";
 import { LIMITS } from "../../base/limits.ts";
+import { codeFields } from "./code-schema.ts";
 import { nameSchema, oneOrMany } from "./name-schema.ts";
 import { KINDS, OUTCOMES } from "./outcomes.ts";
 import { paramsSchema, paramText } from "./params/schema.ts";
@@ -95,6 +96,7 @@ export const pipelineFields = {
   ...triggerFields,
   lateAfter: durationSchema(1).optional().describe("A run that has not ended by then raises an alert"),
   params: paramsSchema(paramText.nullable()).optional().describe("Defaults; null makes a value required"),
+  ...codeFields,
   maxParallel: z.int().min(1).optional(),
   timeout: durationSchema(1).optional().describe("For the whole run"),
   output: expressionSchema.optional(),

@@ -4,6 +4,8 @@ import { quote, suggest } from "../../base/problems.ts";
 import type { Finding, Path } from "../../base/problems.ts";
 import { stepPartOf } from "./catalog-job.ts";
 import type { CatalogJobs } from "./catalog-job.ts";
+import type { Pin } from "./code-schema.ts";
+import { withFileText } from "./code.ts";
 import type { JobSpec } from "./job-spec.ts";
 import { takesSlot } from "./pipeline.ts";
 import type { Step } from "./pipeline.ts";
@@ -27,8 +29,7 @@ export function readSteps(
   list: unknown,
   jobs: readonly JobSpec[],
   findings: Finding[],
-  catalog?: CatalogJobs,
-  isStored = false,
+  { catalog, pinned, isStored }: { catalog?: CatalogJobs; pinned?: Pin; isStored?: boolean } = {},
 ): UnlinkedStep[] {
   const readValue = isStored ? convert : check;
   const steps: UnlinkedStep[] = [];
@@ -68,6 +69,7 @@ export function readSteps(
       }
     };
     const settings = job && readValue(job.schema, written.with ?? {}, [...path, "with"], findings);
+    const code = fromCatalog ? fromCatalog.definition.pinned : pinned;
     const step: Step = {
       id: typeof written.id === "string" ? written.id : "",
       name: fields.name ?? fromCatalog?.definition.name,
@@ -75,7 +77,8 @@ export function readSteps(
       index: steps.length,
       path,
       job: settings && job?.variant ? { ...job, ...job.variant(settings) } : job,
-      with: settings,
+      with: withFileText(settings, job, code),
+      code,
       // A kind that cannot be read is taken as the widest, so that the edges from it raise no false alarms.
       kind: job?.kind ?? fields.kind ?? (written.kind == null ? "processing" : "quality"),
       needs: [],
@@ -96,7 +99,11 @@ export function readSteps(
       downstream: [],
       ancestors: 0n,
     };
-    steps.push({ step, needs: block ? [] : (fields.needs ?? []), written });
+    steps.push({
+      step,
+      needs: block ? [] : (fields.needs ?? []),
+      written: job?.textKey ? { ...written, with: withFileText(written.with, job, code) } : written,
+    });
     block?.members.push(step);
 
     if (own.job != null) forbid(["type", "with"], "A step that names a job", "Give the job values through `params`.");

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { LIMITS } from "../../base/limits.ts";
+import { pinSchema } from "../definition/code-schema.ts";
 import { problemItemSchema } from "./problem.ts";
 import { warningSchema } from "./report.ts";
 
@@ -7,7 +8,13 @@ import { warningSchema } from "./report.ts";
 
 export const comparisonRequest = z.strictObject({
   files: z
-    .array(z.strictObject({ file: z.string().max(4096).describe("What the reply calls it"), text: z.string() }))
+    .array(
+      z.strictObject({
+        file: z.string().max(4096).describe("What the reply calls it"),
+        text: z.string(),
+        pinned: pinSchema.optional().describe("Its code, if it names any"),
+      }),
+    )
     .max(LIMITS.comparedFiles)
     .describe("Pipelines and jobs, as YAML or JSON. One that refers to another is compared as if that were published"),
   others: z

@@ -29,6 +29,10 @@ export const rerunPreviewSchema = z.object({
     }),
   ),
   markOk: z.array(z.string()),
+  changedFiles: z
+    .array(z.string())
+    .optional()
+    .describe("Files of the code that differ, but that no step names, and so repeat none"),
 });
 
 export type RerunPreview = z.output<typeof rerunPreviewSchema>;

@@ -7,8 +7,9 @@ import { fill, paramsIn, parseTemplate } from "../../core/definition/params/temp
 import { JobFailure } from "../failure.ts";
 import type { JobTools } from "../job-type.ts";
 import type { JobRequest } from "../request.ts";
-import { runScript } from "../script.ts";
-import type { Script } from "../script.ts";
+import { runScript } from "../scripts/script.ts";
+import type { Script } from "../scripts/script.ts";
+import { withWorkspace } from "../scripts/workspace.ts";
 import { EMR_TASK } from "./emr-needs.ts";
 import { argumentText, grantFor, jobNameOf } from "./service-job.ts";
 import type { ServiceMove, ServiceTools } from "./service-job.ts";
@@ -44,7 +45,8 @@ export function confOf({ with: { conf = {} }, params }: EmrRequest): Record<stri
 
 /** Runs an engine's own client. As on EMR, the job gets no parameters as variables, and writes no output. */
 export async function runClient(script: Omit<Script, "lines">, request: JobRequest, tools: JobTools): Promise<string> {
-  await runScript({ ...script, lines: 6 }, { ...request, params: {} }, tools);
+  const plain = { ...request, params: {}, code: undefined };
+  await withWorkspace(plain, tools, (workspace) => runScript({ ...script, lines: 6 }, workspace, plain, tools));
   return "{}";
 }
 

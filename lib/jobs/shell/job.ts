@@ -1,18 +1,23 @@
 import * as z from "zod";
+import { inlineOrFile } from "../../core/definition/code-schema.ts";
 import { defineJob } from "../../job-kit/job-type.ts";
-import { runScript } from "../../job-kit/script.ts";
+import { scriptFields } from "../../job-kit/scripts/schema.ts";
+import { runScript } from "../../job-kit/scripts/script.ts";
+import { withWorkspace } from "../../job-kit/scripts/workspace.ts";
 
 export const shell = defineJob({
   type: "shell",
   summary: "Runs a shell script",
-  schema: z.strictObject({ script: z.string().min(1).describe("Run by bash -euo pipefail") }),
+  schema: z.strictObject(scriptFields("bash -euo pipefail")).superRefine(inlineOrFile("script")),
+  fileKeys: ["file"],
   takesSecrets: true,
   runsIn: "container",
   reads: { anything: true },
-  run: (request, tools) =>
-    runScript(
-      { name: "script", text: request.with.script, command: (file) => ["bash", "-euo", "pipefail", file], lines: 3 },
-      request,
-      tools,
-    ),
+  run(request, tools) {
+    const { script: text, file } = request.with;
+    const command = (path: string): string[] => ["bash", "-euo", "pipefail", path];
+    return withWorkspace(request, tools, (workspace) =>
+      runScript({ name: "script", text, file, command, lines: 3 }, workspace, request, tools),
+    );
+  },
 });

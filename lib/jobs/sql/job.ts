@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { inlineOrFile } from "../../core/definition/code-schema.ts";
 import type { AthenaConnection, RedshiftConnection } from "../../environment/connections.ts";
 import type { IslandGrants } from "../../environment/grants.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
@@ -32,7 +33,12 @@ export const sql = withService(
   defineDataJob({
     type: "sql",
     summary: "Runs SQL on a database or files",
-    schema: z.strictObject({ ...sqlFields, ...dataJobFields }).superRefine(checkMode),
+    schema: z
+      .strictObject({ ...sqlFields, ...dataJobFields })
+      .superRefine(checkMode)
+      .superRefine(inlineOrFile("query")),
+    fileKeys: ["file"],
+    textKey: "query",
     templates: ["query", "tables", "to"],
     async run(request, tools) {
       const service = nameOf(engineOf(request.with, tools.services.grantsOf(request.island)));
@@ -45,7 +51,7 @@ export const sql = withService(
     takes: (settings, grants) => (grants ? nameOf(engineOf(settings, grants)) : settings.connection) !== undefined,
     stopsItself: (settings, grants) => engineOf(settings, grants).redshift !== undefined,
     next(request, tools) {
-      const { connection, query, tables, to } = request.with;
+      const { connection, query = "", tables, to } = request.with;
       const { athena, redshift } = engineOf(request.with, tools.services.grantsOf(request.island));
       if (tables ?? to) {
         const message = `\`tables\` and \`to\` do not work on ${nameOf({ athena, redshift })}, which ${connection} is.`;

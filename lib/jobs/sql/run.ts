@@ -28,7 +28,7 @@ import type { SqlSettings } from "./schema.ts";
 const NEEDS_NO_TRANSACTION = ["25001", "2D000"];
 
 export async function runSql(request: JobRequest<SqlSettings>, tools: JobTools): Promise<string> {
-  const { connection, query, tables = {}, mode, key } = request.with;
+  const { connection, query = "", tables = {}, mode, key } = request.with;
   const to = request.with.to && { ...request.with.to, mode, key };
   const isDuckDb = connection === undefined || "duckdb" in connectionNamed(request, tools, connection);
   if (!isDuckDb && Object.keys(tables).length > 0)
@@ -106,7 +106,7 @@ async function runScript(
 ): Promise<StatementResult> {
   const { engine, request, tools } = session;
   const vendor = database?.vendor ?? "duckdb";
-  const all = statementsOf(fillSql(settings.query, request.params, vendor), vendor);
+  const all = statementsOf(fillSql(settings.query ?? "", request.params, vendor), vendor);
   const statements = settings.transaction === false ? all : inOneTransaction(all, vendor);
   if (statements.length === 0) throw new JobFailure("InvalidQuery", "The query holds no statement.");
 

@@ -1,10 +1,13 @@
 import * as z from "zod";
+import { codePath } from "../../core/definition/code-schema.ts";
+import { MAIN_SETTING } from "../../core/definition/job-spec.ts";
 import { connectionName, sourceSchema, sqlText, targetSchema } from "../../records/schema.ts";
 import { modeFields } from "../../records/write-mode.ts";
 
 export const sqlFields = {
   connection: connectionName.optional().describe("Absent: DuckDB, on `tables`"),
-  query: sqlText.describe("One or more statements"),
+  query: sqlText.optional().describe("One or more statements").meta(MAIN_SETTING),
+  file: codePath.optional().describe("A file of statements, in place of `query`"),
   tables: z
     .record(z.string().min(1), sourceSchema)
     .optional()

@@ -77,7 +77,7 @@ async function listing(store: Store, prefix: string, after: string): Promise<str
   return `<ListBucketResult><IsTruncated>${next !== ""}</IsTruncated>${next}${contents}</ListBucketResult>`;
 }
 
-/** GetObject, PutObject, DeleteObject and ListObjectsV2 on one bucket, in the folder or else in memory. */
+/** GetObject, HeadObject, PutObject, DeleteObject and ListObjectsV2 on one bucket, in the folder or else in memory. */
 export async function localS3(folder?: string): Promise<Responder> {
   const store = folder ? await inFolder(folder) : inMemory();
   const error = (status: number, code: string): { status: number; body: string } => ({
@@ -95,6 +95,7 @@ export async function localS3(folder?: string): Promise<Responder> {
     if (method === "PUT") return store.put(key, body).then(() => ({ status: 200, body: "" }));
     if (method === "DELETE") return store.delete(key).then(() => ({ status: 204, body: "" }));
     const content = await store.get(key);
+    if (method === "HEAD") return { status: content ? 200 : 404, body: "" };
     return content ? { status: 200, body: content } : error(404, "NoSuchKey");
   };
 }

@@ -31,6 +31,7 @@ export function jobRequestOf(
     variables,
     params: { ...run.row.params, ...own },
     secrets: unit.step.secrets,
+    code: unit.step.code?.archive,
     seconds,
     deadline: Math.min(claim.deadline ?? services.clock.now() + seconds * 1000, latestEnd(run) ?? Infinity),
   };

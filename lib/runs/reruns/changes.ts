@@ -1,6 +1,7 @@
 import { InvalidInput, quote } from "../../base/problems.ts";
 import { loadVersion } from "../../catalog/versions.ts";
 import { childOf } from "../../core/definition/children.ts";
+import { changedFiles, ownFilesOf } from "../../core/definition/code.ts";
 import { timeIn } from "../../core/definition/params/macro.ts";
 import { BadParams, paramsOfRun } from "../../core/definition/params/params.ts";
 import { jobOf } from "../../core/definition/pipeline.ts";
@@ -43,6 +44,13 @@ function firstDifference(now: UsedValues, before: UsedValues): string | undefine
   return what && difference(what, now.get(what), before.get(what));
 }
 
+/** What those files import is not known, and repeating every step after any change of the code would repeat too much. */
+function changeInFiles(step: Step, before: Step): string | undefined {
+  const changed = step.code?.archive === before.code?.archive ? [] : changedFiles(step.code, before.code);
+  const file = ownFilesOf(step).find((each) => changed.includes(each));
+  return file && `Its file ${quote(file)} has changed`;
+}
+
 /** Says how the step differs, if it does. With `butList`, what only a forEach's list reads is left out. */
 export async function changeOf(
   services: Services,
@@ -59,6 +67,7 @@ export async function changeOf(
     return (
       difference("Its job", jobOf(step), jobOf(before)) ??
       difference("Its child", pinnedChildOf(now, step), pinnedChildOf(earlier, before)) ??
+      changeInFiles(step, before) ??
       (settingsOf(step) === settingsOf(before) ? undefined : "Its settings have changed") ??
       firstDifference(usedBy(step, now), usedBy(before, earlier)) ??
       (await changeInChild(services, now, earlier, step))

@@ -18,6 +18,8 @@ export interface JobSummary extends Pick<JobDefinition, "name" | "island" | "mod
 
 export interface JobRow extends JobSummary {
   definition: StoredDefinition;
+  /** Of its code. */
+  archive?: string;
 }
 
 const USER = "USER#";

@@ -51,6 +51,7 @@ export interface ParentRow {
 /** A row that a deleted pipeline has left: a version, a note of a parent, or its queue. */
 export interface Remnant {
   definitions: StoredDefinition[];
+  archives: string[];
   remove(): Promise<void>;
 }
 
@@ -150,12 +151,13 @@ export class Pipelines extends Repository {
     const isEmptyQueue =
       "size(#runs) = :none AND attribute_not_exists(#turn) AND (attribute_not_exists(#backfills) OR size(#backfills) = :none)";
     const condition = { when: `#pipelineId = :id OR (${isEmptyQueue})`, values: { id, none: 0 } };
-    for await (const { pk, sk, definition, jobs } of this.table.each<Key & Partial<VersionRow>>(
+    for await (const { pk, sk, definition, jobs, archives = [] } of this.table.each<Key & Partial<VersionRow>>(
       pipelinePartition(name),
       "",
     ))
       yield {
         definitions: definition && jobs ? [definition, jobs] : [],
+        archives,
         remove: () => this.table.delete({ pk, sk }, condition),
       };
   }

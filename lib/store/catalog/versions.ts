@@ -18,6 +18,8 @@ export interface VersionRow extends Pick<Child, "descendants" | "depth"> {
   jobs: StoredDefinition;
   /** The version that each step's reference to a child stands for, by the step's index. */
   children: Record<number, number>;
+  /** The archives of its code and of its jobs'. */
+  archives?: string[];
   warnings: Warning[];
   publishedAt: number;
   /** The warnings that the reports of its runs leave out. */

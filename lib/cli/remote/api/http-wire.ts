@@ -9,6 +9,7 @@ export type Transport = (url: URL, init: Omit<Outgoing, "url"> & RequestInit) =>
 
 /** API Gateway gives up after 30 seconds. */
 export const TIMEOUT_MS = 60_000;
+const UPLOAD_MS = 15 * 60_000;
 const RETRY_PAUSES_MS = [250, 1000];
 
 /** Leaves only the characters that Signature Version 4 leaves, so that what is sent is what is signed. */
@@ -31,6 +32,25 @@ export class HttpWire implements Wire {
     );
     if (answer.status >= 300) throw errorOf(answer, this.base.href);
     return answer;
+  }
+
+  /** A path is the API's own. Any other address carries its own signature, and is never sent the caller's credentials. */
+  async upload(address: string, given: Record<string, string>, body: Buffer): Promise<void> {
+    const isOwn = address.startsWith("/");
+    const url = isOwn ? this.urlOf(address.split("/").slice(1), {}) : new URL(address);
+    const headers = isOwn ? await this.headersFor({ method: "PUT", url, headers: given }) : given;
+    for (let tries = 0; ; tries++) {
+      const signal = AbortSignal.timeout(UPLOAD_MS);
+      const { status, text } = await fetch(url, { method: "PUT", headers, body, redirect: "manual", signal })
+        .then(async (response) => ({ status: response.status, text: await response.text() }))
+        .catch((error: Error) => ({ status: undefined, text: ((error.cause ?? error) as Error).message }));
+      if (status !== undefined && status < 300) return;
+      const pause = (status ?? 500) >= 500 ? RETRY_PAUSES_MS[tries] : undefined;
+      // S3's errors repeat the request, with its signature.
+      const reason = oneLine(/<Message>(.*?)<\/Message>/s.exec(text)?.[1] ?? text, 300);
+      if (pause === undefined) throw new CallFailed(`The code cannot be uploaded to ${url.host}: ${reason || status}`);
+      await sleep(pause);
+    }
   }
 
   strangeReply(): Error {

@@ -83,8 +83,10 @@ export function checkStepTemplates(
     ]),
   ];
   for (const key of isRecord(written.with) ? (job?.templates ?? []) : []) {
-    mapTexts((written.with as Record<string, unknown>)[key], (text, inner) => {
-      checkTemplate(text, [...path, "with", key, ...inner], known, false, findings);
+    const settings = written.with as Record<string, unknown>;
+    const where = key === job?.textKey && settings.file !== undefined ? "file" : key;
+    mapTexts(settings[key], (text, inner) => {
+      checkTemplate(text, [...path, "with", where, ...inner], known, false, findings);
       return text;
     });
   }

@@ -1,0 +1,97 @@
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import type { Stats } from "node:fs";
+import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import ignore from "ignore";
+import type { Ignore } from "ignore";
+
+/** A file or a folder that may be part of the code. */
+export interface CodeEntry {
+  /** From the definition's folder, with / between its parts. */
+  path: string;
+  /** With every link followed. */
+  real: string;
+  stats: Stats;
+}
+
+const isInside = (folder: string, path: string): boolean =>
+  !isAbsolute(relative(folder, path)) && relative(folder, path).split(sep)[0] !== "..";
+
+const readIfThere = (file: string): string => (statOf(file)?.isFile() ? readFileSync(file, "utf8") : "");
+
+/** Undefined too for a link that leads nowhere, or in a circle. */
+function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch (error) {
+    if (["ENOENT", "ENOTDIR", "ELOOP"].includes((error as NodeJS.ErrnoException).code ?? "")) return undefined;
+    throw error;
+  }
+}
+
+function repositoryOf(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
+}
+
+/** A definition's folder, less what never belongs to its code. It does not ask git, which may not be installed. */
+export class CodeFolder {
+  private readonly root: string;
+  /** The highest folder whose .gitignore counts. */
+  private top: string;
+  private readonly rules = new Map<string, Ignore>();
+
+  constructor(folder: string) {
+    this.root = realpathSync(folder);
+    this.top = repositoryOf(this.root) ?? this.root;
+    // A folder that is itself ignored, such as an installed example, is no part of the repository around it.
+    if (this.isIgnored(this.root, true)) this.top = this.root;
+  }
+
+  /** Gives why it is left out, if it is. */
+  find(path: string): CodeEntry | string {
+    const named = join(this.root, path);
+    const stats = statOf(named);
+    if (!stats) return "does not exist";
+    if (!stats.isFile() && !stats.isDirectory()) return "is neither a file nor a folder";
+    const real = realpathSync(named);
+    if (!isInside(this.root, real)) return "is a link that leaves the folder";
+    for (const each of new Set([named, real])) {
+      const parts = relative(this.root, each).split(sep);
+      if (parts.some((part) => part.startsWith("."))) return "is hidden";
+      if (parts.includes("__pycache__")) return "is Python's cache";
+      if (this.isIgnored(each, stats.isDirectory())) return "is ignored by git";
+    }
+    return { path: relative(this.root, named).split(sep).join("/"), real, stats };
+  }
+
+  /** The entry itself if it is a file, and else the files below it. A link back up the tree is passed over. */
+  *filesAt(entry: CodeEntry, above: readonly string[] = []): Generator<CodeEntry> {
+    if (entry.stats.isFile()) yield entry;
+    if (entry.stats.isFile() || above.some((each) => isInside(entry.real, each))) return;
+    for (const name of readdirSync(entry.real)) {
+      const found = this.find(join(entry.path, name));
+      if (typeof found !== "string") yield* this.filesAt(found, [...above, entry.real]);
+    }
+  }
+
+  /** As in git, the nearest rule decides, and nothing inside an ignored folder can be taken back. */
+  private isIgnored(path: string, isFolder: boolean): boolean {
+    if (path === this.top) return false;
+    if (this.isIgnored(dirname(path), true)) return true;
+    for (let folder = dirname(path); ; folder = dirname(folder)) {
+      const name = relative(folder, path).split(sep).join("/");
+      const { ignored, unignored } = this.rulesIn(folder).test(isFolder ? `${name}/` : name);
+      if (ignored || unignored || folder === this.top) return ignored;
+    }
+  }
+
+  private rulesIn(folder: string): Ignore {
+    const rules =
+      this.rules.get(folder) ??
+      ignore({ ignorecase: false, allowRelativePaths: true })
+        .add(readIfThere(join(folder, ".git/info/exclude")))
+        .add(readIfThere(join(folder, ".gitignore")));
+    this.rules.set(folder, rules);
+    return rules;
+  }
+}
