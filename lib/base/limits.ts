@@ -8,6 +8,8 @@ export const LIMITS = {
   /** The files that one pipeline or catalog job names. */
   codeBytes: 50 * MIB,
   codeFiles: 2000,
+  /** The `inputs` of a script, and again its `outputs`. */
+  scriptFiles: 100,
   nesting: 64,
   aliases: 5000,
   /** Past this many, the rest of a list of problems is noise. */

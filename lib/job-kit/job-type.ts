@@ -11,6 +11,10 @@ export interface JobTools {
   log: (text: string) => void;
   /** Takes secrets out of a text. A job calls it before it cuts one short, which could leave half a secret. */
   redact: (text: string) => string;
+  /** Has a value that the job has read for itself treated as the secret of that alias. */
+  hide: (alias: string, value: string) => void;
+  /** Throws if the output would be refused. A job calls it before it does what cannot be undone. */
+  checkOutput: (output: string) => void;
 }
 
 export interface JobType<With = unknown> extends JobSpec<With> {

@@ -1,10 +1,10 @@
 import { digest } from "../base/digest.ts";
 import { JobFailure } from "../job-kit/failure.ts";
+import type { StagedFile } from "../job-kit/job-files.ts";
 import { refuseIfStopped } from "../job-kit/stop-signal.ts";
 import { readCheckpoint, writeCheckpoint } from "./checkpoint.ts";
 import type { Checkpoint, Pending } from "./checkpoint.ts";
 import { hasCommitted, isRefusal, isServer, prepare } from "./databases/receipts.ts";
-import type { StagedFile } from "./job-files.ts";
 import type { Session, Transaction } from "./session.ts";
 
 /** A commit that adds to what was there, and so must not happen twice. */

@@ -1,10 +1,11 @@
 import { NotRun } from "../base/errors.ts";
 import { formatBytes, LIMITS } from "../base/limits.ts";
+import { parseDocument } from "../job-kit/documents.ts";
 import { TIMEOUT, timeoutError } from "../job-kit/failure.ts";
 import { forJob } from "../job-kit/job-services.ts";
 import type { JobRequest, JobResult } from "../job-kit/request.ts";
-import { Redactor } from "../job-kit/secrets/redactor.ts";
-import { readSecrets, refuseSecretsIn, SECRET_IN_OUTPUT } from "../job-kit/secrets/secrets.ts";
+import type { Redactor } from "../job-kit/secrets/redactor.ts";
+import { HiddenValues, readSecrets, SECRET_IN_OUTPUT } from "../job-kit/secrets/secrets.ts";
 import { refuseIfStopped, STOPPED, watchForStop } from "../job-kit/stop-signal.ts";
 import type { WorkerServices } from "./services.ts";
 
@@ -22,12 +23,17 @@ export async function executeJob(
   { signal, echo }: Supervision = {},
 ): Promise<JobResult> {
   const tail = new LogTail();
-  let redactor = new Redactor();
+  const hidden = new HiddenValues();
   const log = (text: string): void => {
     tail.add(text);
-    if (redactor.reach === 0) echo?.(text);
+    if (hidden.redactor.reach === 0) echo?.(text);
   };
-  const redact = (text: string): string => redactor.redact(text);
+  const redact = (text: string): string => hidden.redactor.redact(text);
+  const hide = (alias: string, value: string): void => hidden.add(alias, value);
+  const checkOutput = (output: string): void => {
+    hidden.refuseIn(output);
+    parseDocument(output, "The output");
+  };
   // Real work takes real time, whatever the clock says.
   const stop = new AbortController();
   const timer = setTimeout(() => stop.abort(timeoutError(request.seconds)), request.deadline - services.clock.now());
@@ -38,28 +44,28 @@ export async function executeJob(
   const watch = watchForStop(services, request, onStop);
   try {
     const secrets = await readSecrets(services, request);
-    redactor = new Redactor(Object.values(secrets));
+    for (const [name, alias] of Object.entries(request.secrets ?? {})) hide(alias, secrets[name] as string);
     await refuseIfStopped(services, request);
     stop.signal.throwIfAborted();
     const withSecrets = { ...request, params: { ...request.params, ...secrets } };
     const output = await services.jobTypes
       .named(request.type)
-      .run(withSecrets, { services: forJob(services), signal: stop.signal, log, redact });
-    refuseSecretsIn(output, request, secrets, redact);
-    return { output, log: tail.text(redactor) };
+      .run(withSecrets, { services: forJob(services), signal: stop.signal, log, redact, hide, checkOutput });
+    hidden.refuseIn(output);
+    return { output, log: tail.text(hidden.redactor) };
   } catch (thrown) {
     if (thrown instanceof NotRun) throw thrown;
     const { name, message } = (stop.signal.aborted ? stop.signal.reason : thrown) as Error;
     // This one names an alias, which may be spelled like a short secret.
     return {
       error: { name, message: name === SECRET_IN_OUTPUT ? message : redact(message) },
-      log: tail.text(redactor),
+      log: tail.text(hidden.redactor),
     };
   } finally {
     clearTimeout(timer);
     clearInterval(watch);
     for (const each of stoppers) each?.removeEventListener("abort", onStop);
-    if (redactor.reach > 0) echo?.(tail.text(redactor));
+    if (hidden.redactor.reach > 0) echo?.(tail.text(hidden.redactor));
   }
 }
 

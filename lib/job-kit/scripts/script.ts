@@ -21,14 +21,14 @@ export interface Script {
 /** Runs a program with the step's parameters as variables, and its input and output in files. */
 export async function runScript(
   { name, text = "", file: own, command, lines, env: more }: Script,
-  { scratch, cwd }: Workspace,
+  { scratch, cwd, variables }: Workspace,
   { params }: JobRequest,
   { signal, log, redact }: JobTools,
 ): Promise<string> {
   const file = own === undefined ? join(scratch.folder, name) : join(cwd, own);
   if (own === undefined) await writeFile(file, text);
   const files = { STEPYARD_INPUT: scratch.input, STEPYARD_OUTPUT: scratch.output };
-  const env = { ...jobEnvironment(), ...params, ...more, ...files };
+  const env = { ...jobEnvironment(), ...params, ...variables, ...more, ...files };
   const { failure, stderr } = await runProcess(await command(file), { cwd, env, signal, log });
   if (failure) {
     const named =

@@ -2,17 +2,22 @@ import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { writeFiles } from "../code/archive.ts";
 import { fetchCode } from "../code/fetch.ts";
+import { connectionUrls } from "../connections.ts";
 import { JobFailure } from "../failure.ts";
 import type { JobServices } from "../job-services.ts";
 import type { JobTools } from "../job-type.ts";
 import type { JobRequest } from "../request.ts";
 import { withScratch } from "../scratch.ts";
 import type { Scratch } from "../scratch.ts";
+import type { WorkspaceSettings } from "./schema.ts";
+import { ScriptFiles } from "./script-files.ts";
 
 /** Where a script runs. */
 export interface Workspace {
   scratch: Scratch;
   cwd: string;
+  /** The URLs of its connections. */
+  variables: Record<string, string>;
 }
 
 async function scriptsFolderOf({ grantsOf, folder }: JobServices, island: string): Promise<string> {
@@ -22,16 +27,25 @@ async function scriptsFolderOf({ grantsOf, folder }: JobServices, island: string
   throw new JobFailure("FileNotFound", `The \`scripts\` of the island ${island} is ${scripts}, which is not a folder.`);
 }
 
-/** An attempt that has code gets a fresh copy of it. Any other runs in its island's folder. */
+/** An attempt that has code, inputs or outputs gets a fresh folder with those. Any other runs in its island's folder. */
 export function withWorkspace(
-  { island, input, code }: JobRequest,
-  { services }: JobTools,
+  request: JobRequest<WorkspaceSettings>,
+  tools: JobTools,
   work: (workspace: Workspace) => Promise<string>,
 ): Promise<string> {
+  const { island, input, code } = request;
+  const { inputs, outputs, connections = {} } = request.with;
   return withScratch(input, async (scratch) => {
-    if (code === undefined) return work({ scratch, cwd: await scriptsFolderOf(services, island) });
+    const variables = await connectionUrls(connections, scratch.folder, request, tools);
+    if (!(code ?? inputs ?? outputs))
+      return work({ scratch, variables, cwd: await scriptsFolderOf(tools.services, island) });
+
     const cwd = join(scratch.folder, "work");
-    writeFiles(cwd, await fetchCode(services, island, code));
-    return work({ scratch, cwd });
+    writeFiles(cwd, code === undefined ? [] : await fetchCode(tools.services, island, code));
+    const files = new ScriptFiles(scratch.folder, cwd, request, tools);
+    await files.copyInputs();
+    const output = await work({ scratch, variables, cwd });
+    await files.copyOutputs(output);
+    return output;
   });
 }

@@ -2,7 +2,7 @@ import { parseDocument } from "../documents.ts";
 import { JobFailure } from "../failure.ts";
 import type { JobServices } from "../job-services.ts";
 import type { JobRequest } from "../request.ts";
-import { holdsSecret } from "./redactor.ts";
+import { holdsSecret, Redactor } from "./redactor.ts";
 
 export const SECRET_IN_OUTPUT = "SecretInOutput";
 
@@ -28,19 +28,25 @@ export async function readSecrets(
   return Object.fromEntries(await Promise.all(Object.entries(secrets).map(read)));
 }
 
-/** An output is stored and handed on, and masking would change its data. So one that holds a secret fails its step. */
-export function refuseSecretsIn(
-  output: string,
-  { secrets = {} }: JobRequest,
-  values: Record<string, string>,
-  redact: (text: string) => string,
-): void {
-  if (Object.keys(values).length > 0) parseDocument(output, "The output", redact);
-  for (const [name, value] of Object.entries(values)) {
-    if (holdsSecret(output, value))
-      throw new JobFailure(
-        SECRET_IN_OUTPUT,
-        `The output holds the secret ${secrets[name]}, so it is not kept. Leave the secret out of it. If the value is no secret, pass it as a parameter.`,
-      );
+/** The secrets that an attempt has been given so far. */
+export class HiddenValues {
+  redactor = new Redactor();
+  private readonly aliases = new Map<string, string>();
+
+  add(alias: string, value: string): void {
+    this.aliases.set(value, alias);
+    this.redactor = new Redactor([...this.aliases.keys()]);
+  }
+
+  /** An output is stored and handed on, and masking would change its data. So one that holds a secret fails its step. */
+  refuseIn(output: string): void {
+    if (this.aliases.size > 0) parseDocument(output, "The output", (text) => this.redactor.redact(text));
+    for (const [value, alias] of this.aliases) {
+      if (holdsSecret(output, value))
+        throw new JobFailure(
+          SECRET_IN_OUTPUT,
+          `The output holds the secret ${alias}, so it is not kept. Leave the secret out of it. If the value is no secret, pass it as a parameter.`,
+        );
+    }
   }
 }

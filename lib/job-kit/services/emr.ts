@@ -45,7 +45,7 @@ export function confOf({ with: { conf = {} }, params }: EmrRequest): Record<stri
 
 /** Runs an engine's own client. As on EMR, the job gets no parameters as variables, and writes no output. */
 export async function runClient(script: Omit<Script, "lines">, request: JobRequest, tools: JobTools): Promise<string> {
-  const plain = { ...request, params: {}, code: undefined };
+  const plain = { ...request, params: {}, with: {}, code: undefined };
   await withWorkspace(plain, tools, (workspace) => runScript({ ...script, lines: 6 }, workspace, plain, tools));
   return "{}";
 }

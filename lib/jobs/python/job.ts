@@ -13,6 +13,7 @@ export const python = defineJob({
   summary: "Runs a Python script",
   schema: z.strictObject(scriptFields("python3")).superRefine(inlineOrFile("script")),
   fileKeys: ["file"],
+  templates: ["inputs", "outputs"],
   takesSecrets: true,
   runsIn: "container",
   reads: { anything: true },

@@ -10,6 +10,7 @@ export const shell = defineJob({
   summary: "Runs a shell script",
   schema: z.strictObject(scriptFields("bash -euo pipefail")).superRefine(inlineOrFile("script")),
   fileKeys: ["file"],
+  templates: ["inputs", "outputs"],
   takesSecrets: true,
   runsIn: "container",
   reads: { anything: true },

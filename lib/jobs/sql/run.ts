@@ -1,4 +1,5 @@
 import { fill } from "../../core/definition/params/template.ts";
+import { connectionNamed } from "../../job-kit/connections.ts";
 import { parseDocument } from "../../job-kit/documents.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 import type { JobTools } from "../../job-kit/job-type.ts";
@@ -9,7 +10,7 @@ import type { Database, StatementResult, Wanted } from "../../records/databases/
 import { DuckDbFile } from "../../records/databases/duckdb/file.ts";
 import { runInDuckDb } from "../../records/databases/duckdb/statement.ts";
 import { steady } from "../../records/databases/fit.ts";
-import { connectionNamed, openDatabase } from "../../records/databases/open.ts";
+import { openDatabase } from "../../records/databases/open.ts";
 import { statementsOf } from "../../records/databases/script.ts";
 import { RESULT } from "../../records/databases/spool.ts";
 import { FILE_ADVICE, inOneTransaction, isQuery, mayCorrelate, wordsOf } from "../../records/databases/statements.ts";

@@ -1,10 +1,11 @@
+import { connectionNamed } from "../../job-kit/connections.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 import { pathOf } from "../../job-kit/locations.ts";
 import type { Target } from "../schema.ts";
 import type { Session } from "../session.ts";
 import type { Database, TableName } from "./database.ts";
 import { FileClaim } from "./file-claim.ts";
-import { connectionNamed, openDatabase, tableNameOf } from "./open.ts";
+import { openDatabase, tableNameOf } from "./open.ts";
 
 /** What a job will write. A connection with no table stands for a script, which may change any. */
 export type Claim = Target | { connection: string };

@@ -1,6 +1,6 @@
+import type { Login } from "../../job-kit/secrets/login.ts";
 import type { Column, Records } from "../records.ts";
 import type { Transaction } from "../session.ts";
-import type { Login } from "./login.ts";
 
 export type Vendor = "duckdb" | "postgres" | "mysql";
 

@@ -1,26 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import { digest } from "../../base/digest.ts";
 import { quote } from "../../base/problems.ts";
-import type { Connection } from "../../environment/connections.ts";
+import { connectionNamed } from "../../job-kit/connections.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
-import type { JobTools } from "../../job-kit/job-type.ts";
-import type { JobRequest } from "../../job-kit/request.ts";
+import { loginFrom } from "../../job-kit/secrets/login.ts";
+import type { Login } from "../../job-kit/secrets/login.ts";
 import { Redactor } from "../../job-kit/secrets/redactor.ts";
 import { readSecret } from "../../job-kit/secrets/secrets.ts";
 import type { Session } from "../session.ts";
 import type { Database, TableName, Vendor } from "./database.ts";
 import { DuckDbFile } from "./duckdb/file.ts";
-import { loginFrom } from "./login.ts";
-import type { Login } from "./login.ts";
-
-export function connectionNamed({ island }: JobRequest, { services }: JobTools, name: string): Connection {
-  const connection = services.grantsOf(island).connection(name);
-  if (connection) return connection;
-  throw new JobFailure(
-    "UnknownConnection",
-    `This environment grants the island ${island} no connection ${name}. Add it to the island's \`connections\`.`,
-  );
-}
 
 /** The job's one transaction on the connection. */
 export async function openDatabase(session: Session, name: string, purpose: "read" | "write"): Promise<Database> {

@@ -1,10 +1,10 @@
 import pLimit from "p-limit";
 import { JobFailure } from "../../job-kit/failure.ts";
+import type { Login } from "../../job-kit/secrets/login.ts";
 import type { Records } from "../records.ts";
 import type { Session } from "../session.ts";
 import { quoteName } from "../sql/template.ts";
 import type { Database, Filling, StatementResult, TableColumn, TableName, Wanted } from "./database.ts";
-import type { Login } from "./login.ts";
 import { mergedKeys, spelledKeys } from "./target-keys.ts";
 
 export type Row = (string | null)[];

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { loginFrom } from "../../../lib/records/databases/login.ts";
+import { loginFrom } from "../../../lib/job-kit/secrets/login.ts";
 import { runJob } from "../../support/records.ts";
 import { benchWith, testTables } from "../../support/tables.ts";
 

@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { describe, expect, inject, test } from "vitest";
+import { runJob } from "../../support/records.ts";
 import { MYSQL_STATEMENTS, POSTGRES_STATEMENTS } from "../../support/scripts.ts";
 import { benchWith, newTable } from "../../support/tables.ts";
 
@@ -112,4 +113,10 @@ describe("no job waits for ever", () => {
       });
     expect(await through("verified", "encrypted", "db")).toBeUndefined();
   });
+});
+
+test("psql logs in with the URL that a script is given", async () => {
+  const grants = { secrets: { login: servers.postgres }, connections: { db: { secret: "login" } } };
+  const settings = { script: 'psql "$URL" -Atc "SELECT 6 * 7" > "$STEPYARD_OUTPUT"', connections: { URL: "db" } };
+  expect(await runJob("shell", settings, { grants })).toMatchObject({ output: 42 });
 });

@@ -3,10 +3,10 @@ import { createReadStream } from "node:fs";
 import { stat, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import type { ObjectName, Staged } from "../aws/files.ts";
-import { JobFailure } from "../job-kit/failure.ts";
-import type { JobTools } from "../job-kit/job-type.ts";
-import { locationOf, stageLocally } from "../job-kit/locations.ts";
-import type { FileLocation } from "../job-kit/locations.ts";
+import { JobFailure } from "./failure.ts";
+import type { JobTools } from "./job-type.ts";
+import { locationOf, stageLocally } from "./locations.ts";
+import type { FileLocation } from "./locations.ts";
 
 export interface StagedFile extends Staged {
   /** The same for all spellings of its `url`. */

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { rootCertificates } from "node:tls";
-import { JobFailure } from "../../job-kit/failure.ts";
+import { JobFailure } from "../failure.ts";
 
 // Reads the secret of a connection. No message here quotes any part of it.
 

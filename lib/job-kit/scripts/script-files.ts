@@ -1,0 +1,86 @@
+import { constants, existsSync } from "node:fs";
+import { chmod, copyFile, lstat, mkdir, rename, stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { Staged } from "../../aws/files.ts";
+import { quote } from "../../base/problems.ts";
+import { JobFailure } from "../failure.ts";
+import { JobFiles } from "../job-files.ts";
+import type { JobTools } from "../job-type.ts";
+import { pathOf } from "../locations.ts";
+import type { JobRequest } from "../request.ts";
+import type { WorkspaceSettings } from "./schema.ts";
+
+interface Transfer {
+  /** In the working directory. */
+  name: string;
+  url: string;
+}
+
+/** A script's `inputs` and `outputs`. */
+export class ScriptFiles {
+  private readonly files: JobFiles;
+  private readonly inputs: Transfer[];
+  private readonly outputs: Transfer[];
+
+  /** Refuses what it can before anything is copied or run. */
+  constructor(
+    scratch: string,
+    private readonly cwd: string,
+    { island, params, with: settings }: JobRequest<WorkspaceSettings>,
+    private readonly tools: JobTools,
+  ) {
+    const read = (map: Record<string, string> = {}): Transfer[] =>
+      Object.entries(map).map(([name, template]) => ({ name, url: pathOf(template, params) }));
+    this.files = new JobFiles(scratch, island, tools);
+    [this.inputs, this.outputs] = [read(settings.inputs), read(settings.outputs)];
+
+    // Such a file would pass for an output that the script never wrote.
+    const taken = [...this.inputs, ...this.outputs].find(({ name }) => existsSync(join(cwd, name)));
+    if (taken)
+      throw new JobFailure(
+        "InvalidFile",
+        `The code has a ${quote(taken.name)} too. Give the input or output another name.`,
+      );
+    const ids = this.outputs.map(({ url }) => this.files.idOf(url));
+    const twice = this.outputs.find((_, i) => ids.indexOf(ids[i] as string) !== i);
+    if (twice) throw new JobFailure("InvalidFile", `Two outputs go to ${twice.url}. Give each its own file.`);
+  }
+
+  async copyInputs(): Promise<void> {
+    for (const { name } of [...this.inputs, ...this.outputs])
+      await mkdir(dirname(join(this.cwd, name)), { recursive: true });
+    const moved = new Map<string, string>();
+    for (const { name, url } of this.inputs) {
+      const [fetched, target] = [await this.files.open(url), join(this.cwd, name)];
+      // A download is moved. A local file is a link to the original, which the script must not be able to change.
+      const source = moved.get(fetched) ?? fetched;
+      if (source === fetched && !(await lstat(fetched)).isSymbolicLink()) {
+        await rename(fetched, target);
+        moved.set(fetched, target);
+      } else await copyFile(source, target, constants.COPYFILE_FICLONE);
+      await chmod(target, 0o644);
+    }
+  }
+
+  /** None shows before all have been written, and nothing is written for an `output` that would fail the step. */
+  async copyOutputs(output: string): Promise<void> {
+    if (this.outputs.length === 0) return;
+    this.tools.checkOutput(output);
+    for (const { name, url } of this.outputs) {
+      const found = await stat(join(this.cwd, name)).catch(() => undefined);
+      if (!found?.isFile()) {
+        const fault = found ? "is a folder or a device" : "was not written";
+        throw new JobFailure("MissingOutput", `The output ${quote(name)} ${fault}, so no output was copied.`);
+      }
+      this.files.put(url, join(this.cwd, name));
+    }
+    const pending: Staged[] = [];
+    try {
+      for await (const staged of this.files.stageAll()) pending.push(staged);
+      this.tools.signal.throwIfAborted();
+      for (; pending[0]; pending.shift()) await pending[0].commit();
+    } finally {
+      await Promise.allSettled(pending.map((staged) => staged.discard()));
+    }
+  }
+}
