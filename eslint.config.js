@@ -6,7 +6,7 @@ import tseslint from "typescript-eslint";
 const SOURCE = ["lib/**/*.{ts,tsx}", "functions/**/*.ts", "infra/**/*.ts", "scripts/**/*.ts"];
 
 export default defineConfig(
-  { ignores: ["dist", "cdk.out", ".moto", ".synth"] },
+  { ignores: ["dist", "cdk.out", ".moto", ".synth", ".uv"] },
   js.configs.recommended,
   tseslint.configs.recommended,
   {

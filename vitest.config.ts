@@ -17,7 +17,7 @@ const quick = {
 
 const SLOW_FILES = "test/**/*.slow.test.ts";
 const DATABASES = "test/records/databases";
-const NEED_MORE = [`${DATABASES}/**`, "test/{console,outside,package}/**"];
+const NEED_MORE = [`${DATABASES}/**`, "test/{console,outside,package,python}/**"];
 
 export default defineConfig({
   test: {
@@ -36,6 +36,8 @@ export default defineConfig({
           globalSetup: [`${DATABASES}/servers.ts`],
         },
       },
+      // This needs python3, with pip, and uv on the PATH.
+      { test: { ...common, name: "python", include: ["test/python/*.test.ts"], unstubEnvs: true } },
       // This drives the `chromium` on the PATH.
       { test: { ...common, name: "console", include: ["test/console/*.test.ts"] } },
       // This installs the packed package, and so needs npm's registry.

@@ -3,7 +3,13 @@ import type { Role } from "aws-cdk-lib/aws-iam";
 import { Code } from "aws-cdk-lib/aws-lambda";
 import type { CfnFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
-import { checkpointPrefix, codePrefix, exchangePrefix, functionName } from "../lib/environment/names.ts";
+import {
+  checkpointPrefix,
+  codePrefix,
+  environmentPrefix,
+  exchangePrefix,
+  functionName,
+} from "../lib/environment/names.ts";
 import type { Network } from "../lib/environment/network.ts";
 import type { Variables } from "../lib/environment/variables.ts";
 import { bucketProblems, bucketRights } from "./buckets.ts";
@@ -34,7 +40,12 @@ export class DataFunction extends Construct {
     checkSettings(props);
     const { site, storage, island, role, network, buckets = {}, connections = {} } = props;
     for (const statement of bucketRights(site, buckets)) role.addToPolicy(statement);
-    storage.confine(role, [exchangePrefix(island), checkpointPrefix(island), codePrefix(island)]);
+    storage.confine(role, [
+      exchangePrefix(island),
+      checkpointPrefix(island),
+      codePrefix(island),
+      environmentPrefix(island),
+    ]);
 
     this.variables = {
       ...props.variables,

@@ -6,6 +6,7 @@ import {
   arnOf,
   checkpointPrefix,
   codePrefix,
+  environmentPrefix,
   exchangePrefix,
   functionName,
   islandPrefix,
@@ -53,7 +54,9 @@ export class Island extends Construct {
 
     const services = ["lambda", "codebuild"].map((service) => new ServicePrincipal(`${service}.amazonaws.com`));
     this.jobRole = new Role(this, "JobRole", { assumedBy: new CompositePrincipal(...services) });
-    this.jobRole.addToPolicy(storage.objects([exchangePrefix(island), checkpointPrefix(island)]));
+    this.jobRole.addToPolicy(
+      storage.objects([exchangePrefix(island), checkpointPrefix(island), environmentPrefix(island)]),
+    );
     this.jobRole.addToPolicy(storage.objects([codePrefix(island)], ["s3:GetObject"]));
     const resources = Object.values(secrets);
     if (resources.length > 0)

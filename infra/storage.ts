@@ -7,7 +7,7 @@ import type { IRole } from "aws-cdk-lib/aws-iam";
 import { BlockPublicAccess, Bucket, BucketEncryption } from "aws-cdk-lib/aws-s3";
 import { Construct } from "constructs";
 import { OWN_SOURCE } from "../lib/core/messages/event-source.ts";
-import { EXCHANGE, sitePrefix } from "../lib/environment/names.ts";
+import { ENVIRONMENTS, EXCHANGE, sitePrefix } from "../lib/environment/names.ts";
 import type { Site } from "../lib/environment/names.ts";
 import { TABLE_LAYOUT } from "../lib/environment/table-layout.ts";
 
@@ -42,8 +42,11 @@ export class Storage extends Construct {
       encryption: BucketEncryption.S3_MANAGED,
       enforceSSL: true,
       removalPolicy: RemovalPolicy.RETAIN,
-      // Longer than a build can queue and run.
-      lifecycleRules: [{ prefix: EXCHANGE, expiration: Duration.days(7) }],
+      lifecycleRules: [
+        // Longer than a build can queue and run.
+        { prefix: EXCHANGE, expiration: Duration.days(7) },
+        { prefix: ENVIRONMENTS, expiration: Duration.days(90), abortIncompleteMultipartUploadAfter: Duration.days(1) },
+      ],
     });
     this.bus = new EventBus(this, "Bus", { eventBusName: sitePrefix(site) });
   }

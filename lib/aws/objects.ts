@@ -10,6 +10,7 @@ import { getSignedUrl } from "@aws-sdk/s3-request-presigner";
 import pLimit from "p-limit";
 import type { ClientOptions } from "./connection.ts";
 import { unless } from "./errors.ts";
+import type { ObjectName } from "./files.ts";
 
 const DELETES_AT_ONCE = 50;
 
@@ -41,6 +42,16 @@ export class Objects {
 
   async put(Key: string, Body: string | Buffer): Promise<void> {
     await this.client.send(new PutObjectCommand({ Bucket: this.bucket, Key, Body }));
+  }
+
+  nameOf(Key: string): ObjectName {
+    return { Bucket: this.bucket, Key };
+  }
+
+  /** Of racing calls, one gets true. */
+  async putIfAbsent(Key: string, Body: string): Promise<boolean> {
+    const put = new PutObjectCommand({ Bucket: this.bucket, Key, Body, IfNoneMatch: "*" });
+    return (await unless(["PreconditionFailed", "ConditionalRequestConflict"], this.client.send(put))) !== undefined;
   }
 
   async get(Key: string): Promise<string> {
@@ -102,6 +113,11 @@ export class Objects {
       if (removed.includes(false) || (page.IsTruncated && !mayGoOn())) return false;
     }
     return true;
+  }
+
+  /** For a role that may not list the bucket, and so cannot tell a missing object from a forbidden one. */
+  findUnlisted(key: string): Promise<string | undefined> {
+    return unless(MISSING_OBJECT, this.get(key));
   }
 
   /** Needs s3:ListBucket, without which S3 answers AccessDenied for a missing key. */

@@ -90,6 +90,13 @@ export function codePrefix(island: string): string {
   return `code/${island}/`;
 }
 
+export const ENVIRONMENTS = "environments/";
+
+/** Python environments, which the job role builds and shares. They expire. */
+export function environmentPrefix(island: string): string {
+  return `${ENVIRONMENTS}${island}/`;
+}
+
 /** Lambda cannot stop a function, so the data function looks here for a signal to stop its job. */
 export function stopPrefix(island: string): string {
   return `${exchangePrefix(island)}stop/`;

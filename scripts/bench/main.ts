@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { cpus } from "node:os";
 import { fileURLToPath } from "node:url";
+import { benchCode } from "./code.ts";
 import { benchCompiler } from "./compiler.ts";
 import { benchComposition } from "./composition.ts";
 import { benchConsole } from "./console.ts";
@@ -16,6 +17,7 @@ const ALONE = "--section";
 const SECTIONS = {
   transitions: benchTransitions,
   overhead: benchOverhead,
+  code: benchCode,
   compiler: benchCompiler,
   composition: benchComposition,
   service: benchService,

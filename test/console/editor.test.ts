@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { stepyard } from "../support/command.ts";
 import { withBrowser } from "../support/console.ts";
-import { pipelineOf, transform } from "../support/pipelines.ts";
+import { folderWith, pipelineOf, transform } from "../support/pipelines.ts";
 
 const open = withBrowser();
 
@@ -19,6 +20,23 @@ async function editing(definition = CHAIN, prepare?) {
   await opened.card(definition.steps[0].id).waitFor();
   return opened;
 }
+
+test("a pushed pipeline keeps its code when it is edited, and its requirements stay a file", async () => {
+  const step = { id: "a", type: "python", with: { file: "a.py", requirements: "one.txt" } };
+  const files = { "a.py": "", "one.txt": "", "two.txt": "", "case.json": pipelineOf([step], { code: "*.txt" }) };
+  const { page, card, draft, save, shot } = await open(files, async ({ url, lines }) => {
+    const env = { ...process.env, STEPYARD_URL: url, STEPYARD_TOKEN: lines[2].split(" ").at(-1) };
+    expect((await stepyard(["push", folderWith(files)], { env })).status).toBe(0);
+  });
+  const { pinned } = await draft("case");
+  await page.getByRole("link", { name: "case", exact: true }).click();
+  await card("a").click();
+  await page.getByLabel("Script", { exact: true }).waitFor();
+  await page.getByRole("textbox", { name: "Requirements", exact: true }).fill("two.txt");
+  await shot("python-step");
+  await save();
+  expect(await draft("case")).toMatchObject({ pinned, steps: [{ with: { file: "a.py", requirements: "two.txt" } }] });
+});
 
 test("deleting shows what will go, can be undone, and leaving with edits warns", async () => {
   const { page, dialog, press, card, sees, shot, draft } = await editing();

@@ -70,7 +70,7 @@ describe("islands", () => {
         .flatMap(({ Resource }) => Resource)
         .flatMap((each) => each["Fn::Join"]?.[1][1] ?? [])
         .filter((path) => typeof path === "string" && path.endsWith("/*"));
-    const writable = ["/exchange/test/*", "/journal/test/*"];
+    const writable = ["/exchange/test/*", "/journal/test/*", "/environments/test/*"];
     expect(new Set(prefixesFor("s3:PutObject"))).toEqual(new Set(writable));
     expect(new Set(prefixesFor("s3:GetObject"))).toEqual(new Set([...writable, "/code/test/*"]));
   });

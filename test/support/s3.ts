@@ -25,7 +25,7 @@ function operationOf(method, query) {
   if (query.has("list-type")) return "List";
   if (query.has("uploads")) return "Create";
   if (query.has("uploadId")) return { PUT: "Part", POST: "Complete", DELETE: "Abort" }[method];
-  return { GET: "Get", PUT: "Put" }[method];
+  return { GET: "Get", HEAD: "Get", PUT: "Put" }[method];
 }
 
 const ACTIONS = { List: "ListBucket", Get: "GetObject", Abort: "AbortMultipartUpload" };
@@ -46,7 +46,8 @@ export async function standInS3(initial = {}, { allows = () => true, disturb, re
       const mayList = allows({ action: "s3:ListBucket", resource: `arn:aws:s3:::${bucket}` });
       return mayList ? error(404, "NoSuchKey") : error(403, "AccessDenied");
     },
-    Put: ({ name, body }) => (objects.set(name, body), {}),
+    Put: ({ name, body, headers }) =>
+      headers["if-none-match"] && objects.has(name) ? error(412, "PreconditionFailed") : (objects.set(name, body), {}),
     List({ bucket, query }) {
       const names = [...objects.keys()].filter((name) => name.startsWith(`${bucket}/${query.get("prefix")}`)).sort();
       const keys = names.slice(0, Number(query.get("max-keys"))).map((name) => name.slice(bucket.length + 1));

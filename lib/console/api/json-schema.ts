@@ -3,6 +3,8 @@ import { isRecord } from "../../core/definition/shape.ts";
 /** The part of JSON Schema that zod writes. */
 export interface Schema {
   type?: string | string[];
+  /** Of a form that means something else than its siblings. */
+  title?: string;
   description?: string;
   default?: unknown;
   const?: unknown;

@@ -26,7 +26,7 @@ export function SchemaField(props: FieldProps): ReactNode {
   if (variants.every(isScalar) && (value === null || typeof value !== "object"))
     return <ScalarField {...props} variants={variants} />;
   // "One or many" is always edited as a list.
-  if (list && variants.every((each) => each === list || isScalar(each)))
+  if (list && variants.every((each) => each === list || (isScalar(each) && !each.title)))
     return (
       <Group {...props}>
         <ListEditor {...props} schema={list} value={value == null ? [] : [value].flat()} />
@@ -164,6 +164,7 @@ function ListEditor({ label, schema, value, onChange }: FieldProps & { value: un
 }
 
 function nameOf(variant: Schema, all: readonly Schema[]): string {
+  if (variant.title) return variant.title;
   if (variant.type === "array") return "A list";
   if (isScalar(variant)) return all.some(({ required }) => required?.includes("file")) ? "A file" : "A plain value";
   const keys = variant.required ?? [];

@@ -1,6 +1,7 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { writeFiles } from "../code/archive.ts";
+import type { ArchivedFile } from "../code/archive.ts";
 import { fetchCode } from "../code/fetch.ts";
 import { connectionUrls } from "../connections.ts";
 import { JobFailure } from "../failure.ts";
@@ -16,6 +17,8 @@ import { ScriptFiles } from "./script-files.ts";
 export interface Workspace {
   scratch: Scratch;
   cwd: string;
+  /** The files that were pinned. */
+  code: readonly ArchivedFile[];
   /** The URLs of its connections. */
   variables: Record<string, string>;
 }
@@ -33,18 +36,19 @@ export function withWorkspace(
   tools: JobTools,
   work: (workspace: Workspace) => Promise<string>,
 ): Promise<string> {
-  const { island, input, code } = request;
+  const { island, input, code: archive } = request;
   const { inputs, outputs, connections = {} } = request.with;
   return withScratch(input, async (scratch) => {
     const variables = await connectionUrls(connections, scratch.folder, request, tools);
-    if (!(code ?? inputs ?? outputs))
-      return work({ scratch, variables, cwd: await scriptsFolderOf(tools.services, island) });
+    if (!(archive ?? inputs ?? outputs))
+      return work({ scratch, variables, code: [], cwd: await scriptsFolderOf(tools.services, island) });
 
     const cwd = join(scratch.folder, "work");
-    writeFiles(cwd, code === undefined ? [] : await fetchCode(tools.services, island, code));
+    const code = archive === undefined ? [] : await fetchCode(tools.services, island, archive);
+    writeFiles(cwd, code);
     const files = new ScriptFiles(scratch.folder, cwd, request, tools);
     await files.copyInputs();
-    const output = await work({ scratch, variables, cwd });
+    const output = await work({ scratch, variables, code, cwd });
     await files.copyOutputs(output);
     return output;
   });

@@ -1,6 +1,6 @@
-import { delimiter } from "node:path";
+import { delimiter, join } from "node:path";
 import * as z from "zod";
-import { inlineOrFile } from "../../core/definition/code-schema.ts";
+import { codePath, inlineOrFile } from "../../core/definition/code-schema.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 import { defineJob } from "../../job-kit/job-type.ts";
 import { isOnPath } from "../../job-kit/process.ts";
@@ -8,11 +8,22 @@ import { scriptFields } from "../../job-kit/scripts/schema.ts";
 import { runScript } from "../../job-kit/scripts/script.ts";
 import { withWorkspace } from "../../job-kit/scripts/workspace.ts";
 
+const requirement = z
+  .string()
+  .regex(/^.*\S.*$/, { error: "This is not a requirement.\nWrite one on a line, like pandas==2.2.3." });
+
+const requirements = z
+  .union([codePath.meta({ title: "A file" }), z.array(requirement).min(1)])
+  .optional()
+  .describe("A requirements file, a pyproject.toml, or a list of packages");
+
+const inFront = (first: string, rest?: string): string => [first, rest].filter(Boolean).join(delimiter);
+
 export const python = defineJob({
   type: "python",
   summary: "Runs a Python script",
-  schema: z.strictObject(scriptFields("python3")).superRefine(inlineOrFile("script")),
-  fileKeys: ["file"],
+  schema: z.strictObject({ ...scriptFields("python3"), requirements }).superRefine(inlineOrFile("script")),
+  fileKeys: ["file", "requirements"],
   templates: ["inputs", "outputs"],
   takesSecrets: true,
   runsIn: "container",
@@ -20,10 +31,15 @@ export const python = defineJob({
   async run(request, tools) {
     if (!(await isOnPath("python3")))
       throw new JobFailure("ProgramNotFound", "There is no python3 on PATH. Install Python 3, or mock this step.");
-    const { script: text, file } = request.with;
-    return withWorkspace(request, tools, (workspace) => {
-      // Python looks for modules beside the script's own file, and not in the folder where it runs.
-      const env = { PYTHONPATH: [workspace.cwd, process.env.PYTHONPATH].filter(Boolean).join(delimiter) };
+    const { script: text, file, requirements: wanted } = request.with;
+    return withWorkspace(request, tools, async (workspace) => {
+      const home =
+        wanted && (await (await import("./environment.ts")).environmentFor(wanted, workspace.code, request, tools));
+      const env = {
+        // Python looks for modules beside the script's own file, and not in the folder where it runs.
+        PYTHONPATH: inFront(workspace.cwd, home ? undefined : process.env.PYTHONPATH),
+        ...(home && { VIRTUAL_ENV: home, PATH: inFront(join(home, "bin"), process.env.PATH) }),
+      };
       // Unbuffered, so that the log is in order, and whole if the script is stopped.
       const command = (path: string): string[] => ["python3", "-u", "-B", "-X", "utf8", path];
       return runScript({ name: "stepyard-script.py", text, file, command, lines: 6, env }, workspace, request, tools);

@@ -1,0 +1,2 @@
+def score(film):
+    return float(film["stars"])

@@ -1,0 +1,5 @@
+SELECT film, avg(stars) AS stars, count(*) AS votes
+FROM ratings
+GROUP BY film
+HAVING count(*) >= ${least}
+ORDER BY film;

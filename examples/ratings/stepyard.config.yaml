@@ -1,0 +1,5 @@
+environments:
+  local:
+    islands:
+      films:
+        buckets: { lake: ./lake, reports: ./out }
