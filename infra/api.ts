@@ -7,7 +7,7 @@ import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
 import { DEFAULT_GROUPS_CLAIM } from "../lib/environment/config.ts";
-import { arnOf, codePrefix, eventsFunctionName, sitePrefix } from "../lib/environment/names.ts";
+import { arnOf, codePrefix, eventsFunctionName, liveLogPrefix, sitePrefix } from "../lib/environment/names.ts";
 import { functionRole, logGroup, stepyardFunction } from "./function.ts";
 import type { StepyardProps } from "./props.ts";
 import { serviceRights } from "./run-rights.ts";
@@ -47,10 +47,14 @@ export class Api extends Construct {
     });
     // An upload has the rights of the role that signed its URL.
     const takeCode = props.storage.objects(islands.map(({ island }) => codePrefix(island)));
+    const readLogs = props.storage.objects(
+      islands.map(({ island }) => liveLogPrefix(island, "*")),
+      ["s3:GetObject"],
+    );
     this.handler = stepyardFunction(this, "Function", {
       ...props,
       entry: "api",
-      role: functionRole(this, "Role", [...serviceRights(props), postEvents, takeCode]),
+      role: functionRole(this, "Role", [...serviceRights(props), postEvents, takeCode, readLogs]),
       seconds: 29,
       memoryMiB: 1024,
       variables: {

@@ -6,12 +6,12 @@ import { declareInsights } from "./insight-commands.ts";
 import { declarePlan } from "./plan-command.ts";
 import { collect, command, count, exit, local, port, program, reading, remote } from "./program.ts";
 import type { LocalOptions } from "./program.ts";
-import type { RemoteOptions } from "./remote/api/connect.ts";
 import { CallFailed } from "./remote/api/failures.ts";
 import type { BackfillOptions } from "./remote/backfill.ts";
 import type { CancelOptions } from "./remote/cancel.ts";
 import type { ConsoleOptions } from "./remote/console.ts";
 import type { LaunchOptions } from "./remote/launch.ts";
+import type { LogsOptions } from "./remote/logs.ts";
 import type { PushOptions } from "./remote/push.ts";
 import type { RunsOptions } from "./remote/runs.ts";
 import type { RerunOptions } from "./remote/start.ts";
@@ -119,11 +119,11 @@ reading("runs [name]", "list the runs of a pipeline, or of all, the newest first
     exit.status = await (await import("./remote/runs.ts")).runs(name, options);
   });
 
-reading("logs <run>", "print a run's events and its steps' output").action(
-  async (id: string, options: RemoteOptions) => {
+reading("logs <run>", "print a run's events and its steps' output")
+  .addOption(new Option("-f, --follow", "go on printing until the run ends").conflicts(["json", "data"]))
+  .action(async (id: string, options: LogsOptions) => {
     exit.status = await (await import("./remote/logs.ts")).logs(id, options);
-  },
-);
+  });
 
 remote("cancel <run>", "cancel a run, with its children and scripts")
   .option("--backfill", "the id is a backfill's: cancel that, with its runs")

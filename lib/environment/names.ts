@@ -80,9 +80,14 @@ export function exchangePrefix(island: string): string {
   return `${EXCHANGE}${island}/`;
 }
 
-/** Data jobs' checkpoints. The job role writes them, and they last as long as their run, which may be rerun. */
+/** Data jobs' checkpoints, and logs as they grow. The job role writes them, and they last as long as their run, which may be rerun. */
 export function checkpointPrefix(island: string): string {
   return `journal/${island}/`;
+}
+
+/** No step has this name, so no checkpoint lies there. */
+export function liveLogPrefix(island: string, run: string): string {
+  return `${checkpointPrefix(island)}${run}/.logs/`;
 }
 
 /** Users' code. The job role can only read it. */

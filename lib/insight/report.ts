@@ -7,6 +7,7 @@ import type { Origin } from "../core/flow/documents.ts";
 import type { StepState } from "../core/flow/flow.ts";
 import { verdictOf } from "../core/flow/result.ts";
 import type { OutputFields, Report, RunSummary, StepReport } from "../core/messages/report.ts";
+import { attemptsWithLogs } from "../runs/attempts/logs.ts";
 import { Documents, runOutputOf } from "../runs/documents/documents.ts";
 import { koWarningsOf } from "../runs/ignored-ko.ts";
 import { ranWith } from "../runs/reruns/kept.ts";
@@ -102,7 +103,7 @@ export async function reportOf(services: Services, run: Run, presentation: Prese
       const row = byStep.get(step.id);
       const [held, logs, lists, earlier] = await Promise.all([
         present(origins.outputOf(step), step),
-        row?.logs && presentation.logs(row),
+        row && logsOf(services, run, row, presentation),
         row && listsOf(services, run, step, limit, presentation),
         row && keptOf(row)?.how === "kept" ? ranWith(services, run, { step }, row) : undefined,
       ]);
@@ -139,6 +140,15 @@ export async function reportOf(services: Services, run: Run, presentation: Prese
   };
 }
 
+async function logsOf(
+  services: Services,
+  run: Run,
+  row: UnitRow,
+  { logs }: Presentation,
+): Promise<Partial<StepReport>> {
+  return attemptsWithLogs(services, run, row).length > 0 ? logs(row) : {};
+}
+
 function warningsOf({ row: { rerun } }: Run, { step, progress: { untilWasNoBoolean } }: UnitRow): Warning[] {
   const warnings: Warning[] = [];
   if (untilWasNoBoolean) {
@@ -157,13 +167,14 @@ async function listsOf(
   run: Run,
   step: Step,
   limit: number,
-  { link, logs }: Presentation,
+  presentation: Presentation,
 ): Promise<Partial<StepReport>> {
+  const { link } = presentation;
   const rows = step.forEach && (await pageOfItems(services, run, step, { limit }));
   const runs = step.job?.runsChild ? await pageOfChildren(services, run, step, { limit }) : undefined;
   const reports = [];
   for (const row of rows?.items ?? [])
-    reports.push({ ...itemReport(run, step, row), ...(row.logs && (await logs(row))) });
+    reports.push({ ...itemReport(run, step, row), ...(await logsOf(services, run, row, presentation)) });
   return {
     items: rows && reports,
     itemsUrl: rows?.next && link?.("items", step),

@@ -1,5 +1,6 @@
 import type { Page, PageRequest } from "../base/page.ts";
 import type { LogEntry } from "../core/messages/run-log.ts";
+import { attemptsWithLogs, readLog } from "../runs/attempts/logs.ts";
 import { linesOf, statesOf } from "../runs/run.ts";
 import type { Run } from "../runs/run.ts";
 import type { Services } from "../runs/services.ts";
@@ -20,12 +21,13 @@ interface Pending extends Omit<LogEntry, "time" | "text"> {
 /** With one more log, and escaped twice, a page stays under Lambda's 6 MB reply. */
 const PAGE_CHARACTERS = 500_000;
 
-async function entriesOf(services: Services, run: Run): Promise<Pending[]> {
+async function entriesOf(services: Services, run: Run, since: number): Promise<Pending[]> {
   const { row: about, pipeline } = run;
   const states = statesOf(run);
   const units = new Map<string, UnitRow[]>(pipeline.steps.map(({ id }) => [id, []]));
   for await (const unit of allUnits(services, run))
-    if (unit.logs ?? (unit.item ?? unit.turn) === undefined) units.get(unit.step)?.push(unit);
+    if (attemptsWithLogs(services, run, unit).length > 0 || (unit.item ?? unit.turn) === undefined)
+      units.get(unit.step)?.push(unit);
 
   const times = [about.startedAt, ...linesOf(run).map(({ at }) => at)];
   const entries: Pending[] = [
@@ -41,11 +43,12 @@ async function entriesOf(services: Services, run: Run): Promise<Pending[]> {
     const own = units.get(step.id) ?? [];
     const common = { step: step.id, kind: "event" } as const;
     if (startedAt !== undefined) entries.push({ ...common, at: startedAt, order: decidedAfter, text: "RUNNING" });
-    // A job's output is stored when its attempt ends, so it stands just before its step's end.
+    // A job's output stands just before its step's end.
     const end = { at: endedAt ?? times[endedAfter] ?? about.endedAt ?? services.clock.now(), order: endedAfter };
     for (const unit of own) {
-      for (const attempt of unit.logs?.attempts ?? [])
-        entries.push({ ...common, ...end, kind: "output", item: unit.item, attempt, text: unit });
+      for (const attempt of attemptsWithLogs(services, run, unit))
+        if ((unit.attempts[attempt - 1]?.ended ?? end.at) >= since)
+          entries.push({ ...common, ...end, kind: "output", item: unit.item, attempt, text: unit });
     }
     const { reason } = stepReport(
       step,
@@ -66,15 +69,22 @@ async function entriesOf(services: Services, run: Run): Promise<Pending[]> {
 }
 
 /** The cursor is a position, so it holds once the run has ended. */
-export async function pageOfLog(services: Services, run: Run, { after, limit }: PageRequest): Promise<Page<LogEntry>> {
-  const entries = await entriesOf(services, run);
+export async function pageOfLog(
+  services: Services,
+  run: Run,
+  { after, limit }: PageRequest,
+  since = -Infinity,
+): Promise<Page<LogEntry>> {
+  const entries = await entriesOf(services, run, since);
   const first = Number(after) || 0;
   const items: LogEntry[] = [];
   let room = PAGE_CHARACTERS;
+  let next = first;
   for (const { at, kind, step, item, attempt, text: source } of entries.slice(first, first + limit)) {
-    const text = typeof source === "string" ? source : await services.store.units.readLog(source, attempt);
-    items.push({ time: new Date(at).toISOString(), kind, step, item, attempt, text });
+    next++;
+    const text = typeof source === "string" ? source : await readLog(services, run, source, attempt);
+    if (text) items.push({ time: new Date(at).toISOString(), kind, step, item, attempt, text });
     if ((room -= text.length) < 0) break;
   }
-  return { items, next: first + items.length < entries.length ? String(first + items.length) : undefined };
+  return { items, next: next < entries.length ? String(next) : undefined };
 }

@@ -21,6 +21,8 @@ export const jobRequest = z.object({
   /** The time that the attempt is allowed, and when that ends. */
   seconds: z.number(),
   deadline: z.number(),
+  /** The object that gets its log while it runs. */
+  logKey: z.string().optional(),
   /** An object that appears in the bucket if the job must stop. */
   stopKey: z.string().optional(),
   /**

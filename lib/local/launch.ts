@@ -6,6 +6,7 @@ import { asChild, loadVersion, publish } from "../catalog/versions.ts";
 import type { Child } from "../core/definition/children.ts";
 import type { Report } from "../core/messages/report.ts";
 import { reportOf } from "../insight/report.ts";
+import { readLog } from "../runs/attempts/logs.ts";
 import { loadRun } from "../runs/run.ts";
 import type { Services } from "../runs/services.ts";
 import type { PipelineRow } from "../store/catalog/pipelines.ts";
@@ -37,9 +38,9 @@ export async function fullReport(services: Services, id: string): Promise<Report
     total: 4 * LIMITS.joinedBytes,
     entries: Infinity,
     logs: async (row) => {
-      const logs = room > 0 ? await services.store.units.readLog(row) : undefined;
+      const logs = room > 0 ? await readLog(services, run, row) : undefined;
       room -= logs?.length ?? 0;
-      return { logs };
+      return { logs: row.logs ? logs : logs || undefined };
     },
   });
 }

@@ -1,12 +1,11 @@
 import { NotRun } from "../base/errors.ts";
-import { formatBytes, LIMITS } from "../base/limits.ts";
 import { parseDocument } from "../job-kit/documents.ts";
 import { TIMEOUT, timeoutError } from "../job-kit/failure.ts";
 import { forJob } from "../job-kit/job-services.ts";
 import type { JobRequest, JobResult } from "../job-kit/request.ts";
-import type { Redactor } from "../job-kit/secrets/redactor.ts";
 import { HiddenValues, readSecrets, SECRET_IN_OUTPUT } from "../job-kit/secrets/secrets.ts";
 import { refuseIfStopped, STOPPED, watchForStop } from "../job-kit/stop-signal.ts";
+import { LogTail, publishLog } from "./log.ts";
 import type { WorkerServices } from "./services.ts";
 
 export interface Supervision {
@@ -22,8 +21,8 @@ export async function executeJob(
   request: JobRequest,
   { signal, echo }: Supervision = {},
 ): Promise<JobResult> {
-  const tail = new LogTail();
   const hidden = new HiddenValues();
+  const tail = new LogTail(hidden);
   const log = (text: string): void => {
     tail.add(text);
     if (hidden.redactor.reach === 0) echo?.(text);
@@ -41,6 +40,7 @@ export async function executeJob(
   const stoppers = [signal, services.halting];
   for (const each of stoppers) each?.addEventListener("abort", onStop);
   if (stoppers.some((each) => each?.aborted)) onStop();
+  const stopPublishing = publishLog(services, request.logKey, tail);
   const watch = watchForStop(services, request, onStop);
   try {
     const secrets = await readSecrets(services, request);
@@ -52,20 +52,21 @@ export async function executeJob(
       .named(request.type)
       .run(withSecrets, { services: forJob(services), signal: stop.signal, log, redact, hide, checkOutput });
     hidden.refuseIn(output);
-    return { output, log: tail.text(hidden.redactor) };
+    return { output, log: tail.text() };
   } catch (thrown) {
     if (thrown instanceof NotRun) throw thrown;
     const { name, message } = (stop.signal.aborted ? stop.signal.reason : thrown) as Error;
     // This one names an alias, which may be spelled like a short secret.
     return {
       error: { name, message: name === SECRET_IN_OUTPUT ? message : redact(message) },
-      log: tail.text(hidden.redactor),
+      log: tail.text(),
     };
   } finally {
     clearTimeout(timer);
     clearInterval(watch);
+    stopPublishing();
     for (const each of stoppers) each?.removeEventListener("abort", onStop);
-    if (hidden.redactor.reach > 0) echo?.(tail.text(hidden.redactor));
+    if (hidden.redactor.reach > 0) echo?.(tail.text());
   }
 }
 
@@ -76,31 +77,4 @@ export async function passTimeout(
   result: JobResult,
 ): Promise<void> {
   if ("error" in result && result.error.name === TIMEOUT) await clock.sleepUntil(deadline);
-}
-
-/** Keeps the end of a log, where its errors are. */
-class LogTail {
-  private kept = "";
-  private cut = false;
-
-  add(text: string): void {
-    this.kept += text;
-    if (this.kept.length > 2 * LIMITS.logBytes) this.trim();
-  }
-
-  text(redactor: Redactor): string {
-    this.trim();
-    const clean = redactor.redact(this.kept);
-    // The cut may have gone through a secret.
-    return this.cut
-      ? `[Only the last ${formatBytes(LIMITS.logBytes)} of this log is kept.]\n${clean.slice(redactor.reach)}`
-      : clean;
-  }
-
-  private trim(): void {
-    const bytes = Buffer.from(this.kept);
-    if (bytes.length <= LIMITS.logBytes) return;
-    this.kept = bytes.subarray(-LIMITS.logBytes).toString();
-    this.cut = true;
-  }
 }

@@ -84,7 +84,7 @@ async function story({ publish, start, post, get, call, pass, report, runs }) {
   for (const definition of PIPELINES) await publish(definition);
   // One pipeline has code, and another archive is never used.
   const packed = pipelineOf([{ id: "a", type: "shell", with: { file: "a.sh" } }], { name: "packed" });
-  writeFileSync(join(folder, "a.sh"), "true # of this story");
+  writeFileSync(join(folder, "a.sh"), "echo live; sleep 1.2");
   await publish(await pushed(service, folder, packed));
   await pushed(service, folder, { ...packed, code: "job.mjs" });
   await start({}, "packed");
@@ -97,6 +97,7 @@ async function story({ publish, start, post, get, call, pass, report, runs }) {
   await post(`/v1/runs/${asking.id}/steps/ask/answer`, { outcome: "OK" });
   await get(`/v1/runs/${whole.id}/steps/large/output`);
   await get(`/v1/runs/${whole.id}/steps/script/logs`);
+  await get(`/v1/runs/${broken.id}/log`);
   await get("/v1/audit?island=test");
 
   // With no word of its build's end, one run is left to the sweep, and another is cancelled while it has a build.
@@ -166,6 +167,13 @@ test("code is written by the API, read by the runner and removed by the sweep, a
     new Set(["api s3:GetObject", "api s3:PutObject", "runner s3:GetObject", "events s3:DeleteObject"]),
   );
   expect(allows(deployed("runner").role, { ...onCode[0], action: "s3:PutObject" })).toBe(false);
+});
+
+test("the runner publishes its log, and the API reads it", () => {
+  const onLogs = needs.filter(({ resource }) => resource.includes("/.logs/"));
+  expect(new Set(onLogs.map(({ who, action }) => `${who} ${action}`))).toEqual(
+    new Set(["runner s3:PutObject", "api s3:GetObject", "events s3:DeleteObject"]),
+  );
 });
 
 test("the story uses every action that the stack allows", () => {

@@ -51,7 +51,9 @@ export const RUN_ROUTES = {
     method: "GET",
     path: "/v1/runs/{id}/log",
     summary: "Reads one log of the run's events and its steps' output",
-    query: pageQuery,
+    query: pageQuery.extend({
+      since: timeSchema.optional().describe("Leaves out the output of attempts that ended before"),
+    }),
     response: pageSchema(logEntry),
     statuses: { 200: "A page", 404: "No such run" },
   }),

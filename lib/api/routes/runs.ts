@@ -38,7 +38,7 @@ export const RUN_HANDLERS: Handlers<typeof RUN_ROUTES> = {
   async getRunLog(services, { run, query }) {
     return reply(
       200,
-      pageOf(await pageOfLog(services, run, pageRequestOf(query)), (entry) => entry),
+      pageOf(await pageOfLog(services, run, pageRequestOf(query), query.since), (entry) => entry),
     );
   },
 };

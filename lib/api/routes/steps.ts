@@ -3,6 +3,7 @@ import type { Step } from "../../core/definition/pipeline.ts";
 import { Origins } from "../../core/flow/documents.ts";
 import { itemReport, pageOfChildren, pageOfItems } from "../../insight/report-lists.ts";
 import { onlyJobFailure } from "../../job-kit/failure.ts";
+import { attemptsWithLogs, readLog } from "../../runs/attempts/logs.ts";
 import { Documents, runOutputOf } from "../../runs/documents/documents.ts";
 import { statesOf } from "../../runs/run.ts";
 import type { Run } from "../../runs/run.ts";
@@ -39,14 +40,17 @@ export const STEP_HANDLERS: Handlers<typeof STEP_ROUTES> = {
   },
   async getStepLog(services, { run, path, query }) {
     const unit = await findUnit(services, run, { step: stepIn(run, path.step), item: query.item });
-    return reply(200, await services.store.units.readLog(unit, query.attempt));
+    return reply(200, unit ? await readLog(services, run, unit, query.attempt) : "");
   },
   async listItems(services, { run, path, query }) {
     const step = stepIn(run, path.step);
     const page = await pageOfItems(services, run, step, pageRequestOf(query));
     return reply(
       200,
-      pageOf(page, (each) => ({ ...itemReport(run, step, each), logsUrl: each.logs && logsUrl(run, each) })),
+      pageOf(page, (each) => ({
+        ...itemReport(run, step, each),
+        logsUrl: attemptsWithLogs(services, run, each).length > 0 ? logsUrl(run, each) : undefined,
+      })),
     );
   },
   async listChildRuns(services, { run, path, query }) {

@@ -28,6 +28,9 @@ export async function readSecrets(
   return Object.fromEntries(await Promise.all(Object.entries(secrets).map(read)));
 }
 
+/** A full line of it, which may go on. */
+const WRAPPED_BASE64 = /[\w+/-]{60}\r?\n$/;
+
 /** The secrets that an attempt has been given so far. */
 export class HiddenValues {
   redactor = new Redactor();
@@ -36,6 +39,20 @@ export class HiddenValues {
   add(alias: string, value: string): void {
     this.aliases.set(value, alias);
     this.redactor = new Redactor([...this.aliases.keys()]);
+  }
+
+  /** The start of a growing log that nothing which follows can turn into a secret. Most forms of one fit on a line. */
+  settledPartOf(log: string): string {
+    if (this.aliases.size === 0) return log;
+    let text = log.slice(0, log.lastIndexOf("\n") + 1);
+    while (WRAPPED_BASE64.test(text.slice(-62))) text = text.slice(0, text.lastIndexOf("\n", text.length - 2) + 1);
+    const starts = [...this.aliases.keys()].flatMap((value) =>
+      [...value.trimEnd().matchAll(/\n/g)].map(({ index }) => value.slice(0, index + 1)),
+    );
+    return text.slice(
+      0,
+      text.length - Math.max(0, ...starts.map((start) => (text.endsWith(start) ? start.length : 0))),
+    );
   }
 
   /** An output is stored and handed on, and masking would change its data. So one that holds a secret fails its step. */

@@ -10,6 +10,7 @@ import type { Run } from "../run.ts";
 import type { Services } from "../services.ts";
 import { nameOf, refOf } from "../unit.ts";
 import type { Unit } from "../unit.ts";
+import { liveLogKey } from "./logs.ts";
 
 /** What the attempt's job is told. */
 export function jobRequestOf(
@@ -25,6 +26,7 @@ export function jobRequestOf(
     type,
     ...originOf(run, unit.step),
     stopKey: stopKeyOf(services, run, unit, number),
+    logKey: liveLogKey(services, run, nameOf(unit), number),
     journal: runsIn === "data" ? { key, isRetry: firstTry !== undefined || number > 1 } : undefined,
     with: unit.step.with,
     input,
