@@ -31,6 +31,7 @@ export function awsPlatform(folder = process.cwd()): Platform {
     jobTypes: JOB_TYPES,
     evaluator: new Evaluator(fileURLToPath(new URL("expression.mjs", import.meta.url))),
     islands: env.STEPYARD_ISLANDS,
+    variables: env.STEPYARD_VARIABLES,
     eventSources: env.STEPYARD_EVENT_SOURCES,
     folder,
     hasServiceMachines: true,

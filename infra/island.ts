@@ -13,6 +13,7 @@ import {
   machineRoleName,
 } from "../lib/environment/names.ts";
 import type { IslandFunction } from "../lib/environment/names.ts";
+import type { Variables } from "../lib/environment/variables.ts";
 import type { JobRegistry } from "../lib/workers/registry.ts";
 import { DataFunction } from "./data.ts";
 import { functionRole, stepyardFunction } from "./function.ts";
@@ -24,6 +25,8 @@ import { ServiceJobs, servicesUsedBy } from "./service-jobs.ts";
 export interface IslandProps extends Shared, Partial<IslandConfig> {
   island: string;
   jobTypes: JobRegistry;
+  /** What each function that may start a run must be told. */
+  forStarts: Variables;
 }
 
 /** One island's roles, functions and runner. */
@@ -88,7 +91,7 @@ export class Island extends Construct {
       new PolicyStatement({ actions: ["codebuild:StartBuild"], resources: [this.runner.projectArn] }),
     ]);
     this.controlRole = role;
-    const forControl = { STEPYARD_POOLS: JSON.stringify(pools) };
+    const forControl = { ...props.forStarts, STEPYARD_POOLS: JSON.stringify(pools) };
     const control = part("control", { role, seconds: 300, memoryMiB: 512, variables: forControl });
     const job = part("job", {
       role,

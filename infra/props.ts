@@ -3,7 +3,7 @@ import * as z from "zod";
 import { COGNITO_ISSUER } from "../lib/base/console-hosting.ts";
 import { nameSchema } from "../lib/core/definition/name-schema.ts";
 import { grantSchema } from "../lib/environment/access.ts";
-import { consoleSchema, environmentName } from "../lib/environment/config.ts";
+import { consoleSchema, environmentName, parameterValuesSchema } from "../lib/environment/config.ts";
 import type { IslandConfig } from "../lib/environment/config.ts";
 import { CONNECTION_KINDS } from "../lib/environment/connections.ts";
 import { eventSourcesSchema } from "../lib/environment/event-sources.ts";
@@ -36,6 +36,8 @@ export interface StepyardProps {
   environment: string;
   /** @example { finance: { functions: { "order-checks": "arn:aws:lambda:..." } } } */
   islands: Record<string, Partial<IslandConfig>>;
+  /** Values for the parameters of these names, in every pipeline. @example { schema: "sales_prod" } */
+  variables?: Record<string, string>;
   /** Who may call the API. @default no one */
   access?: AccessGrant[];
   /** An issuer whose tokens a second URL accepts. */
@@ -148,6 +150,7 @@ export function checkProps(props: StepyardProps, jobTypes: JobRegistry): void {
     ...(names.length === 0 ? ["islands: It needs at least one island."] : []),
     ...Object.entries(islands).flatMap(([island, config]) => islandProblems(island, config, jobTypes)),
     ...access.flatMap((grant, i) => grantProblems(`access.${i}`, grant, names)),
+    ...schemaProblems("variables", parameterValuesSchema, props.variables ?? {}),
     ...consoleProblems(props),
     ...(Number.isInteger(retentionDays) && retentionDays >= 1 ? [] : ["retentionDays: Give a whole number, from 1."]),
   ];

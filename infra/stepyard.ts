@@ -34,13 +34,19 @@ export class Stepyard extends Construct {
     this.storage = new Storage(this, "Storage", site);
     this.alerts = new Topic(this, "Alerts", { enforceSSL: true });
     const shared = { site, storage: this.storage, alerts: this.alerts };
+    const values = Object.entries(props.variables ?? {}).map(([name, value]) => [name, String(value)] as const);
+    const forStarts = values.length > 0 ? { STEPYARD_VARIABLES: JSON.stringify(Object.fromEntries(values)) } : {};
     const islands = Object.entries(props.islands).map(
-      ([island, config]) => new Island(this, `Island-${island}`, { ...shared, ...config, island, jobTypes: JOB_TYPES }),
+      ([island, config]) =>
+        new Island(this, `Island-${island}`, { ...shared, ...config, island, forStarts, jobTypes: JOB_TYPES }),
     );
     this.islands = new Map(islands.map((each) => [each.island, each]));
     const sources = eventSourcesOf(props.islands);
     // Left out if it is empty, since the API's grants may have taken all the room.
-    const variables = Object.keys(sources).length > 0 ? { STEPYARD_EVENT_SOURCES: JSON.stringify(sources) } : {};
+    const variables = {
+      ...forStarts,
+      ...(Object.keys(sources).length > 0 && { STEPYARD_EVENT_SOURCES: JSON.stringify(sources) }),
+    };
     const parts = { ...shared, islands, variables, schedules: new ScheduleAlarms(this, "ScheduleAlarms", site) };
     this.api = new Api(this, "Api", { ...parts, access, jwt });
     const watcher = new Watcher(this, "Watcher", { ...parts, retentionDays });

@@ -34,6 +34,9 @@ export interface Examined extends Omit<Child, "version"> {
   jobs: CatalogJobs;
 }
 
+/** What a definition is checked against. */
+export type CheckedAgainst = Pick<CatalogServices, "site" | "islands" | "jobTypes" | "variables">;
+
 type Identity = Pick<PipelineFields, "name" | "island">;
 
 export function compileFor(site: Site, pipeline: Pipeline, locate?: Locate): Compiled {
@@ -59,7 +62,7 @@ export async function findReferences({ value }: Source, find: Finder): Promise<F
 
 /** Every check that a definition must pass to be saved. `saved` is the pipeline that it replaces, if any. */
 export function examine(
-  { site, islands, jobTypes }: Pick<CatalogServices, "site" | "islands" | "jobTypes">,
+  { site, islands, jobTypes, variables }: CheckedAgainst,
   source: Source,
   { children: found = new Map(), jobs = new Map() }: Found = {},
   saved?: Identity,
@@ -70,10 +73,11 @@ export function examine(
     (fields, steps) => [
       ...changedIdentity(fields, saved),
       ...unknownIsland(fields, islands),
-      ...checkChildren(fields, steps, found),
+      ...checkChildren(fields, steps, found, variables),
       ...steps.flatMap((step) => foreignJob(fields, step)),
     ],
     jobs,
+    variables,
   );
   const pins = pipeline.steps.flatMap((step) => {
     const child = found.get(childOf(step)?.pipeline.text ?? "");

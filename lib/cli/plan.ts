@@ -14,7 +14,7 @@ import type { Transitions } from "../core/plan/transitions.ts";
 import { withItsCode } from "../local/code/pack.ts";
 import { readSourceFile } from "../local/files.ts";
 import { FolderLibrary } from "../local/library.ts";
-import { islandsOf, LOCAL_SITE, localConfig } from "../local/site.ts";
+import { checkedLocally } from "../local/site.ts";
 import { JOB_TYPES } from "../workers/built-in.ts";
 import type { LocalOptions } from "./program.ts";
 import { EXIT, formatWarning, plural, printJson, say } from "./terminal.ts";
@@ -38,11 +38,7 @@ async function pastRunsIn(data: string, pipeline: Pipeline): Promise<PastRun[]> 
 }
 
 async function planHere(top: SourceFile, { data, config }: PlanOptions): Promise<Plan> {
-  const local = {
-    site: LOCAL_SITE,
-    jobTypes: JOB_TYPES,
-    islands: islandsOf(localConfig(dirname(top.file), JOB_TYPES, config)),
-  };
+  const local = checkedLocally(dirname(top.file), JOB_TYPES, config);
   const library = new FolderLibrary<Counted>(JOB_TYPES.specs, async (source, find) => {
     const found = await findReferences(source, find);
     const examined = examine(local, source, found);

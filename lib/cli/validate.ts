@@ -7,24 +7,19 @@ import { looksLikeJob } from "../core/definition/catalog-job.ts";
 import { readJob } from "../core/definition/read-job.ts";
 import { inFile } from "../core/definition/source-file.ts";
 import type { SourceFile } from "../core/definition/source-file.ts";
-import { eventSourcesOf } from "../environment/event-sources.ts";
 import { withItsCode } from "../local/code/pack.ts";
 import { readSourceFile } from "../local/files.ts";
 import { FolderLibrary } from "../local/library.ts";
-import { islandsOf, LOCAL_SITE, localConfig } from "../local/site.ts";
+import { checkedLocally } from "../local/site.ts";
 import { unheardTriggers } from "../triggers/unheard.ts";
 import { JOB_TYPES } from "../workers/built-in.ts";
 import type { LocalOptions } from "./program.ts";
 import { complain, EXIT, formatWarning, plural, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
-function islandsBeside({ file }: SourceFile, config?: string): readonly string[] | undefined {
-  return islandsOf(localConfig(dirname(file), JOB_TYPES, config));
-}
-
 async function examineSource(top: SourceFile, config?: string): Promise<Examined> {
+  const local = checkedLocally(dirname(top.file), JOB_TYPES, config);
   const library = new FolderLibrary(JOB_TYPES.specs, async (source, find) => {
-    const local = { site: LOCAL_SITE, jobTypes: JOB_TYPES, islands: islandsBeside(top, config) };
     return { ...examine(local, source, await findReferences(source, find)), version: 1 };
   });
   return library.add(top);
@@ -37,15 +32,13 @@ export async function examineFile(file: string, config?: string): Promise<Examin
 /** Of a pipeline's file or a job's. */
 async function warningsIn(file: string, named?: string): Promise<Warning[]> {
   const source = await readSourceFile(file);
+  const { islands, eventSources } = checkedLocally(dirname(file), JOB_TYPES, named);
   if (!looksLikeJob(source.value)) {
     const { pipeline, warnings } = await examineSource(source, named);
-    const config = localConfig(dirname(file), JOB_TYPES, named);
-    return [...warnings, ...unheardTriggers(pipeline, config && eventSourcesOf(config.islands))];
+    return [...warnings, ...unheardTriggers(pipeline, eventSources)];
   }
   const pinned = await withItsCode(source, JOB_TYPES.specs);
-  await inFile(file, () =>
-    readJob(pinned, JOB_TYPES.specs, (fields) => unknownIsland(fields, islandsBeside(source, named))),
-  );
+  await inFile(file, () => readJob(pinned, JOB_TYPES.specs, (fields) => unknownIsland(fields, islands)));
   return [];
 }
 

@@ -3,8 +3,10 @@ import { join } from "node:path";
 import * as z from "zod";
 import { InvalidInput } from "../base/problems.ts";
 import { nameSchema } from "../core/definition/name-schema.ts";
-import { parse } from "../core/definition/shape.ts";
-import { readSource } from "../core/definition/source.ts";
+import { paramsSchema, paramText } from "../core/definition/params/schema.ts";
+import { isRecord, parse } from "../core/definition/shape.ts";
+import { readSource, subSource } from "../core/definition/source.ts";
+import type { Source } from "../core/definition/source.ts";
 import { grantSchema } from "./access.ts";
 import { connectionSchema } from "./connections.ts";
 import { eventSourcesSchema } from "./event-sources.ts";
@@ -68,7 +70,11 @@ export const consoleSchema = z.strictObject({
     .optional(),
 });
 
+export const parameterValuesSchema = paramsSchema(paramText);
+
 const environment = z.strictObject({
+  /** Values for the parameters of these names, in every pipeline. They are no secret. @example { schema: "sales_prod" } */
+  variables: parameterValuesSchema.optional(),
   /** Who may call the API. The default is no one. */
   access: z.array(grantSchema).default([]),
   /** An issuer whose tokens the API accepts too. */
@@ -104,6 +110,15 @@ export function configSchema(
   return z.strictObject({ environments: z.record(environmentName, environment.extend({ islands })) });
 }
 
+/** As in a parameter, 1.10 and 007 stay as they were typed. */
+function withTypedVariables(source: Source): Source {
+  const { value } = source;
+  for (const [name, each] of Object.entries(isRecord(value) && isRecord(value.environments) ? value.environments : {}))
+    if (isRecord(each) && isRecord(each.variables))
+      each.variables = subSource(source, ["environments", name, "variables"], undefined).asTyped?.();
+  return source;
+}
+
 /** The environments that the folder's configuration lists; none if it has no such file. */
 export function readEnvironments(
   folder: string,
@@ -112,7 +127,9 @@ export function readEnvironments(
 ): Record<string, EnvironmentConfig> {
   const file = join(folder, name);
   try {
-    return existsSync(file) ? parse(configSchema(serviceGrants), readSource(readFileSync(file))).environments : {};
+    return existsSync(file)
+      ? parse(configSchema(serviceGrants), withTypedVariables(readSource(readFileSync(file)))).environments
+      : {};
   } catch (error) {
     throw error instanceof InvalidInput ? error.inFile(file) : error;
   }

@@ -16,6 +16,7 @@ export const variablesSchema = z.object({
   STEPYARD_BUS: z.string().default(""),
   STEPYARD_ISLANDS: json(z.array(z.string())).default([]),
   STEPYARD_EVENT_SOURCES: json(z.record(z.string(), z.array(z.string()))).default({}),
+  STEPYARD_VARIABLES: json(z.record(z.string(), z.string())).default({}),
   STEPYARD_TOPIC: z.string().default(""),
   STEPYARD_RETENTION_DAYS: z.coerce.number().default(DEFAULT_RETENTION_DAYS),
   STEPYARD_ACCESS: json(z.array(grantSchema)).default([]),

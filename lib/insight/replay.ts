@@ -30,7 +30,7 @@ export async function replayRuns(services: Services, draft: Pipeline, last: numb
       return pin !== undefined && pin !== run.version.children[step.index];
     });
     const { id, version, startedAt } = run.row;
-    const { refused, changes } = replayStart(draft, run);
+    const { refused, changes } = replayStart(draft, run, services.variables);
     for (const step of moved) changes.set(step.id, "its child has another version");
     const result = { ...replay(draft, { ...record, changes }), ...(refused && { refused, differs: true }) };
     runs.push({ run: id, version, startedAt: new Date(startedAt).toISOString(), ...result });

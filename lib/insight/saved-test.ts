@@ -87,7 +87,7 @@ export async function savedTest(services: Services, run: Run): Promise<string> {
     pipelines: definitions.listed.length > 0 ? definitions.listed : undefined,
     at: new Date(row.logicalTime).toISOString(),
     input: await mocks.load(input),
-    params: Object.keys(row.params).length > 0 ? row.params : undefined,
+    params: pipeline.params && Object.fromEntries(Object.keys(pipeline.params).map((name) => [name, row.params[name]])),
     cancelAfter: isStopped ? (row.endedAt - row.startedAt + 1) / 1000 : undefined,
     mocks: allMocks(run, definitions.children, mocks),
     expect: {

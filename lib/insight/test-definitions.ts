@@ -43,6 +43,9 @@ export class TestDefinitions {
     const definition = JSON.parse(pipeline.json) as Written;
     definition.name = this.aliasOf("pipeline", pipeline.name, version.version);
     delete definition.$schema;
+    // The test runs in another environment, which may have no variable for a required parameter.
+    for (const [name, value] of Object.entries(this.services.variables ?? {}))
+      if (pipeline.params?.[name] === null) (definition.params as Written)[name] = value.replace(/\$(?=[{[])/g, "$$$$");
     for (const { definition: job, version: number } of (await loadJobs(this.services, version.jobs)).values()) {
       const name = this.aliasOf("job", job.name, number);
       if (!this.listed.some((each) => each.name === name && !each.steps)) this.listed.push({ ...job, name });

@@ -110,6 +110,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     clock,
     evaluator,
     islands,
+    variables: config?.variables,
     eventSources: config && eventSourcesOf(config.islands),
     access: { grants: config?.access ?? [], groupsClaim: config?.jwt?.groupsClaim ?? DEFAULT_GROUPS_CLAIM },
     retentionDays: config?.retentionDays ?? DEFAULT_RETENTION_DAYS,

@@ -1,8 +1,11 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { InvalidInput } from "../base/problems.ts";
+import type { CheckedAgainst } from "../catalog/examine.ts";
+import type { CatalogServices } from "../catalog/services.ts";
 import { CONFIG_FILE, LOCAL, readEnvironments } from "../environment/config.ts";
 import type { EnvironmentConfig, IslandConfig } from "../environment/config.ts";
+import { eventSourcesOf } from "../environment/event-sources.ts";
 import type { Site } from "../environment/names.ts";
 import type { JobRegistry } from "../workers/registry.ts";
 
@@ -51,4 +54,15 @@ export function localConfig(folder: string, jobTypes: JobRegistry, named?: strin
 /** With no configuration, any island is accepted. */
 export function islandsOf(config: EnvironmentConfig | undefined): string[] | undefined {
   return config && Object.keys(config.islands);
+}
+
+/** For a command that checks a definition in this folder, and runs nothing. */
+export function checkedLocally(
+  folder: string,
+  jobTypes: JobRegistry,
+  named?: string,
+): CheckedAgainst & Pick<CatalogServices, "eventSources"> {
+  const config = localConfig(folder, jobTypes, named);
+  const eventSources = config && eventSourcesOf(config.islands);
+  return { site: LOCAL_SITE, jobTypes, islands: islandsOf(config), variables: config?.variables, eventSources };
 }

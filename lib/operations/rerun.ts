@@ -41,7 +41,7 @@ async function prepareRerun(services: Services, earlier: Run, request: RerunRequ
     params: { ...Object.fromEntries(given), ...request.params },
     logicalTime: request.logicalTime ?? row.logicalTime,
   };
-  const now = outlineOf(version, "", start);
+  const now = outlineOf(services, version, "", start);
   const hasFailure = statesOf(earlier).some(({ status }) => status === "ERROR" || status === "CANCELLED");
   const hasWork = hasFailure || request.from?.length || standing.stale?.length || !haveSameStart(now, earlier);
   if (row.status === "OK" && !hasWork) {

@@ -29,7 +29,7 @@ export async function withSettings(
 ): Promise<Pick<Pipeline, "island" | "description" | "folder" | "json">> {
   const written = merged(await loadDefinition(services, definition), settings);
   const findings: Finding[] = [];
-  checkUnattended(written, findings);
+  checkUnattended(written, findings, services.variables);
   return findings.length > 0 ? refuse(findings) : { ...written, json: JSON.stringify(written) };
 }
 

@@ -23,7 +23,7 @@ export function valuesOf({ row: run }: Run, step: Step, unit?: UnitRow): RanWith
   const job = jobOf(step);
   if (!unit?.params) return { job };
   const params = { ...run.params, ...unit.params };
-  const sources = Object.keys(params).map((name) => [name, sourceOfParam(step, name, run.given)] as const);
+  const sources = Object.keys(params).map((name) => [name, sourceOfParam(step, name, run)] as const);
   const message = step.forEach && unit.item === undefined ? undefined : messageOf(step, params);
   return { job, params, paramSources: Object.fromEntries(sources), message };
 }

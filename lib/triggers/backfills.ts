@@ -39,7 +39,7 @@ export async function ticksOfBackfill(
   const { cron, timezone = "UTC" } = (await services.store.schedules.find(pipeline.name)) ?? {};
   if (!cron) throw new Conflict(`The pipeline ${quote(pipeline.name)} has no schedule, and so no ticks.`);
   const ticks = nextTicks(cron, timezone, from - 1, LIMITS.backfillTicks + 1, to);
-  const findings = checkGiven(pipeline, Object.keys(params));
+  const findings = checkGiven(pipeline, Object.keys(params), services.variables);
   const fault = (message: string, remedy: string): number =>
     findings.push({ code: "invalid-range", path: ["to"], message, remedy });
   if (ticks.length === 0) fault("The range holds no tick.", "Widen it. Both ends are included.");
@@ -48,7 +48,7 @@ export async function ticksOfBackfill(
   else if ((ticks.at(-1) as number) > services.clock.now())
     fault("The range holds ticks that are still to come.", "End it now at the latest.");
   if (findings.length > 0) refuse(findings);
-  paramsOfRun(pipeline, params, timeIn(timezone, to));
+  paramsOfRun(pipeline, params, timeIn(timezone, to), services.variables);
   return { cron, timezone, ticks };
 }
 

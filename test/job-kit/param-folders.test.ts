@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { paramsOfRun, textParamsOf } from "../../lib/core/definition/params/params.ts";
 
 const time = DateTime.fromISO("2026-03-01T00:00:00Z");
-const pathOf = (path, name) => paramsOfRun({ params: { name: null, path } }, { name }, time).path;
+const pathOf = (path, name) => paramsOfRun({ steps: [], params: { name: null, path } }, { name }, time).params.path;
 
 test.each([
   ["in/${name}.csv", "../secret"],

@@ -26,9 +26,9 @@ import type { Handlers } from "../handler.ts";
 import { stepIn } from "../run-views.ts";
 
 /** Its children need not be published, since none of them runs. */
-async function read({ jobTypes }: Services, source: Source, { job }: Finder): Promise<Pipeline> {
+async function read({ jobTypes, variables }: Services, source: Source, { job }: Finder): Promise<Pipeline> {
   const { jobs } = await findReferences(source, { job, child: () => Promise.resolve(undefined) });
-  return readPipeline(source, jobTypes.specs, undefined, jobs);
+  return readPipeline(source, jobTypes.specs, undefined, jobs, variables);
 }
 
 async function stored(

@@ -5,6 +5,7 @@ import { diffOf } from "../../catalog/diff.ts";
 import { checkRevision } from "../../catalog/pipelines.ts";
 import { loadLatest, loadVersion, publish, published } from "../../catalog/versions.ts";
 import type { Publication } from "../../catalog/versions.ts";
+import { granted } from "../../environment/grants.ts";
 import { planVersion } from "../../insight/plans.ts";
 import { goLive } from "../../operations/live.ts";
 import { rollBack } from "../../operations/rollback.ts";
@@ -67,11 +68,10 @@ export const VERSION_HANDLERS: Handlers<typeof VERSION_ROUTES> = {
     const { params } = await loadDefinition(services, (found ?? draft).definition);
     return reply(200, {
       version: found?.version,
-      params: Object.entries(params ?? {}).map(([key, value]) => ({
-        name: key,
-        required: value === null,
-        default: value ?? undefined,
-      })),
+      params: Object.entries(params ?? {}).map(([key, own]) => {
+        const value = granted(services.variables, key) ?? own;
+        return { name: key, required: value === null, default: value ?? undefined };
+      }),
     });
   },
   async getVersion(services, { pipeline, path }) {

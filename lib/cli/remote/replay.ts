@@ -4,9 +4,10 @@ import { findReferences } from "../../catalog/examine.ts";
 import type { CatalogJobs } from "../../core/definition/catalog-job.ts";
 import { referencesIn } from "../../core/definition/children.ts";
 import type { Child } from "../../core/definition/children.ts";
+import { namesIn } from "../../core/definition/params/check-templates.ts";
 import { withTypedParams } from "../../core/definition/params/params.ts";
 import { readPipeline } from "../../core/definition/read.ts";
-import { parse } from "../../core/definition/shape.ts";
+import { isRecord, parse } from "../../core/definition/shape.ts";
 import { inFile } from "../../core/definition/source-file.ts";
 import type { SourceFile } from "../../core/definition/source-file.ts";
 import { withItsCode } from "../../local/code/pack.ts";
@@ -37,9 +38,13 @@ export async function replay(file: string, options: ReplayOptions): Promise<Exit
   const written = await readSourceFile(file);
   const [source, jobs] = [await withItsCode(written, JOB_TYPES.specs), await jobsBeside(written)];
   // Only here can a problem be given its line. A job that has no file is left to the server's catalog.
+  // So is whether its environment has a variable for each required parameter.
+  const variables = Object.fromEntries(
+    namesIn(isRecord(source.value) && source.value.params).map((each) => [each, ""]),
+  );
   const { name } = await inFile(file, () =>
     jobs.size === referencesIn(source.value).jobs.length
-      ? readPipeline(source, JOB_TYPES.specs, undefined, jobs)
+      ? readPipeline(source, JOB_TYPES.specs, undefined, jobs, variables)
       : parse(z.object({ name: z.string() }), source),
   );
   const json = JSON.stringify({

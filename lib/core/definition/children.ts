@@ -5,6 +5,7 @@ import type { Finding } from "../../base/problems.ts";
 import type { JobSpec } from "./job-spec.ts";
 import { NAME } from "./name-schema.ts";
 import { checkGiven } from "./params/params.ts";
+import type { Params } from "./params/params.ts";
 import { lastSteps } from "./pipeline.ts";
 import type { Pipeline, Step } from "./pipeline.ts";
 import { expressionSchema } from "./schema.ts";
@@ -98,6 +99,7 @@ export function checkChildren(
   parent: Partial<PipelineFields>,
   steps: readonly Step[],
   children: ReadonlyMap<string, Child>,
+  variables?: Params,
 ): Finding[] {
   return steps.flatMap((step) => {
     const reference = childOf(step)?.pipeline;
@@ -105,7 +107,7 @@ export function checkChildren(
     const child = children.get(reference.text);
     const fault = faultOf(parent, step, reference, child);
     if (fault) return [{ ...fault, path: [...step.path, "with", "pipeline"] }];
-    return checkGiven((child as Child).pipeline, Object.keys(step.params)).map((each) => ({
+    return checkGiven((child as Child).pipeline, Object.keys(step.params), variables).map((each) => ({
       ...each,
       path: [...step.path, ...each.path],
     }));

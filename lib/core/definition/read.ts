@@ -14,6 +14,7 @@ import {
   settledJobParams,
 } from "./params/check-templates.ts";
 import { withTypedParams } from "./params/params.ts";
+import type { Params } from "./params/params.ts";
 import type { Pipeline, Step } from "./pipeline.ts";
 import { checkExpression, checkListParams, expressionsOf } from "./references.ts";
 import { pipelineFields } from "./schema.ts";
@@ -61,15 +62,16 @@ export function checkUses(
   }
 }
 
-export function checkUnattended(fields: Partial<PipelineFields>, findings: Finding[]): void {
+export function checkUnattended(fields: Partial<PipelineFields>, findings: Finding[], variables: Params = {}): void {
   for (const name of Object.keys(fields.params ?? {}).filter(
-    (each) => (fields.schedule ?? fields.on?.length) && fields.params?.[each] === null,
+    (each) =>
+      (fields.schedule ?? fields.on?.length) && fields.params?.[each] === null && !Object.hasOwn(variables, each),
   )) {
     findings.push({
       code: "missing-parameter",
       path: ["params", name],
       message: "A schedule or an event cannot give a required parameter.",
-      remedy: "Give it a default.",
+      remedy: "Give it a default, or a value in the environment's `variables`.",
     });
   }
 }
@@ -80,6 +82,7 @@ export function readPipeline(
   jobs: readonly JobSpec[],
   extraChecks?: ExtraChecks,
   catalog?: CatalogJobs,
+  variables?: Params,
 ): Pipeline {
   const { written, json } = readWritten(root, source);
   const findings: Finding[] = [];
@@ -90,7 +93,7 @@ export function readPipeline(
 
   const declared = namesIn(written.params);
   checkDefaults(written.params, findings);
-  checkUnattended(fields, findings);
+  checkUnattended(fields, findings, variables);
   checkUses(unlinked, byId, declared, findings);
   if (fields.output) checkExpression({ text: fields.output, path: ["output"] }, { byId, params: declared }, findings);
 

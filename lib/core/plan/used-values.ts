@@ -1,17 +1,15 @@
 import { timeIn } from "../definition/params/macro.ts";
 import { jobParamsOf, textParamsOf } from "../definition/params/params.ts";
-import type { Params } from "../definition/params/params.ts";
+import type { Params, RunParams } from "../definition/params/params.ts";
 import type { Step } from "../definition/pipeline.ts";
 import { expressionTextsOf, fieldsRead, paramsReadByJob } from "./reads.ts";
 
 /** What a run gives to its steps, besides documents. */
-export interface RunValues {
+export interface RunValues extends RunParams {
   id: string;
   version: number;
   logicalTime: number;
   timezone: string;
-  params: Params;
-  given: string[];
 }
 
 /** By the words in which a reason names each. */

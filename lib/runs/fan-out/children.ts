@@ -42,7 +42,7 @@ export async function startChild(
   const { timezone } = run.row;
   const create = async (): Promise<Started> => {
     const earlier = attempt === 1 ? await resumedChild(services, run, unit, input) : undefined;
-    const now = outlineOf(version, id, request, timezone);
+    const now = outlineOf(services, version, id, request, timezone);
     const isSame = earlier?.row.pipeline === version.pipeline.name;
     return createRun(services, version, id, request, {
       rerun: isSame ? await selectionOfChild(services, earlier, now, isForced(run, unit.step)) : undefined,

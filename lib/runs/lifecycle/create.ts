@@ -6,6 +6,7 @@ import type { Version } from "../../catalog/versions.ts";
 import { FORMAT } from "../../core/definition/migrations.ts";
 import { timeIn } from "../../core/definition/params/macro.ts";
 import { checkGiven, paramsOfRun } from "../../core/definition/params/params.ts";
+import type { Params } from "../../core/definition/params/params.ts";
 import type { Pipeline } from "../../core/definition/pipeline.ts";
 import type { StartRequest } from "../../core/messages/start.ts";
 import { parseDocument } from "../../job-kit/documents.ts";
@@ -43,8 +44,8 @@ export type RunFacts = Partial<
   >
 >;
 
-function checkStart(pipeline: Pipeline, { input = "{}", params = {} }: StartRequest): void {
-  const findings = checkGiven(pipeline, Object.keys(params));
+function checkStart(pipeline: Pipeline, { input = "{}", params = {} }: StartRequest, variables?: Params): void {
+  const findings = checkGiven(pipeline, Object.keys(params), variables);
   try {
     parseDocument(input, "The input");
   } catch (error) {
@@ -60,16 +61,17 @@ function checkStart(pipeline: Pipeline, { input = "{}", params = {} }: StartRequ
 
 /** What a run with this start would give to its steps. `zone` is its parent's. Refuses a start that is not valid. */
 export function outlineOf(
+  { variables }: Services,
   { pipeline, row: version }: Version,
   id: string,
   request: StartRequest & { logicalTime: number },
   zone = "UTC",
 ): RunOutline {
-  checkStart(pipeline, request);
+  checkStart(pipeline, request, variables);
   const { logicalTime, params: given = {} } = request;
   const timezone = pipeline.timezone ?? zone;
-  const params = pipeline.params ? paramsOfRun(pipeline, given, timeIn(timezone, logicalTime)) : {};
-  const row = { id, version: version.version, logicalTime, timezone, params, given: Object.keys(given) };
+  const values = paramsOfRun(pipeline, given, timeIn(timezone, logicalTime), variables);
+  const row = { id, version: version.version, logicalTime, timezone, ...values };
   return { row, pipeline, version };
 }
 
@@ -84,7 +86,13 @@ export async function createRun(
   const { site, store, clock } = services;
   const { pipeline } = version;
   const startedAt = clock.now();
-  const outline = outlineOf(version, id, { ...request, logicalTime: request.logicalTime ?? startedAt }, facts.timezone);
+  const outline = outlineOf(
+    services,
+    version,
+    id,
+    { ...request, logicalTime: request.logicalTime ?? startedAt },
+    facts.timezone,
+  );
   const { pipelineId, descendants } = version.row;
   const machine = machineOf(site, version);
   const row: RunRow = {

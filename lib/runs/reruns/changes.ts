@@ -92,9 +92,9 @@ async function changeInChild(
   const given = ownParamsOf(step, now.row);
   const childIn = ({ row: { logicalTime, timezone: above } }: RunOutline): RunOutline => {
     const timezone = pipeline.timezone ?? above;
-    const params = paramsOfRun(pipeline, given, timeIn(timezone, logicalTime));
+    const values = paramsOfRun(pipeline, given, timeIn(timezone, logicalTime), services.variables);
     // A child that is kept stays the run that it was, so its id is no difference.
-    const row = { id: "", version: version.version, logicalTime, timezone, params, given: Object.keys(given) };
+    const row = { id: "", version: version.version, logicalTime, timezone, ...values };
     return { row, pipeline, version };
   };
   const [a, b] = [childIn(now), childIn(earlier)];

@@ -26,6 +26,8 @@ export interface RunRow {
   /** The value of each declared parameter, and the names of those that the start gave. */
   params: Params;
   given: string[];
+  /** The names of the parameters that had their values from the environment. */
+  variables?: string[];
   /** For a child: the attempt that it is, and when that attempt or the parent runs out of time. */
   parent?: UnitName & { run: string; attempt: number };
   label?: string;

@@ -10,7 +10,7 @@ import { parseTemplate } from "./template.ts";
 export type Params = Record<string, string>;
 
 /** From the highest to the lowest. */
-export const PARAM_SOURCES = ["step", "start", "job", "pipeline"] as const;
+export const PARAM_SOURCES = ["step", "start", "environment", "job", "pipeline"] as const;
 
 /** Values from which the other parameters cannot be made. */
 export class BadParams extends Error {
@@ -60,14 +60,17 @@ function expand(text: string, valueOf: (name: string) => string, time: DateTime)
   return filled;
 }
 
-/** What is wrong with starting the pipeline with values for these names. */
+/** What is wrong with starting the pipeline with values for these names, in an environment with these variables. */
 export function checkGiven(
   { name, params = {} }: Pick<Pipeline, "name" | "params">,
   given: readonly string[],
+  variables: Params = {},
 ): Finding[] {
   const declared = Object.keys(params);
   const unknown = given.filter((key) => !declared.includes(key)).slice(0, LIMITS.problems);
-  const missing = declared.filter((key) => params[key] === null && !given.includes(key));
+  const missing = declared.filter(
+    (key) => params[key] === null && !given.includes(key) && !Object.hasOwn(variables, key),
+  );
   return [
     ...unknown.map((key) => ({
       code: "unknown-parameter",
@@ -94,35 +97,54 @@ function withDefaults(defaults: Pipeline["params"] = {}, given: Params, time: Da
   return withinLimit(Object.fromEntries(Object.keys(defaults).map((name) => [name, valueOf(name)])));
 }
 
-export function paramsOfRun({ params }: Pipeline, given: Params, time: DateTime): Params {
+/** A run's values, with the names of those that its start gave, and of those that came from the environment. */
+export interface RunParams {
+  params: Params;
+  given: string[];
+  variables?: string[];
+}
+
+/** A variable counts only where the pipeline, or one of its catalog jobs, declares a parameter of its name. */
+export function paramsOfRun(
+  { params, steps }: Pipeline,
+  given: Params,
+  time: DateTime,
+  variables: Params = {},
+): RunParams {
+  const declared = [params, ...steps.map(({ fromCatalog }) => fromCatalog?.definition.params)];
+  const isTaken = ([name]: [string, string]): boolean =>
+    !Object.hasOwn(given, name) && declared.some((each) => each && Object.hasOwn(each, name));
+  const taken = Object.fromEntries(Object.entries(variables).filter(isTaken));
+  const names = Object.keys(taken);
   try {
-    return withDefaults(params, given, time);
+    return {
+      params: withinLimit({ ...withDefaults(params, { ...taken, ...given }, time), ...taken }),
+      given: Object.keys(given),
+      ...(names.length > 0 && { variables: names }),
+    };
   } catch (error) {
     if (!(error instanceof BadParams)) throw error;
     return refuse([error.finding]);
   }
 }
 
-/** Where a step's value comes from. `given` names the values with which its run was started. */
+/** Where a step's value comes from. */
 export function sourceOfParam(
   { params, fromCatalog }: Step,
   name: string,
-  given: readonly string[],
+  { given, variables }: RunParams,
 ): (typeof PARAM_SOURCES)[number] {
   if (Object.hasOwn(params, name)) return "step";
   if (given.includes(name)) return "start";
+  if (variables?.includes(name)) return "environment";
   return typeof fromCatalog?.definition.params?.[name] === "string" ? "job" : "pipeline";
 }
 
 /** The values of the parameters that a step's catalog job declares. Its defaults see the step's `own` values. */
-export function jobParamsOf(
-  step: Step,
-  run: { params: Params; given: readonly string[] },
-  own: Params,
-  time: DateTime,
-): Params {
+export function jobParamsOf(step: Step, run: RunParams, own: Params, time: DateTime): Params {
   const declared = step.fromCatalog?.definition.params ?? {};
-  const ofRun = Object.entries(run.params).filter(([name]) => declared[name] === null || run.given.includes(name));
+  const beatsDefault = (name: string): boolean => run.given.includes(name) || run.variables?.includes(name) === true;
+  const ofRun = Object.entries(run.params).filter(([name]) => declared[name] === null || beatsDefault(name));
   return withDefaults(declared, { ...Object.fromEntries(ofRun), ...own }, time);
 }
 
