@@ -49,6 +49,7 @@ export function awsPlatform(folder = process.cwd()): Platform {
       hosts: env.STEPYARD_HOSTS,
       buckets: env.STEPYARD_BUCKETS,
       connection: (alias) => granted(env.STEPYARD_CONNECTIONS, alias),
+      images: env.STEPYARD_IMAGES,
       serviceJobs,
       jobRole: env.STEPYARD_JOB_ROLE,
     }),

@@ -8,7 +8,9 @@ import type { IslandConfig } from "../lib/environment/config.ts";
 import { CONNECTION_KINDS } from "../lib/environment/connections.ts";
 import { eventSourcesSchema } from "../lib/environment/event-sources.ts";
 import { granted } from "../lib/environment/grants.ts";
+import { imagesSchema } from "../lib/environment/images.ts";
 import type { JobRegistry } from "../lib/workers/registry.ts";
+import { imageProblems } from "./images.ts";
 
 export type AccessGrant = z.input<typeof grantSchema>;
 
@@ -112,6 +114,8 @@ function islandProblems(island: string, config: Partial<IslandConfig>, jobTypes:
     ...resolvedProblems(`islands.${island}.eventSources`, eventSourcesSchema, config.eventSources ?? []),
     ...resolvedProblems(`islands.${island}`, jobTypes.serviceGrants, config),
     ...resolvedProblems(`islands.${island}.buckets`, bucketsSchema, config.buckets ?? {}),
+    ...resolvedProblems(`islands.${island}.images`, imagesSchema, config.images ?? {}),
+    ...imageProblems(`islands.${island}.images`, config.images),
     ...connectionProblems(`islands.${island}.connections`, config),
   ];
 }

@@ -10,6 +10,7 @@ import type { Variables } from "../lib/environment/variables.ts";
 import { withDuckDb } from "./data-code.ts";
 import { BUNDLES, logGroup } from "./function.ts";
 import type { Shared } from "./function.ts";
+import { imageRights } from "./images.ts";
 import { networkRights } from "./network.ts";
 import { variablesOf } from "./variables.ts";
 
@@ -19,6 +20,7 @@ export interface RunnerProps extends Shared {
   variables: Variables;
   /** The folder in which scripts start. Absent: an empty one. @example "./scripts" */
   scripts?: string;
+  images?: Record<string, string>;
   network?: Network;
 }
 
@@ -35,7 +37,14 @@ export function runnerProject(scope: Construct, props: RunnerProps): Project {
   };
   const folder = props.scripts ? "$CODEBUILD_SRC_DIR_scripts" : "$(mktemp -d)";
   const data = new Asset(scope, "RunnerDataCode", { path: BUNDLES, ...withDuckDb() });
-  const variables = { ...variablesOf(scope, props), ...props.variables, STEPYARD_DATA_CODE: data.s3ObjectUrl };
+  const { images = {} } = props;
+  for (const statement of imageRights(props.site, images)) props.role.addToPolicy(statement);
+  const variables = {
+    ...variablesOf(scope, props),
+    ...props.variables,
+    STEPYARD_IMAGES: JSON.stringify(images),
+    STEPYARD_DATA_CODE: data.s3ObjectUrl,
+  };
   const project = new Project(scope, "Runner", {
     projectName: runnerName(props.site, props.island),
     role: props.role,

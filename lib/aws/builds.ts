@@ -7,7 +7,11 @@ import { unless } from "./errors.ts";
 /** Another machine than the project's own. */
 export type BuildMachine = Pick<
   StartBuildCommandInput,
-  "environmentTypeOverride" | "computeTypeOverride" | "imageOverride" | "imagePullCredentialsTypeOverride"
+  | "environmentTypeOverride"
+  | "computeTypeOverride"
+  | "imageOverride"
+  | "imagePullCredentialsTypeOverride"
+  | "privilegedModeOverride"
 >;
 
 /** CodeBuild, as a container runner that costs nothing when idle. */

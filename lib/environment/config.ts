@@ -11,6 +11,7 @@ import { grantSchema } from "./access.ts";
 import { connectionSchema } from "./connections.ts";
 import { eventSourcesSchema } from "./event-sources.ts";
 import type { ServiceGrants } from "./grants.ts";
+import { imagesSchema } from "./images.ts";
 import { networkSchema } from "./network.ts";
 
 export const CONFIG_FILE = "stepyard.config.yaml";
@@ -42,6 +43,8 @@ const island = z.strictObject({
   /** By alias: a database. @example { warehouse: { secret: "warehouse-login" } } */
   connections: z.record(nameSchema, connectionSchema).default({}),
 
+  /** For `container` steps, by alias: an ECR repository, or for `local` any. @example { scorer: "123456789012.dkr.ecr.eu-west-1.amazonaws.com/scorer" } */
+  images: imagesSchema.default({}),
   /** Puts the data function and the runner in a VPC. */
   network: networkSchema.optional(),
   /** The number of slots in each pool. @example { warehouse: 4 } */

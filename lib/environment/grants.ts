@@ -18,6 +18,8 @@ export interface IslandGrants {
   /** By alias: `s3://bucket/prefix`, or on a laptop a folder. */
   buckets: Readonly<Record<string, string>>;
   connection: (alias: string) => Connection | undefined;
+  /** By alias: the repository of an image. */
+  images?: Readonly<Record<string, string>>;
   /** On a laptop: the folder in which its scripts start. On AWS, the runner is started in it. */
   scripts?: string;
   serviceJobs: ServiceGrants;

@@ -28,6 +28,7 @@ export const variablesSchema = z.object({
   STEPYARD_POOLS: json(z.record(z.string(), z.number())).default({}),
   STEPYARD_BUCKETS: json(z.record(z.string(), z.string())).default({}),
   STEPYARD_CONNECTIONS: json(z.record(z.string(), connectionSchema)).default({}),
+  STEPYARD_IMAGES: json(z.record(z.string(), z.string())).default({}),
   STEPYARD_SERVICES: json(z.record(z.string(), z.unknown())).default({}),
   STEPYARD_JOB_ROLE: z.string().optional(),
   STEPYARD_DATA_MEMORY: z.coerce.number().optional(),

@@ -24,6 +24,8 @@ export interface JobType<With = unknown> extends JobSpec<With> {
    * `job` is Stepyard's own function, and is for work that only calls or waits.
    */
   runsIn: "job" | "worker" | "data" | "container";
+  /** It starts containers of its own, so its build must be privileged. */
+  needsDocker?: boolean;
   /** Gives the output as JSON text. */
   run(request: JobRequest<With>, tools: JobTools): Promise<string>;
   /** The key of `with` that may hold an expression, whose value the job gets in place of the step's input. */

@@ -124,6 +124,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
       // With no configuration, any connection is a database whose address is the secret of the same name.
       connection: (alias) =>
         config ? granted(granted(config.islands, island)?.connections, alias) : { secret: alias },
+      images: granted(config?.islands, island)?.images,
       scripts: granted(config?.islands, island)?.scripts,
       serviceJobs: granted(config?.islands, island) ?? jobTypes.serviceGrantsIn({}),
     }),

@@ -52,13 +52,14 @@ export async function startContainer(
 ): Promise<string> {
   await aws.objects.put(exchangeKey(job, "request"), JSON.stringify(request));
   const text = JSON.stringify(job);
-  const isData = jobTypes.named(request.type).runsIn === "data";
+  const { runsIn, needsDocker } = jobTypes.named(request.type);
+  const isData = runsIn === "data";
   return aws.builds.start(
     runnerName(site, job.island),
     digest(text, 32),
     { [TICKET_VARIABLE]: text, ...(isData && DATA_VARIABLES) },
     request.seconds / 60 + SPARE_MINUTES,
-    isData ? DATA_MACHINE : undefined,
+    isData ? DATA_MACHINE : { privilegedModeOverride: needsDocker },
   );
 }
 

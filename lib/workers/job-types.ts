@@ -3,6 +3,7 @@
 export { approval } from "../jobs/approval/job.ts";
 export { batch } from "../jobs/batch/job.ts";
 export { callback } from "../jobs/callback/job.ts";
+export { container } from "../jobs/container/job.ts";
 export { dataflow } from "../jobs/dataflow/job.ts";
 export { glue } from "../jobs/glue/job.ts";
 export { hive } from "../jobs/hive/job.ts";

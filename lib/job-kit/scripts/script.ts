@@ -6,36 +6,55 @@ import { jobEnvironment, runProcess } from "../process.ts";
 import type { JobRequest } from "../request.ts";
 import type { Workspace } from "./workspace.ts";
 
-export interface Script {
+export interface Program {
+  /** What an error calls it. @example "script" */
+  what: string;
+  command: string[];
+  /** How many of the last lines of standard error go into the error. */
+  lines: number;
+  env?: NodeJS.ProcessEnv;
+  /** Takes what is of no use to a reader out of those lines. */
+  tidy?: (stderr: string) => string;
+}
+
+export interface Script extends Pick<Program, "lines" | "env"> {
   /** The file that is written for the program, and its text. */
   name: string;
   text?: string;
   /** In place of those: a file in the working directory. */
   file?: string;
   command: (file: string) => string[] | Promise<string[]>;
-  /** How many of the last lines of standard error go into the error. */
-  lines: number;
-  env?: NodeJS.ProcessEnv;
 }
 
-/** Runs a program with the step's parameters as variables, and its input and output in files. */
-export async function runScript(
-  { name, text = "", file: own, command, lines, env: more }: Script,
-  { scratch, cwd, variables }: Workspace,
-  { params }: JobRequest,
+/** The step's parameters, secrets and connections, and the files of its input and output. */
+export function variablesOfStep({ scratch, variables }: Workspace, { params }: JobRequest): Record<string, string> {
+  return { ...params, ...variables, STEPYARD_INPUT: scratch.input, STEPYARD_OUTPUT: scratch.output };
+}
+
+/** Gives the output that it has written. */
+export async function runProgram(
+  { what, command, lines, env: more, tidy = String }: Program,
+  workspace: Workspace,
+  request: JobRequest,
   { signal, log, redact }: JobTools,
 ): Promise<string> {
-  const file = own === undefined ? join(scratch.folder, name) : join(cwd, own);
+  const { scratch, cwd, isFresh } = workspace;
+  const env = { ...jobEnvironment(), ...variablesOfStep(workspace, request), ...more };
+  const { failure, stderr } = await runProcess(command, { cwd, env, signal, log });
+  if (!failure) return (await scratch.readOutput()) || "{}";
+  const plain = isFresh ? tidy(redact(stderr)).replaceAll(`${cwd}/`, "") : tidy(redact(stderr));
+  const lastWords = plain.trim().split("\n").slice(-lines).join("\n").trimStart().slice(-2000);
+  throw new JobFailure("ScriptError", `The ${what} ended with ${failure}${lastWords ? `: ${lastWords}` : "."}`);
+}
+
+export async function runScript(
+  { name, text = "", file: own, command, ...rest }: Script,
+  workspace: Workspace,
+  request: JobRequest,
+  tools: JobTools,
+): Promise<string> {
+  const file = own === undefined ? join(workspace.scratch.folder, name) : join(workspace.cwd, own);
   if (own === undefined) await writeFile(file, text);
-  const files = { STEPYARD_INPUT: scratch.input, STEPYARD_OUTPUT: scratch.output };
-  const env = { ...jobEnvironment(), ...params, ...variables, ...more, ...files };
-  const { failure, stderr } = await runProcess(await command(file), { cwd, env, signal, log });
-  if (failure) {
-    const named =
-      own === undefined ? redact(stderr).replaceAll(`${file}: `, "").replaceAll(file, name) : redact(stderr);
-    const plain = cwd.startsWith(scratch.folder) ? named.replaceAll(`${cwd}/`, "") : named;
-    const lastWords = plain.trim().split("\n").slice(-lines).join("\n").trimStart().slice(-2000);
-    throw new JobFailure("ScriptError", `The script ended with ${failure}${lastWords ? `: ${lastWords}` : "."}`);
-  }
-  return (await scratch.readOutput()) || "{}";
+  const tidy = (stderr: string): string => (own ? stderr : stderr.replaceAll(`${file}: `, "").replaceAll(file, name));
+  return runProgram({ ...rest, what: "script", command: await command(file), tidy }, workspace, request, tools);
 }

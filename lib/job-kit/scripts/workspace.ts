@@ -17,6 +17,8 @@ import { ScriptFiles } from "./script-files.ts";
 export interface Workspace {
   scratch: Scratch;
   cwd: string;
+  /** Whether that is a folder of the attempt's own, in the scratch folder. */
+  isFresh: boolean;
   /** The files that were pinned. */
   code: readonly ArchivedFile[];
   /** The URLs of its connections. */
@@ -41,14 +43,14 @@ export function withWorkspace(
   return withScratch(input, async (scratch) => {
     const variables = await connectionUrls(connections, scratch.folder, request, tools);
     if (!(archive ?? inputs ?? outputs))
-      return work({ scratch, variables, code: [], cwd: await scriptsFolderOf(tools.services, island) });
+      return work({ scratch, variables, code: [], isFresh: false, cwd: await scriptsFolderOf(tools.services, island) });
 
     const cwd = join(scratch.folder, "work");
     const code = archive === undefined ? [] : await fetchCode(tools.services, island, archive);
     writeFiles(cwd, code);
     const files = new ScriptFiles(scratch.folder, cwd, request, tools);
     await files.copyInputs();
-    const output = await work({ scratch, variables, code, cwd });
+    const output = await work({ scratch, variables, code, isFresh: true, cwd });
     await files.copyOutputs(output);
     return output;
   });
