@@ -40,6 +40,9 @@ export const LIMITS = {
   /** All the documents that one step reads: its input, and the outputs that its expressions name. */
   joinedBytes: 32 * MIB,
   logBytes: MIB,
+  /** Of one output, and how many different ones a run and its children may have. */
+  sensitiveBytes: 16 * KIB,
+  sensitiveOutputs: 100,
   columns: 2000,
   recordBytes: 8 * MIB,
   graphNodes: 200,

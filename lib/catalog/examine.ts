@@ -92,6 +92,7 @@ export function examine(
     jobs,
     descendants: [...new Set(below.flatMap((child) => [child.pipeline.name.toLowerCase(), ...child.descendants]))],
     depth: Math.max(0, ...below.map(({ depth }) => depth + 1)),
+    hasSensitive: pipeline.steps.some(({ sensitive }) => sensitive) || below.some(({ hasSensitive }) => hasSensitive),
   };
 }
 

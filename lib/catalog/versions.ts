@@ -59,7 +59,15 @@ export async function candidateOf(
   const definition = await owned(services, { id, island }, draft.definition);
   const source = { value: await loadDefinition(services, definition) };
   const found = await findReferences(source, find);
-  const { pipeline, warnings: all, children, descendants, depth, jobs } = examine(services, source, found);
+  const {
+    pipeline,
+    warnings: all,
+    children,
+    descendants,
+    depth,
+    hasSensitive,
+    jobs,
+  } = examine(services, source, found);
   await holdCodeOfPipeline(services, pipeline);
   const archives = archivesOf(pipeline);
   const warnings = warningsToStore(all.filter((warning) => !isAdvice(warning)));
@@ -76,7 +84,10 @@ export async function candidateOf(
     depth,
   };
   const copies = await storeDefinition(services, { id, island }, JSON.stringify([...jobs]));
-  return { content: { ...content, advice, jobVersions: Object.entries(versionsOf(jobs)), jobs: copies }, pipeline };
+  return {
+    content: { ...content, hasSensitive, advice, jobVersions: Object.entries(versionsOf(jobs)), jobs: copies },
+    pipeline,
+  };
 }
 
 /** What it runs. A job in a file is always version 1, so the jobs' numbers do not tell. */
@@ -183,8 +194,8 @@ export async function loadLatest(services: CatalogServices, name: string): Promi
   return loadVersion(services, name, latest.version);
 }
 
-export function asChild({ row: { version, descendants, depth }, pipeline }: Version): Child {
-  return { pipeline, version, descendants, depth };
+export function asChild({ row: { version, descendants, depth, hasSensitive }, pipeline }: Version): Child {
+  return { pipeline, version, descendants, depth, hasSensitive };
 }
 
 /** Finds children and jobs among what the caller may see of the catalog. A reference with no version stands for the latest. */

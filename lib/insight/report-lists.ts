@@ -4,17 +4,24 @@ import { loopOf } from "../core/definition/children.ts";
 import type { Step } from "../core/definition/pipeline.ts";
 import type { ChildReport, ItemReport } from "../core/messages/report.ts";
 import type { StepError } from "../core/messages/step-error.ts";
+import type { SensitiveValues } from "../runs/documents/sensitive.ts";
 import type { Run } from "../runs/run.ts";
 import type { Services } from "../runs/services.ts";
 import { valuesOf } from "../runs/step-values.ts";
 import { findUnit } from "../runs/unit.ts";
 import { childrenOf, hasUnitEnded, keptOf } from "../store/runs/unit-row.ts";
-import type { UnitRow } from "../store/runs/unit-row.ts";
+import type { RanWith, UnitRow } from "../store/runs/unit-row.ts";
 
 // The two lists of a step that can be long: its items and its child runs.
 
 export function shortError(error: StepError | undefined): StepError | undefined {
   return error && { name: error.name, message: oneLine(error.message, 500) };
+}
+
+/** What a step or an item was given, as it may be shown. */
+export function shownValues<T extends Pick<RanWith, "params" | "message">>(hidden: SensitiveValues, values: T): T {
+  const { params, message } = values;
+  return { ...values, params: hidden.inParams(params), message: message && hidden.inText(message) };
 }
 
 export function itemReport(run: Run, step: Step, unit: UnitRow): ItemReport {

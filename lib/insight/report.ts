@@ -1,14 +1,17 @@
 import { parseKeepingDigits } from "../base/json-text.ts";
 import type { Warning } from "../base/problems.ts";
 import { loopOf } from "../core/definition/children.ts";
+import { isVerdict } from "../core/definition/outcomes.ts";
 import type { Step } from "../core/definition/pipeline.ts";
 import { blockError, Origins } from "../core/flow/documents.ts";
 import type { Origin } from "../core/flow/documents.ts";
 import type { StepState } from "../core/flow/flow.ts";
 import { verdictOf } from "../core/flow/result.ts";
 import type { OutputFields, Report, RunSummary, StepReport } from "../core/messages/report.ts";
+import { MASK } from "../job-kit/secrets/redactor.ts";
 import { attemptsWithLogs } from "../runs/attempts/logs.ts";
 import { Documents, runOutputOf } from "../runs/documents/documents.ts";
+import { sensitiveIn } from "../runs/documents/sensitive.ts";
 import { koWarningsOf } from "../runs/ignored-ko.ts";
 import { ranWith } from "../runs/reruns/kept.ts";
 import { statesOf } from "../runs/run.ts";
@@ -18,7 +21,7 @@ import { valuesOf } from "../runs/step-values.ts";
 import type { RunRow } from "../store/runs/run-row.ts";
 import { errorOfUnit, keptOf } from "../store/runs/unit-row.ts";
 import type { UnitRow } from "../store/runs/unit-row.ts";
-import { itemReport, pageOfChildren, pageOfItems, shortError } from "./report-lists.ts";
+import { itemReport, pageOfChildren, pageOfItems, shortError, shownValues } from "./report-lists.ts";
 
 /** How a report holds what may be large. */
 export interface Presentation {
@@ -80,15 +83,17 @@ export async function reportOf(services: Services, run: Run, presentation: Prese
     rows,
   );
 
+  const hidden = await sensitiveIn(services, run);
   let room = presentation.total;
   let paramRoom = presentation.total / 4;
   const present = async (origin: Origin | undefined, step?: Step): Promise<OutputFields> => {
     if (!origin) return {};
+    if (step?.sensitive && isVerdict(states[step.index]?.status)) return { output: MASK };
     const size = documents.size(origin);
     if (size > Math.min(presentation.each, room))
       return { outputBytes: size, outputUrl: presentation.link?.("output", step) };
     room -= size;
-    return { output: parseKeepingDigits(await documents.text(origin, "The output")) };
+    return { output: hidden.inValue(parseKeepingDigits(await documents.text(origin, "The output"))) };
   };
   // Values are repeated for each step and item, so they too are left out when there is no room.
   const ifRoom = <T>(values: T): T | undefined =>
@@ -107,8 +112,10 @@ export async function reportOf(services: Services, run: Run, presentation: Prese
         row && listsOf(services, run, step, limit, presentation),
         row && keptOf(row)?.how === "kept" ? ranWith(services, run, { step }, row) : undefined,
       ]);
-      const items = lists?.items?.map((each) => ({ ...each, params: ifRoom(each.params) }));
-      const { job, keptFrom, ...values } = earlier ?? valuesOf(run, step, row);
+      const items = lists?.items
+        ?.map((each) => shownValues(hidden, each))
+        .map((each) => ({ ...each, params: ifRoom(each.params) }));
+      const { job, keptFrom, ...values } = shownValues(hidden, earlier ?? valuesOf(run, step, row));
       return [
         step.id,
         {
@@ -133,7 +140,7 @@ export async function reportOf(services: Services, run: Run, presentation: Prese
   return {
     ...summaryOf(run.row),
     verdict,
-    params: run.row.params,
+    params: hidden.inParams(run.row.params) ?? {},
     ...output,
     warnings,
     steps: Object.fromEntries(steps),

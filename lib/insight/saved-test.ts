@@ -3,6 +3,7 @@ import { Conflict } from "../base/errors.ts";
 import { InvalidInput, refuse } from "../base/problems.ts";
 import type { Pipeline, Step } from "../core/definition/pipeline.ts";
 import { readSource } from "../core/definition/source.ts";
+import { sensitiveIn } from "../runs/documents/sensitive.ts";
 import { statesOf } from "../runs/run.ts";
 import type { Run } from "../runs/run.ts";
 import type { Services } from "../runs/services.ts";
@@ -18,7 +19,7 @@ import type { SavedMock } from "./test-mocks.ts";
 function takeOver(written: Written, step: Step, kept?: "kept" | "marked"): void {
   if (kept === "marked") written.enabled = false;
   if (kept === "marked" || !(fanOutOf({ step }) ?? step.job?.delay)) return;
-  for (const key of ["job", "with", "forEach", "params", "secrets", "pool"]) delete written[key];
+  for (const key of ["job", "with", "forEach", "params", "secrets", "sensitive", "pool"]) delete written[key];
   const plain = { type: "transform", with: { expr: "$" }, kind: step.kind };
   Object.assign(written, step.job?.awaitsAnswer ? { type: step.job.type } : plain);
 }
@@ -78,6 +79,7 @@ export async function savedTest(services: Services, run: Run): Promise<string> {
   for (const [step, kept] of mocks.kept) takeOver(writtenStep(definition, step), step, kept);
 
   const input = await services.store.runs.inputOf(row);
+  const hidden = await sensitiveIn(services, run);
   const isCut = states.some(({ status }) => status === "CANCELLED");
   const isStopped = endedBy(row) === "outside" && isCut;
   const isLate = !isCut && (endedBy(row) === "outside" || endedBy(row) === "timeout");
@@ -87,7 +89,9 @@ export async function savedTest(services: Services, run: Run): Promise<string> {
     pipelines: definitions.listed.length > 0 ? definitions.listed : undefined,
     at: new Date(row.logicalTime).toISOString(),
     input: await mocks.load(input),
-    params: pipeline.params && Object.fromEntries(Object.keys(pipeline.params).map((name) => [name, row.params[name]])),
+    params:
+      pipeline.params &&
+      Object.fromEntries(Object.keys(pipeline.params).map((name) => [name, hidden.inValue(row.params[name])])),
     cancelAfter: isStopped ? (row.endedAt - row.startedAt + 1) / 1000 : undefined,
     mocks: allMocks(run, definitions.children, mocks),
     expect: {

@@ -5,6 +5,8 @@ import type { Outcome } from "../core/definition/outcomes.ts";
 import { stepOf } from "../core/definition/pipeline.ts";
 import type { Step } from "../core/definition/pipeline.ts";
 import type { Try } from "../core/flow/course.ts";
+import { sensitiveIn } from "../runs/documents/sensitive.ts";
+import type { SensitiveValues } from "../runs/documents/sensitive.ts";
 import { findRun } from "../runs/run.ts";
 import type { Run } from "../runs/run.ts";
 import type { Services } from "../runs/services.ts";
@@ -44,6 +46,7 @@ export class TestMocks {
   readonly byKey = new Map<string, SavedMock[]>();
   /** The top run's steps that a rerun took over. */
   readonly kept = new Map<Step, Kept["how"]>();
+  private hidden?: SensitiveValues;
   private room = MOST_TEST_BYTES;
 
   /** Without `definitions`, a step that runs a child is mocked itself, and not the jobs in the child. */
@@ -81,7 +84,8 @@ export class TestMocks {
 
   async load(stored: StoredText): Promise<unknown> {
     if ((this.room -= sizeOf(stored)) < 0) refuseAsTooLarge();
-    return parseKeepingDigits(await loadText(this.services, stored));
+    this.hidden ??= await sensitiveIn(this.services, this.top);
+    return this.hidden.inValue(parseKeepingDigits(await loadText(this.services, stored)));
   }
 
   private async addChild(unit: UnitRow, attempt: number, { end }: Try, path: string): Promise<boolean> {

@@ -16,6 +16,10 @@ export const jobRequest = z.object({
   params: z.record(z.string(), z.string()),
   /** Aliases alone. Their values are read where the job runs, and join its `params` there. */
   secrets: z.record(z.string(), z.string()).optional(),
+  /** Texts from sensitive outputs, which its log and its error must not show. */
+  hidden: z.array(z.string()).optional(),
+  /** Its own output is such, so it has no log. */
+  sensitive: z.boolean().optional(),
   /** The archive of the files that it runs with. */
   code: z.string().optional(),
   /** The time that the attempt is allowed, and when that ends. */

@@ -114,6 +114,14 @@ function faultInMark(step: Step, { run }: Standing): Fault | undefined {
 }
 
 function faultInKeep(step: Step, standing: Standing): Fault | undefined {
+  const wasShown = ({ id, sensitive }: Step): boolean =>
+    sensitive === true && !standing.pipeline.byId.get(id)?.sensitive;
+  if ([step, ...step.members].some(wasShown))
+    return {
+      code: "nothing-to-keep",
+      message: `${quote(step.id)} has become sensitive, and its earlier output was not.`,
+      remedy: "Let it be repeated.",
+    };
   if ([step, ...step.members].some((each) => canKeep(each, standing))) return undefined;
   return {
     code: "nothing-to-keep",

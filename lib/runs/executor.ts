@@ -22,6 +22,8 @@ export interface Prepared {
   label?: string;
   /** For a job: the variables of its expressions. */
   variables?: string;
+  /** For a job: the texts of sensitive outputs. */
+  hidden?: string[];
   /** For a data job that a rerun takes up: the id of the run that first tried it. */
   firstTry?: string;
   /** For a forEach step. */

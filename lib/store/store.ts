@@ -13,6 +13,7 @@ import { ItemLists } from "./runs/item-lists.ts";
 import { Pools } from "./runs/pools.ts";
 import { Queues } from "./runs/queues.ts";
 import { Runs } from "./runs/runs.ts";
+import { SensitiveOutputs } from "./runs/sensitive.ts";
 import { Units } from "./runs/units.ts";
 import { Deletions } from "./sweep/deletions.ts";
 import { Discards } from "./sweep/discards.ts";
@@ -34,6 +35,7 @@ export interface Store {
   units: Units;
   itemLists: ItemLists;
   answers: Answers;
+  sensitive: SensitiveOutputs;
   gates: Gates;
   pools: Pools;
   queues: Queues;
@@ -59,6 +61,7 @@ export function openStore(aws: Pick<Aws, "table" | "objects">, clock: Clock): St
     units: new Units(aws, clock),
     itemLists: new ItemLists(aws, clock),
     answers: new Answers(aws, clock),
+    sensitive: new SensitiveOutputs(aws, clock),
     gates: new Gates(aws, clock),
     pools: new Pools(aws, clock),
     queues: new Queues(aws, clock),

@@ -21,9 +21,10 @@ export async function executeJob(
   request: JobRequest,
   { signal, echo }: Supervision = {},
 ): Promise<JobResult> {
-  const hidden = new HiddenValues();
+  const hidden = new HiddenValues(request.hidden);
   const tail = new LogTail(hidden);
   const log = (text: string): void => {
+    if (request.sensitive) return;
     tail.add(text);
     if (hidden.redactor.reach === 0) echo?.(text);
   };

@@ -8,6 +8,7 @@ import type { Role } from "../../core/messages/roles.ts";
 import { may } from "../../environment/access.ts";
 import { JobFailure, onlyJobFailure } from "../../job-kit/failure.ts";
 import { itemAt } from "../../runs/documents/item-list.ts";
+import { shownJson } from "../../runs/documents/sensitive.ts";
 import { StepView } from "../../runs/documents/step-view.ts";
 import { flowOf } from "../../runs/run.ts";
 import type { Services } from "../../runs/services.ts";
@@ -62,11 +63,11 @@ export const EDITOR_HANDLERS: Handlers<typeof EDITOR_ROUTES> = {
     if (query.item !== undefined) {
       const total = (await findUnit(services, run, { step }))?.progress.total ?? 0;
       if (query.item >= total) throw new NotFound("The step has no such item.");
-      return reply(200, await itemAt(services, run, step, query.item));
+      return reply(200, await shownJson(services, run, await itemAt(services, run, step, query.item)));
     }
     if (flowOf(run).stateOf(step).startedAt === undefined) throw new NotFound("The step has not started.");
     const input = await new StepView(services, run, step).input().catch(onlyJobFailure);
     if (input instanceof JobFailure) throw new HttpError(422, input.message);
-    return reply(200, input);
+    return reply(200, await shownJson(services, run, input));
   },
 };

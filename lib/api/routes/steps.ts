@@ -1,10 +1,13 @@
 import { NotFound } from "../../base/errors.ts";
+import { isVerdict } from "../../core/definition/outcomes.ts";
 import type { Step } from "../../core/definition/pipeline.ts";
 import { Origins } from "../../core/flow/documents.ts";
-import { itemReport, pageOfChildren, pageOfItems } from "../../insight/report-lists.ts";
+import { itemReport, pageOfChildren, pageOfItems, shownValues } from "../../insight/report-lists.ts";
 import { onlyJobFailure } from "../../job-kit/failure.ts";
+import { MASK } from "../../job-kit/secrets/redactor.ts";
 import { attemptsWithLogs, readLog } from "../../runs/attempts/logs.ts";
 import { Documents, runOutputOf } from "../../runs/documents/documents.ts";
+import { sensitiveIn, shownJson } from "../../runs/documents/sensitive.ts";
 import { statesOf } from "../../runs/run.ts";
 import type { Run } from "../../runs/run.ts";
 import type { Services } from "../../runs/services.ts";
@@ -25,7 +28,9 @@ async function outputOf(services: Services, run: Run, step?: Step): Promise<stri
   if (!origin) throw new NotFound(`The ${step ? "step" : "run"} has no output.`);
   const output = await (await Documents.of(services, run, [origin])).text(origin, "The output").catch(onlyJobFailure);
   if (typeof output !== "string") throw new HttpError(422, `${output.message} Read each step's output instead.`);
-  return output;
+  return step?.sensitive && isVerdict(states[step.index]?.status)
+    ? JSON.stringify(MASK)
+    : shownJson(services, run, output);
 }
 
 export const STEP_HANDLERS: Handlers<typeof STEP_ROUTES> = {
@@ -34,7 +39,7 @@ export const STEP_HANDLERS: Handlers<typeof STEP_ROUTES> = {
     const step = stepIn(run, path.step);
     if (item === undefined) return reply(200, await outputOf(services, run, step));
     const unit = await findUnit(services, run, { step, item });
-    if (hasSucceeded(unit)) return reply(200, await loadText(services, unit.output));
+    if (hasSucceeded(unit)) return reply(200, await shownJson(services, run, await loadText(services, unit.output)));
     if (unit?.status === "ERROR") return reply(200, JSON.stringify({ error: unit.error }));
     throw new NotFound("The item has no output.");
   },
@@ -44,11 +49,12 @@ export const STEP_HANDLERS: Handlers<typeof STEP_ROUTES> = {
   },
   async listItems(services, { run, path, query }) {
     const step = stepIn(run, path.step);
+    const hidden = await sensitiveIn(services, run);
     const page = await pageOfItems(services, run, step, pageRequestOf(query));
     return reply(
       200,
       pageOf(page, (each) => ({
-        ...itemReport(run, step, each),
+        ...shownValues(hidden, itemReport(run, step, each)),
         logsUrl: attemptsWithLogs(services, run, each).length > 0 ? logsUrl(run, each) : undefined,
       })),
     );

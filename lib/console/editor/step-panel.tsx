@@ -167,10 +167,11 @@ export function StepPanel({
         {field("priority", "Priority", PRIORITIES)}
       </Section>
       {!isBlock && (
-        <Section title="Items, pool and secrets" isOpen={hasAny("forEach", "pool", "secrets")}>
+        <Section title="Items, pool and secrets" isOpen={hasAny("forEach", "pool", "secrets", "sensitive")}>
           {field("forEach", "For each")}
           {takesSlot({ ...step, enabled: true }) && field("pool", "Pool")}
           {job?.takesSecrets && field("secrets", "Secrets")}
+          {takesSlot({ ...step, enabled: true }) && field("sensitive", "Sensitive output")}
         </Section>
       )}
       <PinnedFindings findings={findings}>

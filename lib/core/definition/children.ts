@@ -28,6 +28,8 @@ export interface Child {
   /** The names of all the pipelines below it, in lower case, and how many levels they make. */
   descendants: readonly string[];
   depth: number;
+  /** Whether it, or a pipeline below it, has a `sensitive` step. */
+  hasSensitive?: boolean;
 }
 
 function readReference(text: unknown): Reference | undefined {

@@ -40,6 +40,7 @@ export interface Step {
   priority: number;
   params: NonNullable<StepFields["params"]>;
   secrets?: StepFields["secrets"];
+  sensitive?: boolean;
   pool?: string;
   forEach?: StepFields["forEach"];
   block?: Step;

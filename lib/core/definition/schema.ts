@@ -71,6 +71,7 @@ export const stepFields = {
   secrets: paramsSchema(nameSchema)
     .optional()
     .describe("By the name that the job sees: a secret granted to the island"),
+  sensitive: z.boolean().optional().describe("Its output is handed on, but shown nowhere"),
   pool: nameSchema.optional().describe("A pool of the island, in which the job needs a slot"),
   forEach: forEachSchema.optional(),
   ui: z.strictObject({ x: z.number(), y: z.number() }).optional(),
@@ -105,5 +106,5 @@ export const pipelineFields = {
 export type StepFields = z.output<z.ZodObject<typeof stepFields>>;
 export type PipelineFields = z.output<z.ZodObject<typeof pipelineFields>>;
 
-export const NOT_ON_BLOCKS = ["retry", "timeout", "params", "secrets", "pool", "forEach"] as const;
+export const NOT_ON_BLOCKS = ["retry", "timeout", "params", "secrets", "sensitive", "pool", "forEach"] as const;
 export const NOT_ON_MEMBERS = ["needs", "when", "fork"] as const;

@@ -91,6 +91,7 @@ export function readSteps(
       priority: fields.priority ?? block?.priority ?? 3,
       params: fields.params ?? {},
       secrets: fields.secrets,
+      sensitive: fields.sensitive,
       pool: fields.pool,
       forEach: fields.forEach,
       block,
@@ -115,7 +116,7 @@ export function readSteps(
     if (job && !job.takesSecrets)
       forbid(["secrets"], `A ${job.type} step`, "Remove it: this type of job is given no secrets.");
     if (job && !takesSlot({ ...step, enabled: true }))
-      forbid(["pool"], `A ${job.type} step`, "Put it on the jobs that do the work.");
+      forbid(["pool", "sensitive"], `A ${job.type} step`, "Put it on the jobs that do the work.");
     if (job) forbid(["steps"], `A ${job.type} step`, "Use `type: parallel` to hold other steps.");
     if (
       (block || fields.type === BLOCK) &&

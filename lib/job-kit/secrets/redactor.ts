@@ -2,7 +2,7 @@ import { quoteScalars } from "../../base/json-text.ts";
 import { DISTINCTIVE_LENGTH, partsOf } from "./parts.ts";
 import { levelsOf } from "./unescape.ts";
 
-const MASK = "***";
+export const MASK = "***";
 /** A long secret is looked for in pieces, so that a part of it is found too. The last piece takes what is left over. */
 const PIECES = /.{1,255}$|.{128}/gsu;
 /** Four bytes, each as an octal escape in a JSON string. */

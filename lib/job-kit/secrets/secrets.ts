@@ -33,20 +33,29 @@ const WRAPPED_BASE64 = /[\w+/-]{60}\r?\n$/;
 
 /** The secrets that an attempt has been given so far. */
 export class HiddenValues {
-  redactor = new Redactor();
+  redactor: Redactor;
   private readonly aliases = new Map<string, string>();
+
+  /** `handedOn` are hidden like secrets, but may be in its output. */
+  constructor(private readonly handedOn: readonly string[] = []) {
+    this.redactor = new Redactor(handedOn);
+  }
+
+  private get values(): string[] {
+    return [...this.handedOn, ...this.aliases.keys()];
+  }
 
   add(alias: string, value: string): void {
     this.aliases.set(value, alias);
-    this.redactor = new Redactor([...this.aliases.keys()]);
+    this.redactor = new Redactor(this.values);
   }
 
   /** The start of a growing log that nothing which follows can turn into a secret. Most forms of one fit on a line. */
   settledPartOf(log: string): string {
-    if (this.aliases.size === 0) return log;
+    if (this.values.length === 0) return log;
     let text = log.slice(0, log.lastIndexOf("\n") + 1);
     while (WRAPPED_BASE64.test(text.slice(-62))) text = text.slice(0, text.lastIndexOf("\n", text.length - 2) + 1);
-    const starts = [...this.aliases.keys()].flatMap((value) =>
+    const starts = this.values.flatMap((value) =>
       [...value.trimEnd().matchAll(/\n/g)].map(({ index }) => value.slice(0, index + 1)),
     );
     return text.slice(

@@ -18,7 +18,7 @@ export function jobRequestOf(
   { run, unit, number, claim, prepared }: ReadyAttempt,
   seconds: number,
 ): JobRequest {
-  const { input, own, variables = "{}", firstTry } = prepared;
+  const { input, own, variables = "{}", hidden, firstTry } = prepared;
   const { type, runsIn } = services.jobTypes.named(unit.step.job?.type);
   // A rerun that takes up the same work shares the checkpoint of the run that first tried it.
   const key = `${checkpointPrefix(run.row.island)}${firstTry ?? run.row.id}/${unitPath(nameOf(unit))}`;
@@ -33,6 +33,8 @@ export function jobRequestOf(
     variables,
     params: { ...run.row.params, ...own },
     secrets: unit.step.secrets,
+    hidden,
+    sensitive: unit.step.sensitive,
     code: unit.step.code?.archive,
     seconds,
     deadline: Math.min(claim.deadline ?? services.clock.now() + seconds * 1000, latestEnd(run) ?? Infinity),

@@ -49,15 +49,17 @@ export async function prepare(services: Services, run: Run, unit: Unit, earlier?
   if (child) {
     const label =
       earlier?.label ?? (child.label && (await evaluateText(view, "the label", child.label, input, params)));
-    return { input, own, label: label && oneLine(label, LIMITS.labelLength) };
+    return { input, own, label: label && oneLine((await view.sensitive()).inValue(label), LIMITS.labelLength) };
   }
   const { inputKey = "", expressions = [], runsIn } = services.jobTypes.named(step.job?.type);
   const settings = step.with as Record<string, string | undefined>;
   const inputFrom = settings[inputKey];
-  if (inputFrom) return { input: await view.evaluate(inputKey, inputFrom, input, params), own };
+  const { texts: hidden } = await view.sensitive();
+  if (inputFrom) return { input: await view.evaluate(inputKey, inputFrom, input, params), own, hidden };
   return {
     input,
     own,
+    hidden,
     firstTry: runsIn === "data" ? await firstTryOf(services, run, unit) : undefined,
     variables: await view.variables(
       expressions.flatMap((key) => settings[key] ?? []),
@@ -97,6 +99,6 @@ async function evaluateText(
   if (typeof value === "string" && !value.includes("\0")) return value;
   throw new JobFailure(
     "InvalidValue",
-    `In ${what}: expected text, a number or a boolean, but found ${oneLine(json, 60)}.`,
+    `In ${what}: expected text, a number or a boolean, but found ${oneLine((await view.sensitive()).inJson(json), 60)}.`,
   );
 }

@@ -14,6 +14,8 @@ import { flowOf } from "../run.ts";
 import type { Run } from "../run.ts";
 import type { Services } from "../services.ts";
 import { Documents } from "./documents.ts";
+import { sensitiveIn } from "./sensitive.ts";
+import type { SensitiveValues } from "./sensitive.ts";
 
 /** Room for a cold start and for loading the input, beyond an expression's own limit. */
 const EVALUATION_SECONDS = 6 * LIMITS.expressionSeconds;
@@ -27,6 +29,7 @@ const EXPRESSION_JOB = "transform";
  */
 export class StepView {
   private readonly origins: Origins;
+  private hidden?: Promise<SensitiveValues>;
 
   constructor(
     private readonly services: Services,
@@ -40,6 +43,10 @@ export class StepView {
       run.pipeline,
       (step && decidedAfter !== run.row.journal.length ? flowOf(run, decidedAfter) : now).states,
     );
+  }
+
+  sensitive(): Promise<SensitiveValues> {
+    return (this.hidden ??= sensitiveIn(this.services, this.run));
   }
 
   input(): Promise<string> {
@@ -75,6 +82,7 @@ export class StepView {
         type: EXPRESSION_JOB,
         ...originOf(this.run, this.step),
         with: { expr },
+        hidden: (await this.sensitive()).texts,
         ...documents,
         ...limits,
       };

@@ -48,6 +48,7 @@ export async function startChild(
       rerun: isSame ? await selectionOfChild(services, earlier, now, isForced(run, unit.step)) : undefined,
       label,
       timezone,
+      sensitiveIn: run.row.sensitiveIn,
       parent: { run: run.row.id, ...nameOf(unit), attempt },
       cancelAt: cancelAt < Infinity ? cancelAt : undefined,
     });

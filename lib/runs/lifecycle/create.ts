@@ -41,6 +41,7 @@ export type RunFacts = Partial<
     | "rerun"
     | "trial"
     | "rest"
+    | "sensitiveIn"
   >
 >;
 
@@ -95,7 +96,10 @@ export async function createRun(
   );
   const { pipelineId, descendants } = version.row;
   const machine = machineOf(site, version);
+  // A rerun keeps outputs of the run before, and what other steps made of them.
+  const before = facts.rerun && !facts.parent ? await store.runs.find(facts.rerun.of) : undefined;
   const row: RunRow = {
+    sensitiveIn: version.row.hasSensitive || before?.sensitiveIn ? id : undefined,
     ...facts,
     ...outline.row,
     format: FORMAT,
@@ -116,6 +120,7 @@ export async function createRun(
     await store.open.remove("RUN", id);
     throw noSuchPipeline(pipeline.name);
   }
+  for (const text of await store.sensitive.of(before?.sensitiveIn)) await store.sensitive.add(id, text);
   const input = await storeRunText(services, row, request.input ?? "{}");
   await Promise.all([
     store.runs.saveInput(row, input),

@@ -27,9 +27,9 @@ function pinnedChildOf({ version }: RunOutline, step: Step): string | undefined 
 
 /** As they were loaded, with defaults and migrations. Retries, timeouts, pools and priorities change no result. */
 function settingsOf(step: Step): string {
-  const { job, kind, secrets = {}, forEach } = step;
+  const { job, kind, secrets = {}, sensitive = false, forEach } = step;
   const settings = childOf(step) ? { ...childOf(step), pipeline: undefined } : step.with;
-  return JSON.stringify([job?.type, kind, settings, Object.entries(secrets).sort(), forEach?.items]);
+  return JSON.stringify([job?.type, kind, settings, Object.entries(secrets).sort(), sensitive, forEach?.items]);
 }
 
 function difference(what: string, now: string | undefined, before: string | undefined): string | undefined {

@@ -6,24 +6,29 @@ import { isRecord } from "../../core/definition/shape.ts";
 import { parseDocument } from "../../job-kit/documents.ts";
 import { JobFailure, onlyJobFailure } from "../../job-kit/failure.ts";
 import type { JobResult } from "../../job-kit/request.ts";
+import { MASK } from "../../job-kit/secrets/redactor.ts";
 import { hasUnitEnded } from "../../store/runs/unit-row.ts";
 import type { AttemptResult, UnitRow } from "../../store/runs/unit-row.ts";
 import { storeRunText } from "../../store/texts.ts";
+import { noteSensitive, withoutSensitive } from "../documents/sensitive.ts";
 import { itemEnded } from "../progress.ts";
 import type { Run } from "../run.ts";
 import type { Services } from "../services.ts";
-import { loadUnit, refOf } from "../unit.ts";
+import { fanOutOf, loadUnit, refOf } from "../unit.ts";
 import type { Unit } from "../unit.ts";
 
 /** Throws a JobFailure if the output is not a document, or gives no verdict that the step's kind has. */
-function verdictIn({ kind, job }: Step, output: string, given?: string): Verdict {
-  const document = parseDocument(output, "The output");
+function verdictIn({ kind, job, sensitive }: Step, output: string, given?: string): Verdict {
+  // The parser would quote the text.
+  const document = parseDocument(output, "The output", sensitive ? () => MASK : undefined);
   const holder = job?.verdictField && isRecord(document) ? document[job.verdictField] : document;
   const verdict = given ?? (kind === "processing" ? "OK" : isRecord(holder) ? holder.outcome : undefined);
   const allowed = VERDICTS_OF[kind];
   if (allowed.includes(verdict as Verdict)) return verdict as Verdict;
   const found =
-    verdict === undefined ? "its output has no `outcome`" : `it gave ${oneLine(JSON.stringify(verdict), 60)}`;
+    verdict === undefined
+      ? "its output has no `outcome`"
+      : `it gave ${sensitive ? "another" : oneLine(JSON.stringify(verdict), 60)}`;
   throw new JobFailure("InvalidVerdict", `A ${kind} job must give the outcome ${allowed.join(" or ")}, but ${found}.`);
 }
 
@@ -33,16 +38,16 @@ export async function saveJobResult(
   run: Run,
   unit: Unit,
   attempt: number,
-  result: JobResult,
+  given: JobResult,
 ): Promise<UnitRow> {
+  const result = await withoutSensitive(services, run, unit.step, given);
   if (result.log) await services.store.units.saveLog(refOf(run, unit), run.row.island, attempt, result.log);
-  const check = async (): Promise<AttemptResult> =>
-    "error" in result
-      ? { error: result.error }
-      : {
-          outcome: verdictIn(unit.step, result.output, result.verdict),
-          output: await storeRunText(services, run.row, result.output),
-        };
+  const check = async (): Promise<AttemptResult> => {
+    if ("error" in result) return { error: result.error };
+    const outcome = verdictIn(unit.step, result.output, result.verdict);
+    if (unit.step.sensitive && !fanOutOf(unit)) await noteSensitive(services, run, result.output);
+    return { outcome, output: await storeRunText(services, run.row, result.output) };
+  };
   return saveResult(services, run, unit, attempt, await check().catch(asFailedResult));
 }
 
