@@ -36,7 +36,7 @@ export default defineConfig({
           globalSetup: [`${DATABASES}/servers.ts`],
         },
       },
-      // This needs python3, with pip, and uv on the PATH.
+      // This needs python3 and uv on the PATH.
       { test: { ...common, name: "python", include: ["test/python/*.test.ts"], unstubEnvs: true } },
       // This drives the `chromium` on the PATH.
       { test: { ...common, name: "console", include: ["test/console/*.test.ts"] } },

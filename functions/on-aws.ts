@@ -35,6 +35,7 @@ export function awsPlatform(folder = process.cwd()): Platform {
     eventSources: env.STEPYARD_EVENT_SOURCES,
     folder,
     hasServiceMachines: true,
+    sandbox: env.STEPYARD_SANDBOX,
     dataMemoryMiB: env.STEPYARD_DATA_MEMORY,
     access: { grants: env.STEPYARD_ACCESS, groupsClaim: env.STEPYARD_GROUPS_CLAIM },
     retentionDays: env.STEPYARD_RETENTION_DAYS,

@@ -1,7 +1,7 @@
 import { Size } from "aws-cdk-lib";
 import type { Role } from "aws-cdk-lib/aws-iam";
 import { Code } from "aws-cdk-lib/aws-lambda";
-import type { CfnFunction } from "aws-cdk-lib/aws-lambda";
+import type { CfnFunction, Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
 import {
   checkpointPrefix,
@@ -64,12 +64,30 @@ export class DataFunction extends Construct {
     });
     this.functionArn = data.functionArn;
 
-    if (!network) return;
-    // CDK's own `vpc` would want the subnets' zones and route tables, which ids alone do not give.
-    const resource = data.node.defaultChild as CfnFunction;
-    resource.vpcConfig = { subnetIds: network.subnets, securityGroupIds: network.securityGroups };
-    resource.node.addDependency(networkRights(role, site, network));
+    if (network) placeInNetwork(data, props, network);
   }
+}
+
+/** CDK's own `vpc` would want the subnets' zones and route tables, which ids alone do not give. */
+function placeInNetwork(placed: LambdaFunction, { role, site }: DataProps, network: Network): void {
+  const resource = placed.node.defaultChild as CfnFunction;
+  resource.vpcConfig = { subnetIds: network.subnets, securityGroupIds: network.securityGroups };
+  resource.node.addDependency(networkRights(role, site, network));
+}
+
+/** For `runner: function`. It reaches what a data job reaches, and has a disk of its own, which scripts may spoil. */
+export function scriptFunction(scope: Construct, props: DataProps): LambdaFunction {
+  const script = stepyardFunction(scope, "script", {
+    ...props,
+    entry: "worker",
+    name: functionName(props.site, props.island, "script"),
+    seconds: 900,
+    memoryMiB: MEMORY_MIB,
+    disk: Size.gibibytes(10),
+    variables: { ...props.variables, STEPYARD_SANDBOX: "/tmp" },
+  });
+  if (props.network) placeInNetwork(script, props, props.network);
+  return script;
 }
 
 function checkSettings({ site, island, buckets = {}, network }: DataProps): void {

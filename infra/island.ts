@@ -15,7 +15,7 @@ import {
 import type { IslandFunction } from "../lib/environment/names.ts";
 import type { Variables } from "../lib/environment/variables.ts";
 import type { JobRegistry } from "../lib/workers/registry.ts";
-import { DataFunction } from "./data.ts";
+import { DataFunction, scriptFunction } from "./data.ts";
 import { functionRole, stepyardFunction } from "./function.ts";
 import type { FunctionProps, Shared } from "./function.ts";
 import { runRights } from "./run-rights.ts";
@@ -75,6 +75,7 @@ export class Island extends Construct {
       variables: { ...forJobs, ...this.serviceJobs?.variables, STEPYARD_HOSTS: JSON.stringify(hosts) },
     });
     const data = new DataFunction(this, "Data", { ...props, role: this.jobRole, variables: forJobs });
+    const script = scriptFunction(this, { ...props, role: this.jobRole, variables: data.variables });
     this.runner = runnerProject(this, { ...props, role: this.jobRole, variables: data.variables });
 
     const conditions = {
@@ -87,7 +88,7 @@ export class Island extends Construct {
     const role = functionRole(this, "ControlRole", [
       ...runRights(props, [this]),
       storage.objects([exchangePrefix(island)]),
-      invoke([worker, data.functionArn, ...Object.values(functions)]),
+      invoke([worker, data.functionArn, script.functionArn, ...Object.values(functions)]),
       new PolicyStatement({ actions: ["codebuild:StartBuild"], resources: [this.runner.projectArn] }),
     ]);
     this.controlRole = role;

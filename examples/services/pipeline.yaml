@@ -50,6 +50,7 @@ steps:
     type: python
     needs: [publish]
     with:
+      runner: function
       script: |
         import json, os
 

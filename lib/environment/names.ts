@@ -9,7 +9,7 @@ export interface Site {
   account: string;
 }
 
-export type IslandFunction = "control" | "job" | "worker" | "data";
+export type IslandFunction = "control" | "job" | "worker" | "data" | "script";
 
 export function sitePrefix({ environment }: Pick<Site, "environment">): string {
   return `stepyard-${environment}`;

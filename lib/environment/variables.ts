@@ -30,6 +30,7 @@ export const variablesSchema = z.object({
   STEPYARD_CONNECTIONS: json(z.record(z.string(), connectionSchema)).default({}),
   STEPYARD_IMAGES: json(z.record(z.string(), z.string())).default({}),
   STEPYARD_SERVICES: json(z.record(z.string(), z.unknown())).default({}),
+  STEPYARD_SANDBOX: z.string().optional(),
   STEPYARD_JOB_ROLE: z.string().optional(),
   STEPYARD_DATA_MEMORY: z.coerce.number().optional(),
 });

@@ -13,6 +13,8 @@ export interface JobServices {
   folder: string;
   /** Whether a job's file may be a path, which starts at `folder`. Only on a laptop. */
   hasLocalFiles?: boolean;
+  /** In the script function: the folder that its attempts can write to, which is emptied between them. */
+  sandbox?: string;
   /** What DuckDB may use before it spills to disk. */
   dataMemoryMiB?: number;
 }
@@ -27,9 +29,10 @@ export function forJob({
   grantsOf,
   folder,
   hasLocalFiles,
+  sandbox,
   dataMemoryMiB,
 }: JobServices): JobServices {
   const getters = Object.fromEntries(JOB_CLIENTS.map((name) => [name, { get: () => aws[name] }]));
   const clients = Object.defineProperties({}, getters) as JobServices["aws"];
-  return { aws: clients, clock, evaluator, grantsOf, folder, hasLocalFiles, dataMemoryMiB };
+  return { aws: clients, clock, evaluator, grantsOf, folder, hasLocalFiles, sandbox, dataMemoryMiB };
 }

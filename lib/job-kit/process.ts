@@ -30,7 +30,9 @@ const WRAPPER = [
   // A watcher reads a pipe from this process. However this ends, even by kill -9, the watcher ends the whole group.
   '{ trap "" TERM; read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 &',
   // Node's pipes are sockets, which a program cannot open again as /dev/stdout or /dev/stderr. These are real ones.
-  'exec "$@" 3<&- 2> >(trap "" TERM; exec cat >&2) > >(trap "" TERM; exec cat)',
+  // They are taken by their numbers, since Lambda has no /dev/fd/63 to open.
+  'run() { local out=${1##*/} err=${2##*/}; shift 2; eval "exec \\"\\$@\\" 3<&- >&$out 2>&$err $out>&- $err>&-"; }',
+  'run >(trap "" TERM; exec cat) >(trap "" TERM; exec cat >&2) "$@"',
 ].join("\n");
 
 /** Runs a program in a process group of its own. Nothing that it starts outlives it. */
@@ -86,8 +88,8 @@ export function jobEnvironment(): NodeJS.ProcessEnv {
   );
 }
 
-export async function isOnPath(program: string): Promise<boolean> {
-  const folders = (process.env.PATH ?? "").split(delimiter);
+export async function isOnPath(program: string, path = process.env.PATH ?? ""): Promise<boolean> {
+  const folders = path.split(delimiter);
   const tries = await Promise.allSettled(folders.map((folder) => access(join(folder, program), constants.X_OK)));
   return tries.some(({ status }) => status === "fulfilled");
 }

@@ -3,7 +3,7 @@ import { JobFailure } from "./failure.ts";
 import type { JobServices } from "./job-services.ts";
 import type { JobRequest } from "./request.ts";
 
-// Lambda cannot stop a function, so record work looks in the bucket for an object that tells it to stop.
+// Lambda cannot stop a function, so a job that runs in one looks in the bucket for an object that tells it to stop.
 
 export const STOPPED: StepError = { name: "Stopped", message: "It was stopped." };
 

@@ -140,9 +140,13 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   };
 
   const own = new Map(
-    Object.entries({ control: controlHandler, job: jobHandler, worker: workerHandler, data: workerHandler }).map(
-      ([part, create]) => [part, fromHandler(create(services))],
-    ),
+    Object.entries({
+      control: controlHandler,
+      job: jobHandler,
+      worker: workerHandler,
+      data: workerHandler,
+      script: workerHandler,
+    }).map(([part, create]) => [part, fromHandler(create(services))]),
   );
   // The API sends it events, and waits for no result.
   own.set(

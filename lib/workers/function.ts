@@ -9,10 +9,11 @@ import { JobFailure, timeoutError } from "../job-kit/failure.ts";
 import { payloadOf } from "../job-kit/invocation.ts";
 import { jobRequest, jobResult } from "../job-kit/request.ts";
 import type { JobRequest, JobResult } from "../job-kit/request.ts";
+import { resetSandbox } from "../job-kit/scripts/sandbox.ts";
 import { executeJob } from "./execute.ts";
 import type { WorkerServices } from "./services.ts";
 
-// Both ends of a call to an island's worker or data function, which have its job role and cannot reach the table.
+// Both ends of a call to an island's worker, data or script function, which have its job role and cannot reach the table.
 
 /** A request or a result. A large one travels through the bucket. */
 const payloadSchema = z.union([z.object({ text: z.string() }), z.object({ name: z.uuid() })]);
@@ -52,7 +53,7 @@ export async function callWorker(services: WorkerServices, request: JobRequest, 
     request: await pack(services, folder, request).catch((error: Error) => Promise.reject(new NotRun(error))),
   });
   const { runsIn, onlyEvaluates } = services.jobTypes.named(request.type);
-  const part = runsIn === "data" ? "data" : "worker";
+  const part = runsIn === "data" ? "data" : runsIn === "container" ? "script" : "worker";
   const signal = AbortSignal.timeout(Math.max(request.deadline - services.clock.now(), 0) + ANSWER_SLACK_MS);
   try {
     const invocation = await services.aws.functions.invoke(functionArn(services.site, island, part), call, signal);
@@ -67,7 +68,8 @@ export async function callWorker(services: WorkerServices, request: JobRequest, 
 }
 
 /** Lambda keeps /tmp when it kills a call, and the next job would find the disk full. Its calls there never overlap. */
-async function clearLeftovers({ hasLocalFiles }: WorkerServices): Promise<void> {
+async function clearLeftovers({ hasLocalFiles, sandbox }: WorkerServices): Promise<void> {
+  if (sandbox) return resetSandbox(sandbox);
   if (hasLocalFiles || process.env.AWS_LAMBDA_INITIALIZATION_TYPE !== "on-demand") return;
   for (const name of await readdir(tmpdir()))
     if (name.startsWith("stepyard-")) await rm(join(tmpdir(), name), { recursive: true, force: true });

@@ -54,13 +54,14 @@ test("Stepyard's bucket denies a job role all but its island's own prefixes", ()
 });
 
 describe("a network", () => {
-  test("holds the island's data function and runner alone, which wait for their rights", () => {
+  test("holds the island's data function, script function and runner alone, which wait for their rights", () => {
     const inVpc = [...resources("AWS::Lambda::Function"), ...resources("AWS::CodeBuild::Project")].filter(
       ({ Properties }) => Properties.VpcConfig,
     );
     const { vpc, subnets, securityGroups } = network;
     expect(inVpc.map(({ Properties }) => [Properties.FunctionName ?? Properties.Name, Properties.VpcConfig])).toEqual([
       [data.FunctionName, { SubnetIds: subnets, SecurityGroupIds: securityGroups }],
+      [data.FunctionName.replace(/data$/, "script"), { SubnetIds: subnets, SecurityGroupIds: securityGroups }],
       [
         data.FunctionName.replace(/data$/, "runner"),
         { VpcId: vpc, Subnets: subnets, SecurityGroupIds: securityGroups },

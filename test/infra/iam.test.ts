@@ -59,7 +59,7 @@ const needs = [];
 const grantsRead = new Set();
 let losesEvents = false;
 
-const partOf = (name) => name.match(/-(control|job|worker)\b/)?.[1];
+const partOf = (name) => name.match(/-(control|job|worker|script)\b/)?.[1];
 const options = {
   aroundService: (service, respond) => (request) => {
     const who = caller.getStore();
@@ -88,6 +88,9 @@ async function story({ publish, start, post, get, call, pass, report, runs }) {
   await publish(await pushed(service, folder, packed));
   await pushed(service, folder, { ...packed, code: "job.mjs" });
   await start({}, "packed");
+  const quick = { id: "a", type: "shell", secrets, with: { file: "a.sh", runner: "function" } };
+  await publish(await pushed(service, folder, pipelineOf([quick], { name: "quick", code: CONFIG_FILE })));
+  await start({}, "quick");
   const [whole, broken, waiting, hasty, asking] = await Promise.all(
     ["case", "broken", "waiting", "hasty", "asking"].map((name) => start({}, name)),
   );
@@ -135,7 +138,9 @@ function deployed(who) {
     const [{ ServiceRole, Environment }] = all("AWS::CodeBuild::Project");
     return { role: resolve(ServiceRole), variables: Environment.EnvironmentVariables.map(({ Name }) => Name) };
   }
-  const { Role, Environment } = all("AWS::Lambda::Function").find(({ Handler }) => Handler === `${who}.handler`);
+  const { Role, Environment } = all("AWS::Lambda::Function").find(
+    ({ Handler, FunctionName }) => Handler === `${who}.handler` || FunctionName?.endsWith(`-${who}`),
+  );
   return { role: resolve(Role), variables: Object.keys(Environment.Variables) };
 }
 
@@ -154,17 +159,26 @@ test("the story goes as it is meant to", () => {
   expect(told.expired.status).toBe(404);
 });
 
-test.for(["api", "events", "control", "job", "worker", "runner", "machine"])("%s may make each of its calls", (who) => {
-  const own = needs.filter((need) => need.who === who);
-  const { role } = deployed(who);
-  expect(own.length).toBeGreaterThan(0);
-  expect(own.filter((need) => !allows(need.role ?? role, need))).toEqual([]);
-});
+test.for(["api", "events", "control", "job", "worker", "script", "runner", "machine"])(
+  "%s may make each of its calls",
+  (who) => {
+    const own = needs.filter((need) => need.who === who);
+    const { role } = deployed(who);
+    expect(own.length).toBeGreaterThan(0);
+    expect(own.filter((need) => !allows(need.role ?? role, need))).toEqual([]);
+  },
+);
 
 test("code is written by the API, read by the runner and removed by the sweep, and no job can change it", () => {
   const onCode = needs.filter(({ resource }) => resource.includes("/code/test/"));
   expect(new Set(onCode.map(({ who, action }) => `${who} ${action}`))).toEqual(
-    new Set(["api s3:GetObject", "api s3:PutObject", "runner s3:GetObject", "events s3:DeleteObject"]),
+    new Set([
+      "api s3:GetObject",
+      "api s3:PutObject",
+      "runner s3:GetObject",
+      "script s3:GetObject",
+      "events s3:DeleteObject",
+    ]),
   );
   expect(allows(deployed("runner").role, { ...onCode[0], action: "s3:PutObject" })).toBe(false);
 });
@@ -172,7 +186,7 @@ test("code is written by the API, read by the runner and removed by the sweep, a
 test("the runner publishes its log, and the API reads it", () => {
   const onLogs = needs.filter(({ resource }) => resource.includes("/.logs/"));
   expect(new Set(onLogs.map(({ who, action }) => `${who} ${action}`))).toEqual(
-    new Set(["runner s3:PutObject", "api s3:GetObject", "events s3:DeleteObject"]),
+    new Set(["runner s3:PutObject", "script s3:PutObject", "api s3:GetObject", "events s3:DeleteObject"]),
   );
 });
 

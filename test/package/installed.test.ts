@@ -7,7 +7,9 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { JOB_TYPES } from "../../lib/workers/built-in.ts";
 import manifest from "../../package.json";
+import { packedIn } from "../support/code.ts";
 import { clientOf } from "../support/command.ts";
+import { folderWith } from "../support/pipelines.ts";
 import { requestOf } from "../support/records.ts";
 import { standInS3 } from "../support/s3.ts";
 
@@ -155,8 +157,8 @@ describe("the construct, in a new CDK app", () => {
       },
     });
 
-  async function callWorker({ folder }, type, settings, variables) {
-    const request = requestOf(type, JOB_TYPES.named(type).schema.parse(settings));
+  async function callWorker({ folder }, type, settings, variables, more?) {
+    const request = requestOf(type, JOB_TYPES.named(type).schema.parse(settings), more);
     const call = JSON.stringify({ island: "test", request: { text: JSON.stringify(request) } });
     const script = `console.log((await (await import("./worker.mjs")).handler(${call})).text)`;
     const { output, error } = JSON.parse((await onNode24(folder, script, variables)).trim().split("\n").at(-1));
@@ -182,6 +184,32 @@ describe("the construct, in a new CDK app", () => {
   test("evaluates an expression in the worker", async () => {
     const worker = functions.find(({ FunctionName }) => FunctionName?.endsWith("worker"));
     expect(await callWorker(worker, "transform", { expr: "6 * 7" })).toBe(42);
+  });
+
+  test("runs a script with its code, an input and an output in the script function", async () => {
+    const settings = {
+      file: "main.sh",
+      runner: "function",
+      inputs: { in: "s3://lake/in" },
+      outputs: { out: "s3://lake/out" },
+    };
+    const source = folderWith({
+      "main.sh": 'cat in in > out; echo done > /dev/stderr; ls -A ~ | wc -l > "$STEPYARD_OUTPUT"',
+    });
+    const { pinned, content } = await packedIn(source, { type: "shell", with: settings });
+    const s3 = await standInS3({ [`unused/code/test/${pinned.archive}`]: content, "acme/in": "ab" });
+    const sandbox = folderWith({ "home/left": "" });
+    const script = functions.find(({ FunctionName }) => FunctionName?.endsWith("script"));
+    const variables = {
+      AWS_ENDPOINT_URL: s3.endpoint,
+      STEPYARD_BUCKETS: '{"lake": "s3://acme"}',
+      PATH: "/usr/bin:/bin",
+    };
+
+    expect(script.Environment.Variables.STEPYARD_SANDBOX).toBe("/tmp");
+    const inSandbox = { ...variables, STEPYARD_SANDBOX: sandbox, TMPDIR: sandbox };
+    expect(await callWorker(script, "shell", settings, inSandbox, { code: pinned.archive })).toBe(0);
+    expect(s3.text("acme/out")).toBe("abab");
   });
 
   // The asset holds DuckDB for Lambda's platform only.

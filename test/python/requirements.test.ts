@@ -1,10 +1,24 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { createServer } from "node:http";
+import { machine as processor } from "node:os";
 import { join } from "node:path";
-import { beforeEach, describe, expect, test, vi } from "vitest";
+import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Files } from "../../lib/aws/files.ts";
 import { Objects } from "../../lib/aws/objects.ts";
-import { UV_VERSION } from "../../lib/jobs/python/build.ts";
+import { digest } from "../../lib/base/digest.ts";
+import { PYTHON_VERSION } from "../../lib/jobs/python/interpreter.ts";
 import { fetchOrBuild } from "../../lib/jobs/python/shared-environment.ts";
 import { loopbackOptions } from "../../lib/local/aws/transport.ts";
 import { LOCAL_SITE } from "../../lib/local/site.ts";
@@ -42,7 +56,7 @@ beforeEach(() => {
   chmodSync(join(machine, "bin/uv"), 0o755);
   for (const version of [1, 2]) greet(join(machine, "wheels"), version);
   const wheels = join(machine, "wheels");
-  const variables = { UV_OFFLINE: "1", UV_FIND_LINKS: wheels, PIP_NO_INDEX: "1", PIP_FIND_LINKS: wheels };
+  const variables = { UV_OFFLINE: "1", UV_FIND_LINKS: wheels };
   for (const [name, value] of Object.entries({ ...variables, XDG_CACHE_HOME: machine, PATH: `${machine}/bin:${PATH}` }))
     vi.stubEnv(name, value);
 });
@@ -129,6 +143,64 @@ describe("on AWS, where each attempt has its own machine", () => {
     return { ...s3, grants };
   }
 
+  /** Stands in for the releases of uv and of Python. Each archive holds a script that runs this machine's own program. */
+  async function releases({ sum = undefined } = {}) {
+    const python = execFileSync("python3", ["-c", "import sys; print(sys.executable)"], { encoding: "utf8" }).trim();
+    const wrapper = `#!/bin/sh\nexec ${python} "$@"\n`;
+    const source = folderWith({
+      "uv/uv": countingUv(),
+      "python/bin/python3": wrapper,
+      [`python/bin/python${PYTHON_VERSION}`]: wrapper,
+      [`python/lib/python${PYTHON_VERSION}/_sysconfigdata__linux.py`]:
+        "# system configuration generated and used by the sysconfig module\nbuild_time_vars = {}\n",
+    });
+    execFileSync("chmod", ["-R", "+x", source]);
+    const archiveOf = (name) => execFileSync("tar", ["-cz", "-C", source, name]);
+    const [uv, requests] = [archiveOf("uv"), []];
+    const server = createServer(({ url }, response) => {
+      requests.push(url);
+      response.end(url.endsWith(".sha256") ? `${sum ?? digest(uv, 64)}  uv.tar.gz` : uv);
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void server.close().closeAllConnections());
+    vi.stubEnv("UV_INSTALLER_GITHUB_BASE_URL", `http://127.0.0.1:${server.address().port}`);
+
+    const [major, minor] = PYTHON_VERSION.split(".").map(Number);
+    const platform = { arch: { family: processor(), variant: null }, os: "linux", libc: "gnu" };
+    const build = { name: "cpython", ...platform, major, minor, patch: 0, url: `file://${source}/python.tar.gz` };
+    writeFileSync(join(source, "python.tar.gz"), archiveOf("python"));
+    writeFileSync(join(source, "list.json"), JSON.stringify({ build }));
+    vi.stubEnv("UV_PYTHON_DOWNLOADS_JSON_URL", join(source, "list.json"));
+    return requests;
+  }
+
+  test("a function with neither uv nor Python fetches each once, and keeps what it has built read-only", async () => {
+    const requests = await releases();
+    const { grants } = await bucket();
+    const bin = folderWith();
+    for (const program of ["bash", "cat", "chmod", "sleep", "realpath", "dirname"])
+      symlinkSync(which(program), join(bin, program));
+    const sandboxes = [folderWith(), folderWith()];
+    onTestFinished(() => void execFileSync("/bin/chmod", ["-R", "u+w", ...sandboxes]));
+    vi.stubEnv("PATH", bin);
+    const inFunction = (sandbox) =>
+      runJob("python", { script: SCRIPT, requirements: ["greet"] }, { grants: { ...grants, sandbox } });
+
+    for (const sandbox of [...sandboxes, sandboxes[1]])
+      expect(await inFunction(sandbox)).toMatchObject({ error: undefined, output: 2 });
+    expect([requests.length, builds()]).toEqual([2, 1]);
+    const kept = join(sandboxes[1], "environments");
+    expect(readdirSync(kept).map((name) => statSync(join(kept, name, "bin")).mode & 0o222)).toEqual([0, 0]);
+  });
+
+  test("a download of uv that does not match its checksum is not run", async () => {
+    await releases({ sum: "0".repeat(64) });
+    const { grants } = await bucket();
+    vi.stubEnv("PATH", PATH_WITHOUT_UV);
+    const { error } = await runJob("python", { script: SCRIPT, requirements: ["greet"] }, { grants });
+    expect([error.message, builds()]).toEqual([expect.stringContaining("does not match its checksum"), 0]);
+  });
+
   test("one of 40 builds, and the others take its archive, with the job role's rights", async () => {
     const { grants } = await bucket();
     const tools = () => ({ services: grants, signal: new AbortController().signal, log: String, redact: String });
@@ -145,8 +217,8 @@ describe("on AWS, where each attempt has its own machine", () => {
     expect(got).toEqual(Array(40).fill("1"));
   });
 
-  test("the runner installs uv, takes over from a builder that died, and the next machine needs no build", async () => {
-    makeWheel(join(machine, "wheels"), "uv", UV_VERSION, { [`uv-${UV_VERSION}.data/scripts/uv`]: countingUv() });
+  test("the runner fetches uv, takes over from a builder that died, and the next machine needs no build", async () => {
+    await releases();
     vi.stubEnv("PATH", PATH_WITHOUT_UV);
     const { grants, objects } = await bucket();
     const onNewMachine = () => {

@@ -17,5 +17,6 @@ steps:
     with:
       file: rank.py
       requirements: requirements.txt
+      runner: function
       inputs: { averages.csv: s3://reports/averages.csv }
       outputs: { top.txt: s3://reports/top.txt }

@@ -50,6 +50,8 @@ export interface JobSpec<With = unknown> {
   form: "call" | "callback";
   /** Seconds that the machine waits before the job. A job that waits takes no slot. */
   delay?(this: void, settings: With): number;
+  /** It runs in a container unless its settings have `runner: function`. */
+  offersFunction?: boolean;
   /** For a type whose settings say where it runs: what holds for a step with these. */
   variant?(this: void, settings: With): Partial<Pick<JobSpec, "form" | "mostSeconds">>;
 }

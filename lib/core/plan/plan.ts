@@ -7,6 +7,7 @@ import { costOf } from "./cost.ts";
 import { expectationOf } from "./expectation.ts";
 import type { PastRun } from "./expectation.ts";
 import type { Plan } from "./schema.ts";
+import { shortScripts } from "./short-scripts.ts";
 import type { Transitions } from "./transitions.ts";
 
 export function planOf(
@@ -17,7 +18,7 @@ export function planOf(
 ): Plan {
   return {
     pipeline: pipeline.name,
-    warnings,
+    warnings: [...warnings, ...shortScripts(pipeline, past)],
     transitions,
     transitionsWithFailures,
     repeats,

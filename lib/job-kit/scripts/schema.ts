@@ -2,8 +2,10 @@ import * as z from "zod";
 import { LIMITS } from "../../base/limits.ts";
 import { codePath } from "../../core/definition/code-schema.ts";
 import { MAIN_SETTING } from "../../core/definition/job-spec.ts";
+import type { JobSpec } from "../../core/definition/job-spec.ts";
 import { nameSchema } from "../../core/definition/name-schema.ts";
 import { paramsSchema } from "../../core/definition/params/schema.ts";
+import { MOST_SECONDS } from "../job-type.ts";
 
 const nameInFolder = z.string().refine((name) => !/[\\\0]|\$\{|(^|\/)\.{0,2}(\/|$)/.test(name), {
   error:
@@ -25,15 +27,24 @@ export const workspaceFields = {
     .describe("By the name of a variable: the database whose URL it holds"),
 };
 
-export type WorkspaceSettings = z.output<z.ZodObject<typeof workspaceFields>>;
+export type WorkspaceSettings = z.output<z.ZodObject<typeof workspaceFields>> & { runner?: string };
 
 const sourceFields = {
   script: z.string().min(1).optional().meta(MAIN_SETTING),
   file: codePath.optional().describe("A file of the code, in place of `script`"),
   ...workspaceFields,
+  runner: z
+    .enum(["container", "function"])
+    .optional()
+    .describe("function starts much sooner, and runs for up to 14 min 30 s"),
 };
 
 /** The keys of `with` that every type of script has. */
 export function scriptFields(program: string): typeof sourceFields {
   return { ...sourceFields, script: sourceFields.script.meta({ ...MAIN_SETTING, description: `Run by ${program}` }) };
+}
+
+/** The `variant` of every type of script. */
+export function byRunner({ runner }: WorkspaceSettings): Partial<Pick<JobSpec, "form" | "mostSeconds">> {
+  return runner === "function" ? { form: "call", mostSeconds: MOST_SECONDS.worker } : {};
 }

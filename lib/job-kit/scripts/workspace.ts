@@ -39,10 +39,11 @@ export function withWorkspace(
   work: (workspace: Workspace) => Promise<string>,
 ): Promise<string> {
   const { island, input, code: archive } = request;
-  const { inputs, outputs, connections = {} } = request.with;
+  const { inputs, outputs, connections = {}, runner } = request.with;
   return withScratch(input, async (scratch) => {
     const variables = await connectionUrls(connections, scratch.folder, request, tools);
-    if (!(archive ?? inputs ?? outputs))
+    // That folder is not deployed to the function.
+    if (!(archive ?? inputs ?? outputs) && runner !== "function")
       return work({ scratch, variables, code: [], isFresh: false, cwd: await scriptsFolderOf(tools.services, island) });
 
     const cwd = join(scratch.folder, "work");

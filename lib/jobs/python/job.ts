@@ -1,10 +1,8 @@
 import { delimiter, join } from "node:path";
 import * as z from "zod";
 import { codePath, inlineOrFile } from "../../core/definition/code-schema.ts";
-import { JobFailure } from "../../job-kit/failure.ts";
 import { defineJob } from "../../job-kit/job-type.ts";
-import { isOnPath } from "../../job-kit/process.ts";
-import { scriptFields } from "../../job-kit/scripts/schema.ts";
+import { byRunner, scriptFields } from "../../job-kit/scripts/schema.ts";
 import { runScript } from "../../job-kit/scripts/script.ts";
 import { withWorkspace } from "../../job-kit/scripts/workspace.ts";
 
@@ -27,21 +25,23 @@ export const python = defineJob({
   templates: ["inputs", "outputs"],
   takesSecrets: true,
   runsIn: "container",
+  offersFunction: true,
+  variant: (settings) => byRunner(settings),
   reads: { anything: true },
   async run(request, tools) {
-    if (!(await isOnPath("python3")))
-      throw new JobFailure("ProgramNotFound", "There is no python3 on PATH. Install Python 3, or mock this step.");
     const { script: text, file, requirements: wanted } = request.with;
+    const path = await (await import("./interpreter.ts")).pathWithPython(request, tools);
     return withWorkspace(request, tools, async (workspace) => {
       const home =
-        wanted && (await (await import("./environment.ts")).environmentFor(wanted, workspace.code, request, tools));
+        wanted &&
+        (await (await import("./environment.ts")).environmentFor(wanted, workspace.code, path, request, tools));
       const env = {
         // Python looks for modules beside the script's own file, and not in the folder where it runs.
         PYTHONPATH: inFront(workspace.cwd, home ? undefined : process.env.PYTHONPATH),
-        ...(home && { VIRTUAL_ENV: home, PATH: inFront(join(home, "bin"), process.env.PATH) }),
+        ...(home ? { VIRTUAL_ENV: home, PATH: inFront(join(home, "bin"), path) } : { PATH: path }),
       };
       // Unbuffered, so that the log is in order, and whole if the script is stopped.
-      const command = (path: string): string[] => ["python3", "-u", "-B", "-X", "utf8", path];
+      const command = (script: string): string[] => ["python3", "-u", "-B", "-X", "utf8", script];
       return runScript({ name: "stepyard-script.py", text, file, command, lines: 6, env }, workspace, request, tools);
     });
   },

@@ -1,9 +1,12 @@
+import { createReadStream, createWriteStream } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { setTimeout as pause } from "node:timers/promises";
+import { createGunzip, createGzip } from "node:zlib";
+import { extract, pack } from "tar-fs";
 import { environmentPrefix, exchangePrefix } from "../../environment/names.ts";
 import type { JobTools } from "../../job-kit/job-type.ts";
-import { runTool } from "./build.ts";
 
 // On AWS each attempt has a machine of its own, so environments are shared through the bucket. Whoever creates the next
 // lease builds, and renews it meanwhile. The others wait for the archive, or for the lease to lapse. Leases only save
@@ -54,7 +57,9 @@ export async function fetchOrBuild(
   const turn = await awaitTurn(archive, `${exchangePrefix(island)}environments/${key}`, tools);
   if (turn === "built" && (await files.download(objects.nameOf(archive), file, tools.signal)) !== null) {
     await mkdir(target);
-    return runTool(["tar", "-xzf", file], target, tools);
+    // Lambda has no tar. An environment links to its interpreter, which is outside it.
+    const options = { validateSymlinks: false, strict: true };
+    return pipeline(createReadStream(file), createGunzip(), extract(target, options), { signal: tools.signal });
   }
 
   const renew = async (text: string): Promise<void> => {
@@ -63,7 +68,7 @@ export async function fetchOrBuild(
   const renewal = setInterval(() => void renew(String(Date.now() + LEASE_MS)), RENEWAL_MS);
   try {
     await build();
-    await runTool(["tar", "-czf", file, "."], target, tools);
+    await pipeline(pack(target), createGzip({ level: 1 }), createWriteStream(file), { signal: tools.signal });
     await (await files.stage(objects.nameOf(archive), file, tools.signal)).commit();
   } catch (error) {
     clearInterval(renewal);

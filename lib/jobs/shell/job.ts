@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { inlineOrFile } from "../../core/definition/code-schema.ts";
 import { defineJob } from "../../job-kit/job-type.ts";
-import { scriptFields } from "../../job-kit/scripts/schema.ts";
+import { byRunner, scriptFields } from "../../job-kit/scripts/schema.ts";
 import { runScript } from "../../job-kit/scripts/script.ts";
 import { withWorkspace } from "../../job-kit/scripts/workspace.ts";
 
@@ -13,6 +13,8 @@ export const shell = defineJob({
   templates: ["inputs", "outputs"],
   takesSecrets: true,
   runsIn: "container",
+  offersFunction: true,
+  variant: (settings) => byRunner(settings),
   reads: { anything: true },
   run(request, tools) {
     const { script: text, file } = request.with;

@@ -46,9 +46,9 @@ function inFunction(seconds?: number): Executor {
     async start(services, attempt) {
       const request = jobRequestOf(services, attempt, seconds ?? DEFAULT_SECONDS);
       const { runsIn } = services.jobTypes.named(request.type);
-      const result = await (runsIn === "worker" || runsIn === "data"
-        ? callWorker(services, request, attempt.run.row.id)
-        : executeJob(services, request));
+      const result = await (runsIn === "job"
+        ? executeJob(services, request)
+        : callWorker(services, request, attempt.run.row.id));
       await passTimeout(services, request, result);
       return result;
     },

@@ -9,14 +9,16 @@ import { childId, fanOutOf, refOf, unitOf, unitsInside } from "../unit.ts";
 import type { Unit } from "../unit.ts";
 import { cancelRun } from "./close.ts";
 
-/** For an attempt of a data job: the object whose appearance stops it. */
+/** For an attempt of a data job, or of a script in a function: the object whose appearance stops it. */
 export function stopKeyOf(
   { jobTypes }: Services,
   { row: { id, island } }: Run,
   unit: Unit,
   attempt: number,
 ): string | undefined {
-  if (jobTypes.find(unit.step.job?.type)?.runsIn !== "data" || attempt === 0 || fanOutOf(unit)) return undefined;
+  const { runsIn } = jobTypes.find(unit.step.job?.type) ?? {};
+  const watchesBucket = runsIn === "data" || (runsIn === "container" && unit.step.job?.form === "call");
+  if (!watchesBucket || attempt === 0 || fanOutOf(unit)) return undefined;
   return `${stopPrefix(island)}${id}/${unit.step.id}/${unit.item ?? 0}/${attempt}`;
 }
 
