@@ -66,8 +66,10 @@ export async function compareFolder(client: ApiClient, folder: Folder): Promise<
   const parts: Comparison[] = [];
   for (const group of groupsOf(folder)) {
     const body = { files: group.map(({ file, text, code }) => ({ file, text, pinned: code?.pinned })), others };
-    const call = client.call(API.compare, { body, isRepeatable: true });
-    parts.push((await call.catch((error) => Promise.reject(explained(error, group)))).value);
+    const call = client.call(API.compare, { body, isRepeatable: true }).catch((error) => {
+      throw explained(error, group);
+    });
+    parts.push((await call).value);
   }
   // A file may be in several groups, and each parent of a broken child finds that child's problems again.
   const distinct = <T>(all: T[], keyOf: (each: T) => string): T[] => [

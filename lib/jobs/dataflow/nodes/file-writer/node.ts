@@ -8,9 +8,7 @@ const file = { fileURL: fileUrl };
 
 export type FileWriter = NodeWith<typeof file>;
 
-function writing(
-  format: Format,
-): Pick<NodeType<FileWriter>, "ports" | "location" | "withoutColumns"> & {
+function writing(format: Format): Pick<NodeType<FileWriter>, "ports" | "location" | "withoutColumns"> & {
   write(work: Work, node: FileWriter, flowing: Flowing): Promise<void>;
 } {
   return {
