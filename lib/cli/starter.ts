@@ -27,21 +27,26 @@ steps:
     type: sync
     needs: [check.KO]
     with: { from: "data/\${file}", to: "out/held-\${file}", mode: replace }
+
+  - id: notify
+    type: shell
+    needs: [quarantine]
+    with: { file: notify.sh, runner: function }
 `;
 
-const TESTS = `# A step with no mock runs for real. Here the checks do, and nothing is written.
+const TESTS = `# A step with no mock runs for real. Here the checks and the script do, and nothing is written.
 - name: good orders are loaded
   pipeline: ./pipeline.yaml
   mocks: { load: {} }
   expect:
-    steps: { check: OK, load: OK, quarantine: SKIPPED }
+    steps: { check: OK, load: OK, quarantine: SKIPPED, notify: SKIPPED }
 
 - name: bad orders are held back
   pipeline: ./pipeline.yaml
   params: { file: bad-orders.csv }
   mocks: { quarantine: {} }
   expect:
-    steps: { check: KO, load: SKIPPED, quarantine: OK }
+    steps: { check: KO, load: SKIPPED, quarantine: OK, notify: OK }
 `;
 
 const CONFIG = `environments:
@@ -61,6 +66,7 @@ export function starterFiles(schemaPath: (kind: SchemaKind) => string): Record<s
     "pipeline.yaml": checkedAs("pipeline", PIPELINE),
     "pipeline.test.yaml": checkedAs("test", TESTS),
     [CONFIG_FILE]: checkedAs("config", CONFIG),
+    "notify.sh": '# A parameter is an environment variable.\necho "Held back $file"\n',
     "data/orders.csv": "id,region,amount\n1,north,120.50\n2,south,80.00\n3,north,42.25\n",
     "data/bad-orders.csv": "id,region,amount\n4,north,15.00\n4,south,-3.00\n",
   };

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { access, constants } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import type { Readable } from "node:stream";
@@ -17,6 +18,8 @@ export interface Exit {
   failure?: string;
   /** The end of what it wrote to standard error. */
   stderr: string;
+  /** Whether something that it started was still running, and has been killed. */
+  wasCutShort: boolean;
 }
 
 const GRACE_MS = 2000;
@@ -34,6 +37,35 @@ const WRAPPER = [
   'run() { local out=${1##*/} err=${2##*/}; shift 2; eval "exec \\"\\$@\\" 3<&- >&$out 2>&$err $out>&- $err>&-"; }',
   'run >(trap "" TERM; exec cat) >(trap "" TERM; exec cat >&2) "$@"',
 ].join("\n");
+
+function isAliveIn(group: number, pid: string): boolean {
+  try {
+    const [state, , own] = readFileSync(`/proc/${pid}/stat`, "utf8")
+      .replace(/^.*\) /s, "")
+      .split(" ");
+    return state !== "Z" && Number(own) === group;
+  } catch {
+    // It has ended meanwhile.
+    return false;
+  }
+}
+
+/** Whether only the watcher is left. A signal cannot tell, since it reaches zombies too. Without /proc, it seems so. */
+function isIdle(group: number): boolean {
+  const pids = existsSync("/proc/self/stat") ? readdirSync("/proc").filter((name) => /^\d+$/.test(name)) : [];
+  return pids.filter((pid) => isAliveIn(group, pid)).length <= 1;
+}
+
+/** A `tee` may still be writing. A background process may hold the pipes for ever, or have let go of them. */
+async function endsInTime(group: number, drained: Promise<unknown>): Promise<boolean> {
+  const deadline = performance.now() + GRACE_MS;
+  if (!(await Promise.race([drained, pause(GRACE_MS, false, { ref: false })]))) return false;
+  for (let ms = 1; !isIdle(group); ms = Math.min(2 * ms, 100)) {
+    if (performance.now() > deadline) return false;
+    await pause(ms);
+  }
+  return true;
+}
 
 /** Runs a program in a process group of its own. Nothing that it starts outlives it. */
 export async function runProcess(command: readonly string[], { cwd, env, signal, log }: ProcessOptions): Promise<Exit> {
@@ -70,15 +102,18 @@ export async function runProcess(command: readonly string[], { cwd, env, signal,
   else signal.addEventListener("abort", stop);
 
   const [code, killedBy] = (await once(child, "exit")) as [number | null, string | null];
-  // A `tee` may still be writing. A background process may hold the pipes for ever.
-  const isDrained = await Promise.race([drained, pause(GRACE_MS, false, { ref: false })]);
-  if (!isDrained) log("[What it left running in the background was stopped.]\n");
+  const wasCutShort = !(await endsInTime(child.pid as number, drained));
+  if (wasCutShort) log("[What it left running in the background was stopped.]\n");
   signal.removeEventListener("abort", stop);
   clearTimeout(lastResort);
   signalGroup("SIGKILL");
   for (const stream of child.stdio) stream?.destroy();
   signal.throwIfAborted();
-  return { failure: code === 0 ? undefined : code === null ? `signal ${killedBy}` : `status ${code}`, stderr };
+  return {
+    failure: code === 0 ? undefined : code === null ? `signal ${killedBy}` : `status ${code}`,
+    stderr,
+    wasCutShort,
+  };
 }
 
 /** This process's environment, less the local server's token and the secrets that a job has not asked for. */

@@ -82,6 +82,24 @@ test("a rerun keeps its version's code, and on a newer one repeats the steps who
   });
 });
 
+test.each(["./req.txt", ["-r req.txt"]])(
+  "in a rerun, what the requirements %j refer to is the step's own",
+  async (requirements) => {
+    const { publish, push, start, run, post } = await setUp();
+    const python = (id, more) => ({ id, type: "python", with: { script: "pass", ...more } });
+    const steps = pipelineOf([python("own", { requirements })], { code: "*.txt" });
+    const files = (version) => ({
+      "req.txt": "-r base.txt",
+      "base.txt": `--no-index\nnone==${version}`,
+      "notes.txt": version,
+    });
+    await publish(await push(files("1"), steps));
+    const { id } = await run(await start());
+    await publish(await push(files("2"), steps));
+    expect((await post(`/v1/runs/${id}/rerun`, { version: 2, dryRun: true })).changedFiles).toEqual(["notes.txt"]);
+  },
+);
+
 test("a definition is not saved without the files that it names", async () => {
   const { call, push } = await setUp();
   const good = await push(filesSaying("one"));

@@ -8,6 +8,7 @@ import { loopbackOptions } from "../../lib/local/aws/transport.ts";
 import { folderWith, pipelineOf, problemsOf, reportOf } from "../support/pipelines.ts";
 import { runJob } from "../support/records.ts";
 import { standInS3 } from "../support/s3.ts";
+import { SLOW } from "../support/suites.ts";
 
 const island = { buckets: { lake: "lake" }, connections: { db: { secret: "login" }, file: { duckdb: "a.duckdb" } } };
 const project = (files = {}) =>
@@ -41,6 +42,7 @@ describe("inputs and outputs", () => {
     ["ScriptError", { script: "touch a b; false", outputs }],
     ["MissingOutput", { script: "touch a", outputs }],
     ["MissingOutput", { script: "touch a; mkdir b", outputs }],
+    ["MissingOutput", { script: "touch a; ln -s /etc/passwd b", outputs }],
     ["InvalidJson", { script: 'touch a b; echo { > "$STEPYARD_OUTPUT"', outputs }],
     ["FileNotFound", { script: "touch a b", outputs, inputs: { c: "s3://lake/c" } }],
     ["BucketNotGranted", { script: "touch a b", outputs: { ...outputs, b: "s3://other/b" } }],
@@ -54,6 +56,22 @@ describe("inputs and outputs", () => {
     expect(readdirSync(join(folder, "lake"))).toEqual(["a"]);
     expect(readFileSync(join(folder, "lake/a"), "utf8")).toBe("old");
   });
+
+  test.runIf(process.platform === "linux").for(["", "2>/dev/null"])(
+    "are not cut short by the end of the script: & %s",
+    SLOW,
+    async (rest) => {
+      const folder = project({ "lake/a": "old" });
+      const writer = (seconds) => ({
+        script: `(echo 1; sleep ${seconds}; echo 2) > a ${rest} &`,
+        outputs: { a: "lake/a" },
+      });
+      expect((await run(folder, writer(60))).error.message).toContain("left a process running");
+      expect(readFileSync(join(folder, "lake/a"), "utf8")).toBe("old");
+      expect((await run(folder, writer(0.2))).status).toBe("OK");
+      expect(readFileSync(join(folder, "lake/a"), "utf8")).toBe("1\n2\n");
+    },
+  );
 
   test.for(["../a", "/a", "a/", "./a", "${day}"])("cannot be named %s", (name) => {
     const step = { id: "a", type: "shell", with: { script: "true", inputs: { [name]: "x" } } };

@@ -62,6 +62,7 @@ async function run({ services }, name, { pipeline, input }) {
     JSON.stringify({ ...pipeline, name }).replaceAll("http://web", `http://127.0.0.1:${web.address().port}`),
   );
   await new Library(
+    services.jobTypes.specs,
     publisher(services),
     CHILDREN.map((child) => ({ file: child.name, value: child })),
   ).add({ file: name, value });

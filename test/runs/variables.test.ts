@@ -94,3 +94,25 @@ test("the stack tells every function that starts runs, and refuses a name that n
   expect(told.map(({ Handler }) => Handler.split(".")[0]).sort()).toEqual(["api", "control", "events", "job"]);
   expect(() => synth(LOCAL_SITE, { variables: { PATH: "x" }, islands: { test: {} } })).toThrow("variables.PATH");
 });
+
+test("a rerun repeats a child, at any depth, that uses a variable which has changed", async () => {
+  const { publish, start, pass, post, report, runtime } = await inEnvironment();
+  const child = (id, pipeline) => ({ id, type: "pipeline", with: { pipeline } });
+  await publish(pipelineOf([transform("uses", "$params.schema")], { name: "leaf", params: { schema: "dev" } }));
+  await publish(pipelineOf([transform("one", "1")], { name: "plain" }));
+  await publish(pipelineOf([child("below", "leaf")], { name: "middle" }));
+  const pause = { id: "pause", type: "wait", with: { for: "30s" } };
+  await publish(pipelineOf([pause, { ...child("deep", "middle"), needs: "pause" }, child("other", "plain")]));
+  const first = await start();
+  await pass(1);
+  runtime.services.variables = { schema: "next" };
+  await pass(60);
+  expect((await report(first)).steps.deep.output).toBe("prod");
+
+  const again = await post(`/v1/runs/${first.id}/rerun`, {});
+  await pass(60);
+  expect((await report(again)).steps).toMatchObject({
+    deep: { output: "next" },
+    other: { keptFrom: { run: first.id } },
+  });
+});

@@ -102,3 +102,9 @@ test("a log survives a kill -9 of what runs the job", SLOW, async () => {
     (await call("GET", `/v1/runs/${id}/log${query}`)).body.items.filter(({ kind }) => kind === "output");
   expect([await outputs(""), await outputs("?since=2999-01-01T00:00:00Z")]).toMatchObject([[{ text: "so far" }], []]);
 });
+
+test("a progress bar shows while a step with secrets runs", () => {
+  const tail = new LogTail(new HiddenValues(["a made-up secret"]));
+  tail.add("10%\r20%\ra made-");
+  expect(tail.text({ isRunning: true })).toBe("10%\r20%\r");
+});

@@ -10,6 +10,7 @@ import { JobFailure, onlyJobFailure } from "../../job-kit/failure.ts";
 import { itemAt } from "../../runs/documents/item-list.ts";
 import { shownJson } from "../../runs/documents/sensitive.ts";
 import { StepView } from "../../runs/documents/step-view.ts";
+import { runWithList } from "../../runs/reruns/kept.ts";
 import { flowOf } from "../../runs/run.ts";
 import type { Services } from "../../runs/services.ts";
 import { findUnit } from "../../runs/unit.ts";
@@ -61,9 +62,10 @@ export const EDITOR_HANDLERS: Handlers<typeof EDITOR_ROUTES> = {
   async getStepInput(services, { run, path, query }) {
     const step = stepIn(run, path.step);
     if (query.item !== undefined) {
-      const total = (await findUnit(services, run, { step }))?.progress.total ?? 0;
-      if (query.item >= total) throw new NotFound("The step has no such item.");
-      return reply(200, await shownJson(services, run, await itemAt(services, run, step, query.item)));
+      const holder = await runWithList(services, run, step);
+      const total = (holder && (await findUnit(services, holder, { step }))?.progress.total) ?? 0;
+      if (!holder || query.item >= total) throw new NotFound("The step has no such item.");
+      return reply(200, await shownJson(services, run, await itemAt(services, holder, step, query.item)));
     }
     if (flowOf(run).stateOf(step).startedAt === undefined) throw new NotFound("The step has not started.");
     const input = await new StepView(services, run, step).input().catch(onlyJobFailure);

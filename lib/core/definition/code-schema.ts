@@ -30,9 +30,19 @@ export const pinSchema = z.strictObject({
   code: z.array(z.string()).optional().describe("The patterns that chose the files"),
   files: z.record(z.string(), z.string()).describe("By path: a hash of the content, and +x for the run bit"),
   texts: z.record(z.string(), z.string()).optional().describe("The SQL files that steps name"),
+  includes: z
+    .record(z.string(), z.array(z.string()))
+    .optional()
+    .describe("By requirements: the files that they refer to"),
 });
 
 export type Pin = z.output<typeof pinSchema>;
+
+export interface CodeFile {
+  path: string;
+  content: Buffer;
+  isExecutable: boolean;
+}
 
 /** The keys that pipelines and catalog jobs have for their code. */
 export const codeFields = {

@@ -1,8 +1,9 @@
+import * as z from "zod";
 import { LIMITS } from "../../base/limits.ts";
 import { quote } from "../../base/problems.ts";
 import type { Finding, Path } from "../../base/problems.ts";
 import { codeFields, codePath } from "./code-schema.ts";
-import type { Pin } from "./code-schema.ts";
+import type { CodeFile, Pin } from "./code-schema.ts";
 import type { JobSpec } from "./job-spec.ts";
 import type { Pipeline, Step } from "./pipeline.ts";
 import { isRecord } from "./shape.ts";
@@ -15,10 +16,26 @@ export interface NamedFile {
   isText: boolean;
 }
 
+export interface Including {
+  /** Its key in the pin's `includes`. */
+  name: string;
+  filesOf: (code: readonly CodeFile[]) => string[];
+}
+
+const textOrTexts = z.union([codePath, z.array(z.string())]);
+
 /** What a pipeline or a catalog job asks for. */
 export interface NamedCode {
   patterns: string[];
   files: NamedFile[];
+  /** The settings that may refer to more files. */
+  including: Including[];
+}
+
+function includingIn(settings: unknown, job: JobSpec | undefined): Including[] {
+  const { includes } = job ?? {};
+  const value = textOrTexts.safeParse(includes && isRecord(settings) ? settings[includes.key] : undefined).data;
+  return includes && value ? [{ name: JSON.stringify(value), filesOf: (code) => includes.filesOf(value, code) }] : [];
 }
 
 function filesIn(settings: unknown, job: JobSpec | undefined, path: Path): NamedFile[] {
@@ -30,15 +47,17 @@ function filesIn(settings: unknown, job: JobSpec | undefined, path: Path): Named
 
 /** For a definition that has not been checked yet. What is malformed is left to that check. Undefined if it names none. */
 export function codeNamedIn(definition: unknown, jobs: readonly JobSpec[]): NamedCode | undefined {
+  const including: Including[] = [];
   const below = (holder: unknown, path: Path): NamedFile[] => {
     if (!isRecord(holder) || path.length > 4) return [];
     const steps = Array.isArray(holder.steps) ? holder.steps.slice(0, LIMITS.steps) : [];
     const job = jobs.find(({ type }) => type === holder.type);
+    including.push(...includingIn(holder.with, job));
     return [...filesIn(holder.with, job, path), ...steps.flatMap((step, i) => below(step, [...path, "steps", i]))];
   };
   const patterns = codeFields.code.safeParse(isRecord(definition) ? definition.code : undefined).data ?? [];
   const files = below(definition, []);
-  return patterns.length + files.length > 0 ? { patterns, files } : undefined;
+  return patterns.length + files.length > 0 ? { patterns, files, including } : undefined;
 }
 
 export function withPin<T extends Source>(source: T, pinned: Pin | undefined): T {
@@ -80,9 +99,10 @@ export function changedFiles(now: Pin | undefined, before: Pin | undefined): str
   return [...paths].filter((path) => entryOf(now?.files, path) !== entryOf(before?.files, path)).sort();
 }
 
-/** The files that the step's own settings name. */
-export function ownFilesOf({ with: settings, job }: Step): string[] {
-  return filesIn(settings, job, []).map(({ file }) => file);
+/** The files that the step's own settings name, and those that they refer to. */
+export function ownFilesOf({ with: settings, job, code }: Step): string[] {
+  const included = includingIn(settings, job).flatMap(({ name }) => code?.includes?.[name] ?? []);
+  return [...filesIn(settings, job, []).map(({ file }) => file), ...included];
 }
 
 /** Its own, and those of its catalog jobs. */

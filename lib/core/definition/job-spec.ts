@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import type { CodeFile } from "./code-schema.ts";
 import type { Kind } from "./outcomes.ts";
 
 /** For `.meta()` of an optional setting that the console's form always shows. */
@@ -19,6 +20,8 @@ export interface JobSpec<With = unknown> {
   templates?: readonly string[];
   /** The keys of `with` that may name a file of the definition's code. A rerun repeats the step if one has changed. */
   fileKeys?: readonly string[];
+  /** A key of `with` whose value can refer to more files of the code, and what finds them. They count like those. */
+  includes?: { key: string; filesOf(value: string | string[], code: readonly CodeFile[]): string[] };
   /** The key of `with` that gets the text of such a file. The job then needs no copy of the code. */
   textKey?: string;
   /** The kind that all its steps have. */

@@ -10,6 +10,8 @@ export interface RunValues extends RunParams {
   version: number;
   logicalTime: number;
   timezone: string;
+  /** The variables that its children get. */
+  environment?: Params;
 }
 
 /** By the words in which a reason names each. */

@@ -3,18 +3,13 @@ import { dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { extract, pack } from "tar-stream";
 import { quote } from "../../base/problems.ts";
+import type { CodeFile } from "../../core/definition/code-schema.ts";
 import { JobFailure } from "../failure.ts";
 
-export interface ArchivedFile {
-  path: string;
-  content: Buffer;
-  isExecutable: boolean;
-}
-
-const modeOf = ({ isExecutable }: ArchivedFile): number => (isExecutable ? 0o755 : 0o644);
+const modeOf = ({ isExecutable }: CodeFile): number => (isExecutable ? 0o755 : 0o644);
 
 /** A tar file with no times, owners or compression, so that the same files give the same bytes on every machine. */
-export function archiveOf(files: readonly ArchivedFile[]): Promise<Buffer> {
+export function archiveOf(files: readonly CodeFile[]): Promise<Buffer> {
   const tar = pack();
   for (const file of files.toSorted((a, b) => (a.path < b.path ? -1 : 1)))
     tar.entry({ name: file.path, mode: modeOf(file), mtime: new Date(0) }, file.content);
@@ -23,9 +18,9 @@ export function archiveOf(files: readonly ArchivedFile[]): Promise<Buffer> {
 }
 
 /** Any editor can upload an archive, so nothing but plain files inside the folder is taken from one. */
-export async function filesInArchive(archive: Buffer): Promise<ArchivedFile[]> {
+export async function filesInArchive(archive: Buffer): Promise<CodeFile[]> {
   const tar = extract();
-  const files: ArchivedFile[] = [];
+  const files: CodeFile[] = [];
   tar.end(archive);
   for await (const entry of tar) {
     const { name: path, type, mode = 0 } = entry.header;
@@ -37,7 +32,7 @@ export async function filesInArchive(archive: Buffer): Promise<ArchivedFile[]> {
 }
 
 /** For many small files, Node's asynchronous calls take several times as long. */
-export function writeFiles(folder: string, files: readonly ArchivedFile[]): void {
+export function writeFiles(folder: string, files: readonly CodeFile[]): void {
   for (const each of new Set([".", ...files.map(({ path }) => dirname(path))]))
     mkdirSync(join(folder, each), { recursive: true });
   for (const file of files) writeFileSync(join(folder, file.path), file.content, { mode: modeOf(file) });

@@ -1,6 +1,6 @@
 import { constants, existsSync } from "node:fs";
-import { chmod, copyFile, lstat, mkdir, rename, stat } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { chmod, copyFile, lstat, mkdir, realpath, rename, stat } from "node:fs/promises";
+import { dirname, join, sep } from "node:path";
 import type { Staged } from "../../aws/files.ts";
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../failure.ts";
@@ -62,16 +62,22 @@ export class ScriptFiles {
     }
   }
 
+  /** A container's link to a file of its image would lead to another file here. */
+  private async faultOf(name: string): Promise<string | undefined> {
+    const path = join(this.cwd, name);
+    if (!(await lstat(path).catch(() => undefined))) return "was not written";
+    const real = await realpath(path).catch(() => "");
+    if (!real.startsWith((await realpath(this.cwd)) + sep)) return "is a link to no file in the working directory";
+    return (await stat(real)).isFile() ? undefined : "is a folder or a device";
+  }
+
   /** None shows before all have been written, and nothing is written for an `output` that would fail the step. */
   async copyOutputs(output: string): Promise<void> {
     if (this.outputs.length === 0) return;
     this.tools.checkOutput(output);
     for (const { name, url } of this.outputs) {
-      const found = await stat(join(this.cwd, name)).catch(() => undefined);
-      if (!found?.isFile()) {
-        const fault = found ? "is a folder or a device" : "was not written";
-        throw new JobFailure("MissingOutput", `The output ${quote(name)} ${fault}, so no output was copied.`);
-      }
+      const fault = await this.faultOf(name);
+      if (fault) throw new JobFailure("MissingOutput", `The output ${quote(name)} ${fault}, so no output was copied.`);
       this.files.put(url, join(this.cwd, name));
     }
     const pending: Staged[] = [];

@@ -38,9 +38,14 @@ export async function runProgram(
   request: JobRequest,
   { signal, log, redact }: JobTools,
 ): Promise<string> {
-  const { scratch, cwd, isFresh } = workspace;
+  const { scratch, cwd, isFresh, hasOutputs } = workspace;
   const env = { ...jobEnvironment(), ...variablesOfStep(workspace, request), ...more };
-  const { failure, stderr } = await runProcess(command, { cwd, env, signal, log });
+  const { failure, stderr, wasCutShort } = await runProcess(command, { cwd, env, signal, log });
+  if (!failure && wasCutShort && hasOutputs)
+    throw new JobFailure(
+      "ScriptError",
+      `The ${what} left a process running, which may not have finished an output, so none was copied. Wait for it or stop it before the ${what} ends.`,
+    );
   if (!failure) return (await scratch.readOutput()) || "{}";
   const plain = isFresh ? tidy(redact(stderr)).replaceAll(`${cwd}/`, "") : tidy(redact(stderr));
   const lastWords = plain.trim().split("\n").slice(-lines).join("\n").trimStart().slice(-2000);

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
+import type { CodeFile } from "../../core/definition/code-schema.ts";
 import { writeFiles } from "../code/archive.ts";
-import type { ArchivedFile } from "../code/archive.ts";
 import { fetchCode } from "../code/fetch.ts";
 import { connectionUrls } from "../connections.ts";
 import { JobFailure } from "../failure.ts";
@@ -19,8 +19,10 @@ export interface Workspace {
   cwd: string;
   /** Whether that is a folder of the attempt's own, in the scratch folder. */
   isFresh: boolean;
+  /** Whether files are copied out of it after a success. */
+  hasOutputs?: boolean;
   /** The files that were pinned. */
-  code: readonly ArchivedFile[];
+  code: readonly CodeFile[];
   /** The URLs of its connections. */
   variables: Record<string, string>;
 }
@@ -51,7 +53,14 @@ export function withWorkspace(
     writeFiles(cwd, code);
     const files = new ScriptFiles(scratch.folder, cwd, request, tools);
     await files.copyInputs();
-    const output = await work({ scratch, variables, code, isFresh: true, cwd });
+    const output = await work({
+      scratch,
+      variables,
+      code,
+      isFresh: true,
+      hasOutputs: Object.keys(outputs ?? {}).length > 0,
+      cwd,
+    });
     await files.copyOutputs(output);
     return output;
   });

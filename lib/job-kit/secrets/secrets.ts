@@ -53,10 +53,11 @@ export class HiddenValues {
   /** The start of a growing log that nothing which follows can turn into a secret. Most forms of one fit on a line. */
   settledPartOf(log: string): string {
     if (this.values.length === 0) return log;
-    let text = log.slice(0, log.lastIndexOf("\n") + 1);
+    // A progress bar ends its lines with a carriage return alone.
+    let text = log.slice(0, Math.max(log.lastIndexOf("\n"), log.slice(0, -1).lastIndexOf("\r")) + 1);
     while (WRAPPED_BASE64.test(text.slice(-62))) text = text.slice(0, text.lastIndexOf("\n", text.length - 2) + 1);
     const starts = this.values.flatMap((value) =>
-      [...value.trimEnd().matchAll(/\n/g)].map(({ index }) => value.slice(0, index + 1)),
+      [...value.trimEnd().matchAll(/[\r\n]/g)].map(({ index }) => value.slice(0, index + 1)),
     );
     return text.slice(
       0,

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import type { ArchivedFile } from "../../job-kit/code/archive.ts";
+import type { CodeFile } from "../../core/definition/code-schema.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 import type { JobTools } from "../../job-kit/job-type.ts";
 import { jobEnvironment } from "../../job-kit/process.ts";
@@ -34,7 +34,7 @@ function platformOfPython(PATH: string): Promise<string> {
 /** Gives the folder of a virtual environment that has the requirements, for the python3 on `path`. */
 export async function environmentFor(
   requirements: string | string[],
-  code: readonly ArchivedFile[],
+  code: readonly CodeFile[],
   path: string,
   request: JobRequest,
   tools: JobTools,

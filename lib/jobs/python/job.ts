@@ -5,6 +5,7 @@ import { defineJob } from "../../job-kit/job-type.ts";
 import { byRunner, scriptFields } from "../../job-kit/scripts/schema.ts";
 import { runScript } from "../../job-kit/scripts/script.ts";
 import { withWorkspace } from "../../job-kit/scripts/workspace.ts";
+import { filesReferredBy } from "./recipe.ts";
 
 const requirement = z
   .string()
@@ -22,6 +23,7 @@ export const python = defineJob({
   summary: "Runs a Python script",
   schema: z.strictObject({ ...scriptFields("python3"), requirements }).superRefine(inlineOrFile("script")),
   fileKeys: ["file", "requirements"],
+  includes: { key: "requirements", filesOf: filesReferredBy },
   templates: ["inputs", "outputs"],
   takesSecrets: true,
   runsIn: "container",

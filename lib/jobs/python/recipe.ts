@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { digest } from "../../base/digest.ts";
-import type { ArchivedFile } from "../../job-kit/code/archive.ts";
+import type { CodeFile } from "../../core/definition/code-schema.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 
 /**
@@ -10,19 +10,19 @@ import { JobFailure } from "../../job-kit/failure.ts";
 export interface Recipe {
   /** The file that uv is given. */
   entry: string;
-  files: ArchivedFile[];
+  files: CodeFile[];
 }
 
 /** Hidden, so that no file of the code has this name. */
 const LIST_FILE = ".requirements.txt";
 
 /** Windows PowerShell saves the output of `pip freeze` as UTF-16. */
-function textOf({ content }: ArchivedFile): string {
+function textOf({ content }: CodeFile): string {
   return content.toString(content[0] === 0xff && content[1] === 0xfe ? "utf16le" : "utf8").replace(/^\uFEFF/, "");
 }
 
 /** The words that may be paths. A package's name is none, though a folder may have it too. */
-function pathsIn(file: ArchivedFile): string[] {
+function pathsIn(file: CodeFile): string[] {
   const text = textOf(file).replace(/(^|\s)#.*/g, "$1");
   if (file.path.endsWith(".toml")) {
     const values =
@@ -39,7 +39,7 @@ function pathsIn(file: ArchivedFile): string[] {
   return [...options, ...packages].map(([, path = ""]) => path);
 }
 
-export function recipeOf(requirements: string | string[], code: readonly ArchivedFile[]): Recipe {
+export function recipeOf(requirements: string | string[], code: readonly CodeFile[]): Recipe {
   const first = Array.isArray(requirements)
     ? { path: LIST_FILE, content: Buffer.from(requirements.join("\n")), isExecutable: false }
     : code.find(({ path }) => path === requirements);
@@ -61,4 +61,16 @@ export function recipeOf(requirements: string | string[], code: readonly Archive
 
 export function hashOfRecipe({ entry, files }: Recipe): string {
   return digest(JSON.stringify([entry, files.map(({ path, content }) => [path, digest(content, 32)])]), 32);
+}
+
+/** The other files of the recipe. What is wrong with the requirements shows when they are built. */
+export function filesReferredBy(requirements: string | string[], code: readonly CodeFile[]): string[] {
+  try {
+    return recipeOf(requirements, code)
+      .files.slice(1)
+      .map(({ path }) => path);
+  } catch (error) {
+    if (error instanceof JobFailure) return [];
+    throw error;
+  }
 }

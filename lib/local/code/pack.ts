@@ -7,7 +7,7 @@ import { formatBytes, LIMITS } from "../../base/limits.ts";
 import { quote, refuse } from "../../base/problems.ts";
 import type { Finding, Locate, Path } from "../../base/problems.ts";
 import { pinSchema } from "../../core/definition/code-schema.ts";
-import type { Pin } from "../../core/definition/code-schema.ts";
+import type { CodeFile, Pin } from "../../core/definition/code-schema.ts";
 import { codeNamedIn, withPin } from "../../core/definition/code.ts";
 import type { NamedCode, NamedFile } from "../../core/definition/code.ts";
 import type { JobSpec } from "../../core/definition/job-spec.ts";
@@ -15,7 +15,6 @@ import { inFile } from "../../core/definition/source-file.ts";
 import type { SourceFile } from "../../core/definition/source-file.ts";
 import { decodeText } from "../../core/definition/source.ts";
 import { archiveOf } from "../../job-kit/code/archive.ts";
-import type { ArchivedFile } from "../../job-kit/code/archive.ts";
 import { CodeFolder } from "./folder.ts";
 import type { CodeEntry } from "./folder.ts";
 
@@ -89,7 +88,7 @@ function choose(source: SourceFile, { patterns, files }: NamedCode): CodeEntry[]
   return [...chosen.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
-function readFiles(source: SourceFile, named: NamedCode): ArchivedFile[] {
+function readFiles(source: SourceFile, named: NamedCode): CodeFile[] {
   try {
     return choose(source, named).map(({ path, real, stats }) => ({
       path,
@@ -104,8 +103,8 @@ function readFiles(source: SourceFile, named: NamedCode): ArchivedFile[] {
   }
 }
 
-function textOf({ file, path }: NamedFile, files: readonly ArchivedFile[], locate?: Locate): string {
-  const { content } = files.find((each) => each.path === file) as ArchivedFile;
+function textOf({ file, path }: NamedFile, files: readonly CodeFile[], locate?: Locate): string {
+  const { content } = files.find((each) => each.path === file) as CodeFile;
   const fault = (code: string, message: string, remedy: string): never =>
     refuse([{ code, path, message: `${quote(file)} ${message}.`, remedy }], locate);
   if (content.length > LIMITS.definitionBytes)
@@ -127,15 +126,19 @@ export async function packCode(source: SourceFile, jobs: readonly JobSpec[]): Pr
   const archive = digest(content, 64);
   if (saved) return { content, pinned: { ...saved, archive } };
 
-  const hashOf = (file: ArchivedFile): string => digest(file.content, 16) + (file.isExecutable ? " +x" : "");
+  const hashOf = (file: CodeFile): string => digest(file.content, 16) + (file.isExecutable ? " +x" : "");
   const texts = named.files
     .filter(({ isText }) => isText)
     .map((each) => [each.file, textOf(each, files, source.locate)] as const);
+  const includes = named.including
+    .map(({ name, filesOf }) => [name, filesOf(files)] as const)
+    .filter(([, paths]) => paths.length > 0);
   const pinned = {
     archive,
     ...(named.patterns.length > 0 && { code: named.patterns }),
     files: Object.fromEntries(files.map((file) => [file.path, hashOf(file)])),
     ...(texts.length > 0 && { texts: Object.fromEntries(texts) }),
+    ...(includes.length > 0 && { includes: Object.fromEntries(includes) }),
   };
   return { content, pinned };
 }

@@ -14,14 +14,22 @@ import type { Services } from "../services.ts";
 // A sensitive step's output goes on to other steps, child runs and parents, which may print it or pass it on. So it is
 // noted before any of them can read it, and is then looked for by value in all that is shown. No data is changed.
 
-/** A smaller number turns up in other data by chance. */
-const LEAST_DIGITS = 4;
+/** A shorter number or word turns up in other data by chance. */
+const LEAST_LENGTH = 4;
+
+/** A key that is data, such as a session's id or an address, and not the name of a field. */
+const isData = (key: string): boolean => key.length >= DISTINCTIVE_LENGTH && /[\d@]/.test(key);
+
+/** Of a cookie or a query, which a script takes apart. */
+const ASSIGNED_VALUE = /(?<=\w=)[^\s;&,"]{8,}/g;
 
 /** How deep a whole output lies in a document that joins those of steps, blocks or items. */
 const JOINED_DEPTH = 3;
 
 function leavesOf(value: unknown): unknown[] {
-  return typeof value === "object" && value !== null ? Object.values(value).flatMap(leavesOf) : [value];
+  if (typeof value === "string") return [value, ...(value.match(ASSIGNED_VALUE) ?? [])];
+  if (typeof value !== "object" || value === null) return [value];
+  return [...Object.keys(value).filter(isData), ...Object.values(value).flatMap(leavesOf)];
 }
 
 export class SensitiveValues {
@@ -34,10 +42,10 @@ export class SensitiveValues {
   constructor(outputs: readonly string[]) {
     const documents = outputs.map(parseKeepingDigits);
     const isTelling = (leaf: unknown): boolean =>
-      typeof leaf === "string" ? leaf.trim() !== "" : typeof leaf === "number" && String(leaf).length >= LEAST_DIGITS;
+      typeof leaf === "string" ? leaf.trim() !== "" : typeof leaf === "number" && String(leaf).length >= LEAST_LENGTH;
     this.values = new Set(documents.flatMap(leavesOf).filter(isTelling).map(String));
     this.wholes = new Set(documents.map((each) => JSON.stringify(each)).filter((text) => !["{}", "[]"].includes(text)));
-    this.texts = [...this.values].filter((text) => text.trim().length >= DISTINCTIVE_LENGTH);
+    this.texts = [...this.values].filter((text) => text.trim().length >= LEAST_LENGTH);
     this.redactor = new Redactor(this.texts);
   }
 

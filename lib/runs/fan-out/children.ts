@@ -39,15 +39,16 @@ export async function startChild(
   const cancelAt = Math.min(claim.deadline ?? Infinity, latestEnd(run) ?? Infinity);
   const id = childId(run, unit, attempt);
   const request = { input, params: own, logicalTime: run.row.logicalTime };
-  const { timezone } = run.row;
+  const { timezone, environment } = run.row;
   const create = async (): Promise<Started> => {
     const earlier = attempt === 1 ? await resumedChild(services, run, unit, input) : undefined;
-    const now = outlineOf(services, version, id, request, timezone);
+    const now = outlineOf(services, version, id, request, run.row);
     const isSame = earlier?.row.pipeline === version.pipeline.name;
     return createRun(services, version, id, request, {
       rerun: isSame ? await selectionOfChild(services, earlier, now, isForced(run, unit.step)) : undefined,
       label,
       timezone,
+      environment,
       sensitiveIn: run.row.sensitiveIn,
       parent: { run: run.row.id, ...nameOf(unit), attempt },
       cancelAt: cancelAt < Infinity ? cancelAt : undefined,

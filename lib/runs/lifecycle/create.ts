@@ -33,6 +33,7 @@ export type RunFacts = Partial<
     | "parent"
     | "label"
     | "timezone"
+    | "environment"
     | "cancelAt"
     | "trigger"
     | "causes"
@@ -60,19 +61,23 @@ function checkStart(pipeline: Pipeline, { input = "{}", params = {} }: StartRequ
   if (findings.length > 0) refuse(findings);
 }
 
-/** What a run with this start would give to its steps. `zone` is its parent's. Refuses a start that is not valid. */
+/** What a run with this start would give to its steps. Refuses a start that is not valid. */
 export function outlineOf(
-  { variables }: Services,
+  services: Services,
   { pipeline, row: version }: Version,
   id: string,
   request: StartRequest & { logicalTime: number },
-  zone = "UTC",
+  {
+    timezone: zone = "UTC",
+    environment: variables = services.variables,
+  }: Pick<RunFacts, "timezone" | "environment"> = {},
 ): RunOutline {
   checkStart(pipeline, request, variables);
   const { logicalTime, params: given = {} } = request;
   const timezone = pipeline.timezone ?? zone;
   const values = paramsOfRun(pipeline, given, timeIn(timezone, logicalTime), variables);
-  const row = { id, version: version.version, logicalTime, timezone, ...values };
+  const environment = version.descendants.length > 0 ? variables : undefined;
+  const row = { id, version: version.version, logicalTime, timezone, environment, ...values };
   return { row, pipeline, version };
 }
 
@@ -92,7 +97,7 @@ export async function createRun(
     version,
     id,
     { ...request, logicalTime: request.logicalTime ?? startedAt },
-    facts.timezone,
+    facts,
   );
   const { pipelineId, descendants } = version.row;
   const machine = machineOf(site, version);

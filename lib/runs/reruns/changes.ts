@@ -47,7 +47,7 @@ function firstDifference(now: UsedValues, before: UsedValues): string | undefine
 /** What those files import is not known, and repeating every step after any change of the code would repeat too much. */
 function changeInFiles(step: Step, before: Step): string | undefined {
   const changed = step.code?.archive === before.code?.archive ? [] : changedFiles(step.code, before.code);
-  const file = ownFilesOf(step).find((each) => changed.includes(each));
+  const file = [step, before].flatMap(ownFilesOf).find((each) => changed.includes(each));
   return file && `Its file ${quote(file)} has changed`;
 }
 
@@ -78,7 +78,7 @@ export async function changeOf(
   }
 }
 
-/** The same child with the same parameters may still read the logical time, or its parent's time zone. */
+/** The same child with the same parameters may still read the logical time, its parent's time zone, or a variable. */
 async function changeInChild(
   services: Services,
   now: RunOutline,
@@ -86,15 +86,16 @@ async function changeInChild(
   step: Step,
 ): Promise<string | undefined> {
   const name = childOf(step)?.pipeline.name;
-  if (!name || (now.row.logicalTime === earlier.row.logicalTime && now.row.timezone === earlier.row.timezone))
-    return undefined;
+  const inherited = ({ row }: RunOutline): string =>
+    JSON.stringify([row.logicalTime, row.timezone, row.environment ?? {}]);
+  if (!name || inherited(now) === inherited(earlier)) return undefined;
   const { pipeline, row: version } = await loadVersion(services, name, now.version.children[step.index] as number);
   const given = ownParamsOf(step, now.row);
-  const childIn = ({ row: { logicalTime, timezone: above } }: RunOutline): RunOutline => {
+  const childIn = ({ row: { logicalTime, timezone: above, environment } }: RunOutline): RunOutline => {
     const timezone = pipeline.timezone ?? above;
-    const values = paramsOfRun(pipeline, given, timeIn(timezone, logicalTime), services.variables);
+    const values = paramsOfRun(pipeline, given, timeIn(timezone, logicalTime), environment);
     // A child that is kept stays the run that it was, so its id is no difference.
-    const row = { id: "", version: version.version, logicalTime, timezone, ...values };
+    const row = { id: "", version: version.version, logicalTime, timezone, environment, ...values };
     return { row, pipeline, version };
   };
   const [a, b] = [childIn(now), childIn(earlier)];

@@ -154,3 +154,8 @@ export async function resumedChild(services: Services, run: Run, unit: Unit, inp
   if (child?.row.endedAt === undefined) return undefined;
   return (await inputOfRun(services, child)) === input ? child : undefined;
 }
+
+/** The run that has the list of a forEach step. One that was kept whole has none of its own. */
+export async function runWithList(services: Services, run: Run, step: Step): Promise<Run | undefined> {
+  return run.row.rerun?.keep.includes(step.id) ? holdingRun(services, run, { step }) : run;
+}

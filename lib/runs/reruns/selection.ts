@@ -20,7 +20,13 @@ export interface Standing extends Earlier {
 
 export function haveSameStart({ row: a }: RunOutline, { row: b }: RunOutline): boolean {
   // A value that was given replaces a catalog job's default, which the pipeline's own default does not.
-  const [first, second] = [a, b].map((each) => [each.version, each.logicalTime, each.params, each.given.toSorted()]);
+  const [first, second] = [a, b].map((each) => [
+    each.version,
+    each.logicalTime,
+    each.params,
+    each.given.toSorted(),
+    each.environment ?? {},
+  ]);
   return isDeepStrictEqual(first, second);
 }
 

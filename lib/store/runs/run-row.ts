@@ -28,6 +28,8 @@ export interface RunRow {
   given: string[];
   /** The names of the parameters that had their values from the environment. */
   variables?: string[];
+  /** If it can have children: all the environment's variables at its start, which are theirs too. */
+  environment?: Params;
   /** If it may meet a sensitive output: the run at the top, which lists those of all the runs below it. */
   sensitiveIn?: string;
   /** For a child: the attempt that it is, and when that attempt or the parent runs out of time. */

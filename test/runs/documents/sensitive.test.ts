@@ -143,3 +143,22 @@ test("only a step that runs a job can be sensitive", () => {
     { code: "misplaced-key" },
   ]);
 });
+
+test.for([
+  [{ keys: { key49284abcdef: true } }, "key49284abcdef"],
+  [{ password: "hun121x" }, "hun121x"],
+  [{ code: 493021 }, "493021"],
+  [{ cookie: "sid=sid12321abcdef; Path=/; HttpOnly" }, "sid12321abcdef"],
+])("of %j, a later step's log and error do not show %s", async ([output, part]) => {
+  const { publish, start, pass, report, call } = await simulatedService({
+    folder: folderWith({ "token.json": output, part }),
+  });
+  await publish(pipelineOf([login, shell("use", 'echo "got x:$(cat part)@db" >&2; false', ["login"])]));
+  const started = await start();
+  await pass(60);
+  const { error, logsUrl } = (await report(started)).steps.use;
+  expect([error.message, (await call("GET", logsUrl)).text]).toEqual([
+    "The script ended with status 1: got x:***@db",
+    "got x:***@db\n",
+  ]);
+});

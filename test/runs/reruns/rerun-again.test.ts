@@ -45,3 +45,18 @@ test("a rerun with another list keeps the items that are the same", async () => 
   expect(output).toEqual(["us", "eu", "ch", "it"]);
   expect(steps.each.items.map(({ keptFrom }) => keptFrom?.run)).toEqual([first.id, undefined, undefined, undefined]);
 });
+
+test("the items of a forEach that reruns have kept can still be read", async () => {
+  const { publish, start, pass, post, call } = await simulatedService();
+  await publish(
+    pipelineOf([transform("each", "$", [], { forEach: { items: "['a', 'b']" } }), transform("last", "1", "each")]),
+  );
+  let run = await start();
+  for (let i = 0; i < 2; i++) {
+    await pass(5);
+    run = await post(`/v1/runs/${run.id}/rerun`, { from: "last" });
+    await pass(5);
+    const item = (index) => call("GET", `/v1/runs/${run.id}/steps/each/input?item=${index}`);
+    expect([(await item(1)).body, (await item(2)).status]).toEqual(["b", 404]);
+  }
+});
