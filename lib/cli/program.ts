@@ -28,6 +28,8 @@ const { version } = createRequire(import.meta.url)("stepyard/package.json") as {
 export const program = new Command("stepyard")
   .description("Data pipelines on AWS Step Functions, and on your laptop")
   .version(version)
+  // Else `rerun --version 2` would print the version above, and succeed.
+  .enablePositionalOptions()
   .exitOverride();
 
 export function command(usage: string, description: string): Command {

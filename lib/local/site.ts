@@ -12,7 +12,7 @@ import type { JobRegistry } from "../workers/registry.ts";
 export const LOCAL_SITE: Site = { environment: LOCAL, partition: "aws", region: "us-east-1", account: "123456789012" };
 
 /** The nearest one at or above the folder. A project ends at the top of its repository. */
-function configAbove(folder: string): string | undefined {
+export function configAbove(folder: string): string | undefined {
   const file = join(folder, CONFIG_FILE);
   if (existsSync(file)) return file;
   const parent = join(folder, "..");

@@ -3,7 +3,7 @@ import { quote, refuse } from "../base/problems.ts";
 import type { Finding } from "../base/problems.ts";
 import { loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
-import { changedFiles, ownFilesOf } from "../core/definition/code.ts";
+import { changedFiles } from "../core/definition/code.ts";
 import { unknownStep } from "../core/definition/graph.ts";
 import type { Pipeline, Step } from "../core/definition/pipeline.ts";
 import { canKeep, hasFailed, hasParts } from "../core/flow/rerun.ts";
@@ -73,17 +73,12 @@ export async function rerun(
   );
 }
 
-/** A catalog job's files are left out: any change of them is a new version of the job, which repeats its steps. */
-function otherChangedFiles(now: Pipeline, before: Pipeline): string[] | undefined {
-  const named = new Set(now.steps.filter(({ fromCatalog }) => !fromCatalog).flatMap(ownFilesOf));
-  const others = changedFiles(now.pinned, before.pinned).filter((file) => !named.has(file));
-  return others.length > 0 ? others : undefined;
-}
-
 /** What `rerun` would do. It refuses the same requests. */
 export async function previewRerun(services: Services, earlier: Run, request: RerunRequest): Promise<RerunPreview> {
   const { version, values, selection, reasons } = await prepareRerun(services, earlier, request);
-  const { name, steps } = version.pipeline;
+  const { name, steps, pinned } = version.pipeline;
+  // One step's own file may be another's module. A catalog job's files repeat its steps, as a new version of it.
+  const changed = changedFiles(pinned, earlier.pipeline.pinned);
   const isKept = ({ id, enabled }: Step): boolean => enabled && selection.keep.includes(id);
   const reasonOf = (step: Step, reason: string): string => {
     if (!hasParts(step) || !selection.resume.includes(step.id)) return reason;
@@ -98,7 +93,7 @@ export async function previewRerun(services: Services, earlier: Run, request: Re
     repeat: [...reasons].flatMap(([step, why]) => (isKept(step) ? [] : { step: step.id, reason: reasonOf(step, why) })),
     keep: steps.filter(isKept).map((step) => ({ step: step.id, despite: reasons.get(step) })),
     markOk: selection.markOk,
-    changedFiles: otherChangedFiles(version.pipeline, earlier.pipeline),
+    changedFiles: changed.length > 0 ? changed : undefined,
   };
 }
 

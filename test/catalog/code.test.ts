@@ -14,8 +14,8 @@ const SAY = '. lib/word.sh; echo "\\"$word\\"" > "$STEPYARD_OUTPUT"';
 const definition = pipelineOf([fromFile("say", "say.sh")], { code: "lib" });
 const filesSaying = (word) => ({ "say.sh": SAY, "lib/word.sh": `word=${word}` });
 
-async function setUp(options?) {
-  const service = await simulatedService({ options });
+async function setUp(options?, mocks = {}) {
+  const service = await simulatedService({ options, mocks });
   const run = async (started) => (await service.pass(60), service.report(started));
   const stored = async () => {
     const keys = [];
@@ -78,14 +78,14 @@ test("a rerun keeps its version's code, and on a newer one repeats the steps who
   expect(await post(`/v1/runs/${id}/rerun`, { version: 2, dryRun: true })).toMatchObject({
     repeat: [{ step: "other", reason: 'Its file "other.sh" has changed' }],
     keep: [{ step: "say" }],
-    changedFiles: ["lib/new", "lib/word.sh"],
+    changedFiles: ["lib/new", "lib/word.sh", "other.sh"],
   });
 });
 
 test.each(["./req.txt", ["-r req.txt"]])(
   "in a rerun, what the requirements %j refer to is the step's own",
   async (requirements) => {
-    const { publish, push, start, run, post } = await setUp();
+    const { publish, push, start, run, post } = await setUp({}, { "case/own": {} });
     const python = (id, more) => ({ id, type: "python", with: { script: "pass", ...more } });
     const steps = pipelineOf([python("own", { requirements })], { code: "*.txt" });
     const files = (version) => ({
@@ -96,7 +96,9 @@ test.each(["./req.txt", ["-r req.txt"]])(
     await publish(await push(files("1"), steps));
     const { id } = await run(await start());
     await publish(await push(files("2"), steps));
-    expect((await post(`/v1/runs/${id}/rerun`, { version: 2, dryRun: true })).changedFiles).toEqual(["notes.txt"]);
+    expect((await post(`/v1/runs/${id}/rerun`, { version: 2, dryRun: true })).repeat).toEqual([
+      { step: "own", reason: 'Its file "base.txt" has changed' },
+    ]);
   },
 );
 

@@ -48,3 +48,9 @@ test("a file in place of the folder is bad input", async () => {
   const refused = await stepyard(["init", "file"], { cwd: folderWith({ file: "" }) });
   expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining("Give a folder") });
 });
+
+test("--version after a command is refused, and does not end the command unrun", async () => {
+  const cwd = folderWith();
+  expect((await stepyard(["init", "--version", "2"], { cwd })).status).toBe(2);
+  expect((await stepyard(["--version"], { cwd })).stdout).toMatch(/^\d+\.\d+/);
+});

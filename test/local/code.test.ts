@@ -1,7 +1,8 @@
 import { chmodSync, symlinkSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { LIMITS } from "../../lib/base/limits.ts";
+import { CONFIG_FILE } from "../../lib/environment/config.ts";
 import { archiveOf, filesInArchive } from "../../lib/job-kit/code/archive.ts";
 import { packedIn } from "../support/code.ts";
 import { folderWith, pipelineOf, problemsOf, reportOf, shell } from "../support/pipelines.ts";
@@ -73,8 +74,32 @@ describe("the files of a definition", () => {
   });
 
   test("are there in a folder that its repository ignores", async () => {
-    const top = folderWith({ ".git/HEAD": "", ".gitignore": "vendor", "vendor/p/a.py": "" });
+    const top = folderWith({
+      ".git/HEAD": "",
+      ".gitignore": "vendor\n*.pem",
+      "vendor/.gitignore": "*",
+      ...empty("vendor/p/a.py", "vendor/p/k.pem"),
+    });
     expect(await chosen(join(top, "vendor/p"), ".")).toEqual(["a.py"]);
+  });
+
+  test("leave out what a project ignores before it is a repository, and what its user ignores everywhere", async () => {
+    const project = folderWith({ ".gitignore": "*.pem", ...empty(CONFIG_FILE, "p/a.py", "p/k.pem") });
+    expect(await chosen(join(project, "p"), ".")).toEqual(["a.py"]);
+    const home = folderWith({ "git/ignore": "*.key" });
+    for (const name of ["HOME", "XDG_CONFIG_HOME"]) vi.stubEnv(name, home);
+    expect(await chosen(folderWith(empty(".git/HEAD", "a.py", "b.key")), ".")).toEqual(["a.py"]);
+  });
+
+  test("are the same if scripts were saved on Windows, but data keeps its bytes", async () => {
+    const definition = naming(".", [{ id: "a", type: "shell", with: { file: "main" } }]);
+    const hashes = async (save) => {
+      const texts = { main: "a=é\n", "lib.sh": "b=1\n", tool: "#!/bin/sh\n", "a.csv": "1\n" };
+      const folder = folderWith(Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, save(text)])));
+      return (await packedIn(folder, definition)).pinned.files;
+    };
+    const [clean, windows] = [await hashes(String), await hashes((text) => `\ufeff${text.replace("\n", "\r\n")}`)];
+    expect(Object.keys(clean).filter((name) => clean[name] !== windows[name])).toEqual(["a.csv"]);
   });
 
   test("give an archive that depends only on names, contents and run bits", async () => {

@@ -46,7 +46,7 @@ function formatPreview({ pipeline, version, repeat, keep, markOk, changedFiles }
     "",
     ...(changedFiles
       ? [
-          "These files have changed too. To repeat a step that uses them, name it with --from.",
+          "These files have changed. To repeat a kept step that uses them, name it with --from.",
           indent(changedFiles.join("\n"), "  "),
           "",
         ]

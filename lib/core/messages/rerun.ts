@@ -32,7 +32,7 @@ export const rerunPreviewSchema = z.object({
   changedFiles: z
     .array(z.string())
     .optional()
-    .describe("Files of the code that differ, but that no step names, and so repeat none"),
+    .describe("The files of the code that differ. A step that is kept may have used them"),
 });
 
 export type RerunPreview = z.output<typeof rerunPreviewSchema>;

@@ -16,6 +16,10 @@ export interface Recipe {
 /** Hidden, so that no file of the code has this name. */
 const LIST_FILE = ".requirements.txt";
 
+/** uv would find it, though it is no part of the recipe. */
+const ABSOLUTE_PATH =
+  /(?:^[ \t]*(?:(?:-[rcf]|--requirement|--constraint|--find-links)[ \t=]*)?|@[ \t]*|\b(?:path|find-links)\s*=[\s[]*["'])((?:file:)?~?\/[^\s"']*)/m;
+
 /** Windows PowerShell saves the output of `pip freeze` as UTF-16. */
 function textOf({ content }: CodeFile): string {
   return content.toString(content[0] === 0xff && content[1] === 0xfe ? "utf16le" : "utf8").replace(/^\uFEFF/, "");
@@ -24,6 +28,12 @@ function textOf({ content }: CodeFile): string {
 /** The words that may be paths. A package's name is none, though a folder may have it too. */
 function pathsIn(file: CodeFile): string[] {
   const text = textOf(file).replace(/(^|\s)#.*/g, "$1");
+  const outside = ABSOLUTE_PATH.exec(text)?.[1];
+  if (outside)
+    throw new JobFailure(
+      "RequirementsError",
+      `The requirements name ${outside}, which is a path on one machine. Put the file in \`code\`, and name it like ./wheels/a.whl.`,
+    );
   if (file.path.endsWith(".toml")) {
     const values =
       text.match(/\b(path|find-links|dependencies\s*=\s*\{\s*file)\s*=\s*(\[[^\]]*\]|"[^"]*"|'[^']*')/g) ?? [];

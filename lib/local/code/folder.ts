@@ -1,8 +1,11 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import type { Stats } from "node:fs";
-import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import ignore from "ignore";
 import type { Ignore } from "ignore";
+import { configAbove } from "../site.ts";
 
 /** A file or a folder that may be part of the code. */
 export interface CodeEntry {
@@ -15,6 +18,9 @@ export interface CodeEntry {
 
 const isInside = (folder: string, path: string): boolean =>
   !isAbsolute(relative(folder, path)) && relative(folder, path).split(sep)[0] !== "..";
+
+/** Only a rule such as `*` matches it. */
+const ANY_NAME = "\u0001";
 
 const readIfThere = (file: string): string => (statOf(file)?.isFile() ? readFileSync(file, "utf8") : "");
 
@@ -33,18 +39,32 @@ function repositoryOf(folder: string): string | undefined {
   return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
 }
 
-/** A definition's folder, less what never belongs to its code. It does not ask git, which may not be installed. */
+/** The lists of ignored files that are not in the tree. Git knows where they are, if it is installed. */
+function excludeFilesOf(repository: string): string[] {
+  const ask = (...args: string[]): string | undefined =>
+    spawnSync("git", args, { cwd: repository, encoding: "utf8" }).stdout?.trim();
+  const users =
+    ask("config", "--path", "core.excludesFile") ||
+    join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git/ignore");
+  const isLinked = statOf(join(repository, ".git"))?.isFile();
+  const own = (isLinked && ask("rev-parse", "--git-path", "info/exclude")) || ".git/info/exclude";
+  return [users, own].map((file) => resolve(repository, file));
+}
+
+/** A definition's folder, less what never belongs to its code. */
 export class CodeFolder {
   private readonly root: string;
   /** The highest folder whose .gitignore counts. */
-  private top: string;
+  private readonly top: string;
+  /** As an installed example is. The rules from above then count as its own, less those that ignore everything. */
+  private readonly isItselfIgnored: boolean = false;
   private readonly rules = new Map<string, Ignore>();
 
   constructor(folder: string) {
     this.root = realpathSync(folder);
-    this.top = repositoryOf(this.root) ?? this.root;
-    // A folder that is itself ignored, such as an installed example, is no part of the repository around it.
-    if (this.isIgnored(this.root, true)) this.top = this.root;
+    const config = configAbove(this.root);
+    this.top = repositoryOf(this.root) ?? (config ? dirname(config) : this.root);
+    this.isItselfIgnored = this.isIgnored(this.root, true);
   }
 
   /** Gives why it is left out, if it is. */
@@ -76,21 +96,27 @@ export class CodeFolder {
 
   /** As in git, the nearest rule decides, and nothing inside an ignored folder can be taken back. */
   private isIgnored(path: string, isFolder: boolean): boolean {
-    if (path === this.top) return false;
+    if (path === (this.isItselfIgnored ? this.root : this.top)) return false;
     if (this.isIgnored(dirname(path), true)) return true;
     for (let folder = dirname(path); ; folder = dirname(folder)) {
-      const name = relative(folder, path).split(sep).join("/");
-      const { ignored, unignored } = this.rulesIn(folder).test(isFolder ? `${name}/` : name);
+      const isAbove = this.isItselfIgnored && !isInside(this.root, folder);
+      const name = relative(isAbove ? this.root : folder, path)
+        .split(sep)
+        .join("/");
+      const rules = this.rulesIn(folder);
+      const { ignored, unignored } = (isAbove && rules.ignores(ANY_NAME) ? ignore() : rules).test(
+        isFolder ? `${name}/` : name,
+      );
       if (ignored || unignored || folder === this.top) return ignored;
     }
   }
 
   private rulesIn(folder: string): Ignore {
-    const rules =
-      this.rules.get(folder) ??
-      ignore({ ignorecase: false, allowRelativePaths: true })
-        .add(readIfThere(join(folder, ".git/info/exclude")))
-        .add(readIfThere(join(folder, ".gitignore")));
+    let rules = this.rules.get(folder);
+    if (rules) return rules;
+    const files = [...(existsSync(join(folder, ".git")) ? excludeFilesOf(folder) : []), join(folder, ".gitignore")];
+    rules = ignore({ ignorecase: false, allowRelativePaths: true });
+    for (const file of files) rules.add(readIfThere(file));
     this.rules.set(folder, rules);
     return rules;
   }

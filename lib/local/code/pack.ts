@@ -88,11 +88,19 @@ function choose(source: SourceFile, { patterns, files }: NamedCode): CodeEntry[]
   return [...chosen.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
+/** Bash would take a carriage return as part of each line's last word. Other files may be data, and keep their bytes. */
+function asSavedOnUnix(path: string, content: Buffer, { files }: NamedCode): Buffer {
+  const isNamed = /\.(ba)?sh$/.test(path) || files.some(({ file }) => file === path);
+  const isScript = isNamed || /^\uFEFF?#!/.test(content.toString("utf8", 0, 5));
+  if (!isScript || content.includes(0)) return content;
+  return Buffer.from(content.toString("latin1").replace(/^\xEF\xBB\xBF|\r(?=\n)/g, ""), "latin1");
+}
+
 function readFiles(source: SourceFile, named: NamedCode): CodeFile[] {
   try {
     return choose(source, named).map(({ path, real, stats }) => ({
       path,
-      content: readFileSync(real),
+      content: asSavedOnUnix(path, readFileSync(real), named),
       isExecutable: (stats.mode & 0o100) !== 0,
     }));
   } catch (error) {

@@ -157,5 +157,7 @@ export async function resumedChild(services: Services, run: Run, unit: Unit, inp
 
 /** The run that has the list of a forEach step. One that was kept whole has none of its own. */
 export async function runWithList(services: Services, run: Run, step: Step): Promise<Run | undefined> {
-  return run.row.rerun?.keep.includes(step.id) ? holdingRun(services, run, { step }) : run;
+  if (!run.row.rerun?.keep.includes(step.id)) return run;
+  const holder = await holdingRun(services, run, { step });
+  return holder && runWithList(services, holder, step);
 }

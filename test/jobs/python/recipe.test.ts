@@ -18,3 +18,13 @@ test.for([
 test("an editable install is refused", () => {
   expect(() => recipeOf(["-e ."], code)).toThrow("Remove the -e");
 });
+
+test.for([
+  ["r.txt", "a==1\n/w/a.whl"],
+  ["r.txt", "a @ file:///w/a.whl"],
+  ["r.txt", "-r /w/base.txt"],
+  ["r.txt", "--find-links=~/w/"],
+  ["pyproject.toml", 'a = { path = "/w/a.whl" }'],
+])("%s with %j is refused, since a change there would not be seen", ([name, text]) => {
+  expect(() => recipeOf(name, [file(name, text)])).toThrow(/\/w\/.*a path on one machine/);
+});

@@ -157,7 +157,7 @@ test.for([
   const started = await start();
   await pass(60);
   const { error, logsUrl } = (await report(started)).steps.use;
-  expect([error.message, (await call("GET", logsUrl)).text]).toEqual([
+  expect([error.message, (await call("GET", logsUrl)).body]).toEqual([
     "The script ended with status 1: got x:***@db",
     "got x:***@db\n",
   ]);
