@@ -38,36 +38,40 @@ const WRAPPER = [
   'run >(trap "" TERM; exec cat) >(trap "" TERM; exec cat >&2) "$@"',
 ].join("\n");
 
-function isAliveIn(group: number, pid: string): boolean {
+/** Empty if it has ended. */
+function statusOf(pid: number): { state?: string; group?: number; session?: number } {
   try {
-    const [state, , own] = readFileSync(`/proc/${pid}/stat`, "utf8")
+    const [state, , group, session] = readFileSync(`/proc/${pid}/stat`, "utf8")
       .replace(/^.*\) /s, "")
       .split(" ");
-    return state !== "Z" && Number(own) === group;
+    return { state, group: Number(group), session: Number(session) };
   } catch {
-    // It has ended meanwhile.
-    return false;
+    return {};
   }
 }
 
-/** Whether only the watcher is left. A signal cannot tell, since it reaches zombies too. Without /proc, it seems so. */
-function isIdle(group: number): boolean {
+/** A signal to the group would reach zombies too, and miss a `timeout`, which makes its own. Empty without /proc. */
+function processesOf(session: number): number[] {
   const pids = existsSync("/proc/self/stat") ? readdirSync("/proc").filter((name) => /^\d+$/.test(name)) : [];
-  return pids.filter((pid) => isAliveIn(group, pid)).length <= 1;
+  return pids.map(Number).filter((pid) => {
+    const { state, session: own } = statusOf(pid);
+    return own === session && state !== "Z";
+  });
 }
 
 /** A `tee` may still be writing. A background process may hold the pipes for ever, or have let go of them. */
-async function endsInTime(group: number, drained: Promise<unknown>): Promise<boolean> {
+async function endsInTime(session: number, drained: Promise<unknown>): Promise<boolean> {
   const deadline = performance.now() + GRACE_MS;
   if (!(await Promise.race([drained, pause(GRACE_MS, false, { ref: false })]))) return false;
-  for (let ms = 1; !isIdle(group); ms = Math.min(2 * ms, 100)) {
+  // The watcher stays.
+  for (let ms = 1; processesOf(session).length > 1; ms = Math.min(2 * ms, 100)) {
     if (performance.now() > deadline) return false;
     await pause(ms);
   }
   return true;
 }
 
-/** Runs a program in a process group of its own. Nothing that it starts outlives it. */
+/** Runs a program in a session of its own. Nothing that it starts outlives it. */
 export async function runProcess(command: readonly string[], { cwd, env, signal, log }: ProcessOptions): Promise<Exit> {
   signal.throwIfAborted();
   const child = spawn("bash", ["--norc", "-c", WRAPPER, "bash", ...command], {
@@ -87,11 +91,13 @@ export async function runProcess(command: readonly string[], { cwd, env, signal,
   const drained = Promise.all([once(out, "close"), once(err, "close")]);
 
   const signalGroup = (name: NodeJS.Signals): void => {
-    try {
-      process.kill(-(child.pid as number), name);
-    } catch {
-      // The group is already gone.
-    }
+    const pid = child.pid as number;
+    for (const target of [-pid, ...processesOf(pid).filter((each) => statusOf(each).group !== pid)])
+      try {
+        process.kill(target, name);
+      } catch {
+        // It is already gone.
+      }
   };
   let lastResort: NodeJS.Timeout | undefined;
   const stop = (): void => {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { KINDS } from "../core/definition/outcomes.ts";
 import { stepError } from "../core/messages/step-error.ts";
 
 /** Documents travel as JSON text, so a job that only hands one on cannot round its numbers. */
@@ -20,6 +21,8 @@ export const jobRequest = z.object({
   hidden: z.array(z.string()).optional(),
   /** Its own output is such, so it has no log. */
   sensitive: z.boolean().optional(),
+  /** Which verdicts its output may give. */
+  kind: z.enum(KINDS).optional(),
   /** The archive of the files that it runs with. */
   code: z.string().optional(),
   /** The time that the attempt is allowed, and when that ends. */

@@ -1,10 +1,10 @@
 import { NotRun } from "../base/errors.ts";
-import { parseDocument } from "../job-kit/documents.ts";
 import { TIMEOUT, timeoutError } from "../job-kit/failure.ts";
 import { forJob } from "../job-kit/job-services.ts";
 import type { JobRequest, JobResult } from "../job-kit/request.ts";
 import { HiddenValues, readSecrets, SECRET_IN_OUTPUT } from "../job-kit/secrets/secrets.ts";
 import { refuseIfStopped, STOPPED, watchForStop } from "../job-kit/stop-signal.ts";
+import { refuseIfTooLargeToHide, verdictIn } from "../job-kit/verdict.ts";
 import { LogTail, publishLog } from "./log.ts";
 import type { WorkerServices } from "./services.ts";
 
@@ -32,7 +32,9 @@ export async function executeJob(
   const hide = (alias: string, value: string): void => hidden.add(alias, value);
   const checkOutput = (output: string): void => {
     hidden.refuseIn(output);
-    parseDocument(output, "The output");
+    const { kind = "processing", sensitive } = request;
+    verdictIn({ kind, sensitive, job: services.jobTypes.named(request.type) }, output);
+    if (sensitive) refuseIfTooLargeToHide(output);
   };
   // Real work takes real time, whatever the clock says.
   const stop = new AbortController();

@@ -57,21 +57,47 @@ describe("inputs and outputs", () => {
     expect(readFileSync(join(folder, "lake/a"), "utf8")).toBe("old");
   });
 
-  test.runIf(process.platform === "linux").for(["", "2>/dev/null"])(
-    "are not cut short by the end of the script: & %s",
-    SLOW,
-    async (rest) => {
-      const folder = project({ "lake/a": "old" });
-      const writer = (seconds) => ({
-        script: `(echo 1; sleep ${seconds}; echo 2) > a ${rest} &`,
-        outputs: { a: "lake/a" },
-      });
-      expect((await run(folder, writer(60))).error.message).toContain("left a process running");
-      expect(readFileSync(join(folder, "lake/a"), "utf8")).toBe("old");
-      expect((await run(folder, writer(0.2))).status).toBe("OK");
-      expect(readFileSync(join(folder, "lake/a"), "utf8")).toBe("1\n2\n");
-    },
-  );
+  test.runIf(process.platform === "linux").for([
+    ["", ""],
+    ["", "2>/dev/null"],
+    ["timeout 90", "2>/dev/null"],
+  ])("are not cut short by the end of the script: %j", SLOW, async ([prefix, rest]) => {
+    const folder = project({ "lake/a": "old" });
+    const writer = (seconds) => ({
+      script: `${prefix} bash -c 'echo 1; sleep ${seconds}; echo 2' > a ${rest} &`,
+      outputs: { a: "lake/a" },
+    });
+    expect((await run(folder, writer(60))).error.message).toContain("left a process running");
+    expect(readFileSync(join(folder, "lake/a"), "utf8")).toBe("old");
+    expect((await run(folder, writer(0.2))).status).toBe("OK");
+    expect(readFileSync(join(folder, "lake/a"), "utf8")).toBe("1\n2\n");
+  });
+
+  const inPlace = (script, more = {}) => ({
+    id: "a",
+    type: "shell",
+    with: { script, inputs: { a: "lake/a" }, outputs: { a: "s3://lake/a" } },
+    ...more,
+  });
+
+  test("lose no change that another step or program makes to the same file", async () => {
+    const folder = project({ "lake/a": "" });
+    const lines = () => readFileSync(join(folder, "lake/a"), "utf8").split("\n").filter(Boolean).sort();
+    const each = inPlace('sleep 0.1; { cat "$STEPYARD_INPUT"; echo; } >> a', { forEach: { items: "[1, 2, 3]" } });
+    expect((await reportOf(pipelineOf([each]), { folder })).status).toBe("OK");
+    expect(lines()).toEqual(["1", "2", "3"]);
+    const { steps } = await reportOf(pipelineOf([inPlace(`echo 4 >> '${folder}/lake/a'; echo 5 >> a`)]), { folder });
+    expect([steps.a.error.name, lines()]).toEqual(["FileChanged", ["1", "2", "3", "4"]]);
+  });
+
+  test.for([
+    ["InvalidVerdict", "true", { kind: "quality" }],
+    ["DocumentTooLarge", `printf '"%020000d"' 0 > "$STEPYARD_OUTPUT"`, { sensitive: true }],
+  ])("are not copied by a step that goes on to fail with %s", async ([name, script, more]) => {
+    const folder = project({ "lake/a": "old" });
+    const { steps } = await reportOf(pipelineOf([inPlace(`echo new > a; ${script}`, more)]), { folder });
+    expect([steps.a.error.name, readFileSync(join(folder, "lake/a"), "utf8")]).toEqual([name, "old"]);
+  });
 
   test.for(["../a", "/a", "a/", "./a", "${day}"])("cannot be named %s", (name) => {
     const step = { id: "a", type: "shell", with: { script: "true", inputs: { [name]: "x" } } };

@@ -83,6 +83,21 @@ describe("the files of a definition", () => {
     expect(await chosen(join(top, "vendor/p"), ".")).toEqual(["a.py"]);
   });
 
+  test("follow every other rule there, from the rule's own folder", async () => {
+    const top = folderWith({
+      ".gitignore": "/*\n*.pem",
+      "project/.gitignore": "/p/login.json\n/data",
+      ...empty(".git/HEAD", "project/p/k.pem", "project/p/login.json", "project/p/data/rates.csv"),
+    });
+    expect(await chosen(join(top, "project/p"), ".")).toEqual(["data/rates.csv"]);
+  });
+
+  test.runIf(process.platform === "linux")("are refused if a name is not UTF-8", async () => {
+    const folder = folderWith(empty("a.py"));
+    writeFileSync(Buffer.concat([Buffer.from(`${folder}/caf`), Buffer.from([0xe9])]), "");
+    await expect(chosen(folder, ".")).rejects.toThrow("is not UTF-8");
+  });
+
   test("leave out what a project ignores before it is a repository, and what its user ignores everywhere", async () => {
     const project = folderWith({ ".gitignore": "*.pem", ...empty(CONFIG_FILE, "p/a.py", "p/k.pem") });
     expect(await chosen(join(project, "p"), ".")).toEqual(["a.py"]);

@@ -108,3 +108,12 @@ test("a progress bar shows while a step with secrets runs", () => {
   tail.add("10%\r20%\ra made-");
   expect(tail.text({ isRunning: true })).toBe("10%\r20%\r");
 });
+
+test("a follower finds what is new among lines that are all alike", () => {
+  const [tail, follower] = [new LogTail(new HiddenValues()), new GrowingText()];
+  const alike = (count) => "WARNING: row skipped, no customer id: é\n".repeat(count);
+  tail.add(alike(30_000));
+  follower.added(tail.text());
+  tail.add(`IMPORTANT\n${alike(200)}`);
+  expect(follower.added(tail.text())).toBe(`IMPORTANT\n${alike(200)}`);
+});

@@ -6,6 +6,7 @@ import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../failure.ts";
 import { JobFiles } from "../job-files.ts";
 import type { JobTools } from "../job-type.ts";
+import { LocalTurn } from "../local-turn.ts";
 import { pathOf } from "../locations.ts";
 import type { JobRequest } from "../request.ts";
 import type { WorkspaceSettings } from "./schema.ts";
@@ -21,6 +22,7 @@ export class ScriptFiles {
   private readonly files: JobFiles;
   private readonly inputs: Transfer[];
   private readonly outputs: Transfer[];
+  private readonly turns: LocalTurn[] = [];
 
   /** Refuses what it can before anything is copied or run. */
   constructor(
@@ -46,7 +48,26 @@ export class ScriptFiles {
     if (twice) throw new JobFailure("InvalidFile", `Two outputs go to ${twice.url}. Give each its own file.`);
   }
 
+  /** At each local file that is changed in place. */
+  private async takeTurns(): Promise<void> {
+    const [read, written] = [this.inputs, this.outputs].map(
+      (list) => new Map(list.map(({ url }) => [this.files.idOf(url), url])),
+    );
+    for (const [id, url] of [...(written ?? [])].sort(([a], [b]) => (a < b ? -1 : 1))) {
+      const location = this.files.locationOf(url);
+      if (!read?.has(id) || !("path" in location)) continue;
+      const turn = new LocalTurn(location.path);
+      this.turns.push(turn);
+      await turn.begin("write", this.tools.signal);
+    }
+  }
+
+  close(): void {
+    for (const turn of this.turns) turn.end();
+  }
+
   async copyInputs(): Promise<void> {
+    await this.takeTurns();
     for (const { name } of [...this.inputs, ...this.outputs])
       await mkdir(dirname(join(this.cwd, name)), { recursive: true });
     const moved = new Map<string, string>();
@@ -83,6 +104,7 @@ export class ScriptFiles {
     const pending: Staged[] = [];
     try {
       for await (const staged of this.files.stageAll()) pending.push(staged);
+      for (const turn of this.turns) await turn.refuseIfChanged();
       this.tools.signal.throwIfAborted();
       for (; pending[0]; pending.shift()) await pending[0].commit();
     } finally {

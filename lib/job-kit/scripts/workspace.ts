@@ -52,16 +52,20 @@ export function withWorkspace(
     const code = archive === undefined ? [] : await fetchCode(tools.services, island, archive);
     writeFiles(cwd, code);
     const files = new ScriptFiles(scratch.folder, cwd, request, tools);
-    await files.copyInputs();
-    const output = await work({
-      scratch,
-      variables,
-      code,
-      isFresh: true,
-      hasOutputs: Object.keys(outputs ?? {}).length > 0,
-      cwd,
-    });
-    await files.copyOutputs(output);
-    return output;
+    try {
+      await files.copyInputs();
+      const output = await work({
+        scratch,
+        variables,
+        code,
+        isFresh: true,
+        hasOutputs: Object.keys(outputs ?? {}).length > 0,
+        cwd,
+      });
+      await files.copyOutputs(output);
+      return output;
+    } finally {
+      files.close();
+    }
   });
 }

@@ -18,7 +18,7 @@ const LIST_FILE = ".requirements.txt";
 
 /** uv would find it, though it is no part of the recipe. */
 const ABSOLUTE_PATH =
-  /(?:^[ \t]*(?:(?:-[rcf]|--requirement|--constraint|--find-links)[ \t=]*)?|@[ \t]*|\b(?:path|find-links)\s*=[\s[]*["'])((?:file:)?~?\/[^\s"']*)/m;
+  /(?:^[ \t]*|(?<!\S)(?:-[rcf]|--requirement|--constraint|--find-links)[ \t=]*|@[ \t]*|\b(?:path|find-links)\s*=[\s[]*["'])((?:file:)?~?\/[^\s"']*)/m;
 
 /** Windows PowerShell saves the output of `pip freeze` as UTF-16. */
 function textOf({ content }: CodeFile): string {
@@ -44,7 +44,9 @@ function pathsIn(file: CodeFile): string[] {
       "RequirementsError",
       `${file.path} asks for an editable install, which cannot be reused. Remove the -e.`,
     );
-  const options = text.matchAll(/^\s*(?:-[rcf]|--requirement|--constraint|--find-links)[\s=]*(\S.*?)\s*$/gm);
+  const options = text.matchAll(
+    /(?<!\S)(?:-[rcf]|--requirement|--constraint|--find-links)[\s=]*(\S.*?)(?=\s+-|\s*$)/gm,
+  );
   const packages = text.matchAll(/(?:^|@)[ \t]*(?:file:)?(\.[^\s;[]*|[\w.+-]+(?:\/[^\s;[]*|\.whl|\.tar\.gz|\.zip))/gm);
   return [...options, ...packages].map(([, path = ""]) => path);
 }

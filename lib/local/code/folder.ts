@@ -19,10 +19,10 @@ export interface CodeEntry {
 const isInside = (folder: string, path: string): boolean =>
   !isAbsolute(relative(folder, path)) && relative(folder, path).split(sep)[0] !== "..";
 
-/** Only a rule such as `*` matches it. */
-const ANY_NAME = "\u0001";
+const rulesOf = (lines: string[]): Ignore => ignore({ ignorecase: false, allowRelativePaths: true }).add(lines);
 
-const readIfThere = (file: string): string => (statOf(file)?.isFile() ? readFileSync(file, "utf8") : "");
+const readIfThere = (file: string): string =>
+  statOf(file)?.isFile() ? new TextDecoder().decode(readFileSync(file)) : "";
 
 /** Undefined too for a link that leads nowhere, or in a circle. */
 function statOf(path: string): Stats | undefined {
@@ -56,7 +56,7 @@ export class CodeFolder {
   private readonly root: string;
   /** The highest folder whose .gitignore counts. */
   private readonly top: string;
-  /** As an installed example is. The rules from above then count as its own, less those that ignore everything. */
+  /** As an installed example is. The rules that ignore it then do not count, and all others do. */
   private readonly isItselfIgnored: boolean = false;
   private readonly rules = new Map<string, Ignore>();
 
@@ -65,6 +65,7 @@ export class CodeFolder {
     const config = configAbove(this.root);
     this.top = repositoryOf(this.root) ?? (config ? dirname(config) : this.root);
     this.isItselfIgnored = this.isIgnored(this.root, true);
+    if (this.isItselfIgnored) this.rules.clear();
   }
 
   /** Gives why it is left out, if it is. */
@@ -89,24 +90,21 @@ export class CodeFolder {
     if (entry.stats.isFile()) yield entry;
     if (entry.stats.isFile() || above.some((each) => isInside(entry.real, each))) return;
     for (const name of readdirSync(entry.real)) {
-      const found = this.find(join(entry.path, name));
+      const path = join(entry.path, name);
+      if (name.includes("\uFFFD") && !statOf(join(this.root, path)))
+        throw Object.assign(new Error(`the name of ${path} is not UTF-8`), { syscall: "scandir" });
+      const found = this.find(path);
       if (typeof found !== "string") yield* this.filesAt(found, [...above, entry.real]);
     }
   }
 
   /** As in git, the nearest rule decides, and nothing inside an ignored folder can be taken back. */
   private isIgnored(path: string, isFolder: boolean): boolean {
-    if (path === (this.isItselfIgnored ? this.root : this.top)) return false;
+    if (path === this.top) return false;
     if (this.isIgnored(dirname(path), true)) return true;
     for (let folder = dirname(path); ; folder = dirname(folder)) {
-      const isAbove = this.isItselfIgnored && !isInside(this.root, folder);
-      const name = relative(isAbove ? this.root : folder, path)
-        .split(sep)
-        .join("/");
-      const rules = this.rulesIn(folder);
-      const { ignored, unignored } = (isAbove && rules.ignores(ANY_NAME) ? ignore() : rules).test(
-        isFolder ? `${name}/` : name,
-      );
+      const name = relative(folder, path).split(sep).join("/");
+      const { ignored, unignored } = this.rulesIn(folder).test(isFolder ? `${name}/` : name);
       if (ignored || unignored || folder === this.top) return ignored;
     }
   }
@@ -115,8 +113,10 @@ export class CodeFolder {
     let rules = this.rules.get(folder);
     if (rules) return rules;
     const files = [...(existsSync(join(folder, ".git")) ? excludeFilesOf(folder) : []), join(folder, ".gitignore")];
-    rules = ignore({ ignorecase: false, allowRelativePaths: true });
-    for (const file of files) rules.add(readIfThere(file));
+    const root =
+      this.isItselfIgnored && !isInside(this.root, folder) && relative(folder, this.root).split(sep).join("/");
+    const lines = files.flatMap((file) => readIfThere(file).split(/\r?\n/));
+    rules = rulesOf(lines.filter((line) => !root || !rulesOf([line]).ignores(`${root}/`)));
     this.rules.set(folder, rules);
     return rules;
   }

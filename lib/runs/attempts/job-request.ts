@@ -35,6 +35,7 @@ export function jobRequestOf(
     secrets: unit.step.secrets,
     hidden,
     sensitive: unit.step.sensitive,
+    kind: unit.step.kind,
     code: unit.step.code?.archive,
     seconds,
     deadline: Math.min(claim.deadline ?? services.clock.now() + seconds * 1000, latestEnd(run) ?? Infinity),

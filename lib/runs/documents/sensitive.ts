@@ -3,11 +3,11 @@ import { LIMITS } from "../../base/limits.ts";
 import type { Params } from "../../core/definition/params/params.ts";
 import type { Step } from "../../core/definition/pipeline.ts";
 import { isRecord } from "../../core/definition/shape.ts";
-import { documentTooLarge } from "../../job-kit/documents.ts";
 import { JobFailure, TIMEOUT } from "../../job-kit/failure.ts";
 import type { JobResult } from "../../job-kit/request.ts";
 import { DISTINCTIVE_LENGTH } from "../../job-kit/secrets/parts.ts";
 import { MASK, Redactor } from "../../job-kit/secrets/redactor.ts";
+import { refuseIfTooLargeToHide } from "../../job-kit/verdict.ts";
 import type { Run } from "../run.ts";
 import type { Services } from "../services.ts";
 
@@ -94,8 +94,7 @@ export async function shownJson(services: Services, run: Run, json: string): Pro
 
 /** Comes before the output is stored. Throws a JobFailure if it is past a limit. */
 export async function noteSensitive({ store }: Services, { row }: Run, output: string): Promise<void> {
-  if (Buffer.byteLength(output) > LIMITS.sensitiveBytes)
-    throw documentTooLarge("A sensitive output", LIMITS.sensitiveBytes);
+  refuseIfTooLargeToHide(output);
   const known = await store.sensitive.of(row.sensitiveIn);
   if (known.includes(output)) return;
   if (known.length >= LIMITS.sensitiveOutputs)

@@ -1,12 +1,6 @@
-import { oneLine } from "../../base/problems.ts";
-import { VERDICTS_OF } from "../../core/definition/outcomes.ts";
-import type { Verdict } from "../../core/definition/outcomes.ts";
-import type { Step } from "../../core/definition/pipeline.ts";
-import { isRecord } from "../../core/definition/shape.ts";
-import { parseDocument } from "../../job-kit/documents.ts";
-import { JobFailure, onlyJobFailure } from "../../job-kit/failure.ts";
+import { onlyJobFailure } from "../../job-kit/failure.ts";
 import type { JobResult } from "../../job-kit/request.ts";
-import { MASK } from "../../job-kit/secrets/redactor.ts";
+import { verdictIn } from "../../job-kit/verdict.ts";
 import { hasUnitEnded } from "../../store/runs/unit-row.ts";
 import type { AttemptResult, UnitRow } from "../../store/runs/unit-row.ts";
 import { storeRunText } from "../../store/texts.ts";
@@ -16,21 +10,6 @@ import type { Run } from "../run.ts";
 import type { Services } from "../services.ts";
 import { fanOutOf, loadUnit, refOf } from "../unit.ts";
 import type { Unit } from "../unit.ts";
-
-/** Throws a JobFailure if the output is not a document, or gives no verdict that the step's kind has. */
-function verdictIn({ kind, job, sensitive }: Step, output: string, given?: string): Verdict {
-  // The parser would quote the text.
-  const document = parseDocument(output, "The output", sensitive ? () => MASK : undefined);
-  const holder = job?.verdictField && isRecord(document) ? document[job.verdictField] : document;
-  const verdict = given ?? (kind === "processing" ? "OK" : isRecord(holder) ? holder.outcome : undefined);
-  const allowed = VERDICTS_OF[kind];
-  if (allowed.includes(verdict as Verdict)) return verdict as Verdict;
-  const found =
-    verdict === undefined
-      ? "its output has no `outcome`"
-      : `it gave ${sensitive ? "another" : oneLine(JSON.stringify(verdict), 60)}`;
-  throw new JobFailure("InvalidVerdict", `A ${kind} job must give the outcome ${allowed.join(" or ")}, but ${found}.`);
-}
 
 /** Checks what a job gave, and stores it as its attempt's result. The log is kept even if the result comes too late. */
 export async function saveJobResult(

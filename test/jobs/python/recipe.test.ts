@@ -8,6 +8,7 @@ test.for([
   ["r.txt", "greet==1  # see base.txt\n--index-url https://example.com/wheels", []],
   ["r.txt", "-r base.txt\r\n--find-links=wheels/\r\n", ["base.txt", "wheels/a.whl"]],
   ["r.txt", "a @ file:wheels/a.whl ; python_version > '3'\n./greet[fast]", ["greet/a.py", "wheels/a.whl"]],
+  ["r.txt", "--no-index -f wheels --pre", ["wheels/a.whl"]],
   ["r.txt", ".", code.map(({ path }) => path)],
   ["sub/r.txt", "-c ../base.txt", ["base.txt"]],
   ["pyproject.toml", 'name = "greet"\n[tool.uv.sources]\na = { path = "wheels/a.whl" }', ["wheels/a.whl"]],
@@ -22,6 +23,7 @@ test("an editable install is refused", () => {
 test.for([
   ["r.txt", "a==1\n/w/a.whl"],
   ["r.txt", "a @ file:///w/a.whl"],
+  ["r.txt", "--no-index --find-links /w/x"],
   ["r.txt", "-r /w/base.txt"],
   ["r.txt", "--find-links=~/w/"],
   ["pyproject.toml", 'a = { path = "/w/a.whl" }'],
