@@ -96,12 +96,13 @@ describe("the command", () => {
     const server = spawn(bin, ["serve", "--port", "0"], { cwd, env: { ...env, STEPYARD_TOKEN: "t".repeat(32) } });
     onTestFinished(() => void server.kill("SIGKILL"));
     const { value: line } = await createInterface({ input: server.stdout })[Symbol.asyncIterator]().next();
-    const { call, publish, start, ended } = clientOf(line.split(" ").at(-1), "t".repeat(32));
+    const { call, start, ended } = clientOf(line.split(" ").at(-1), "t".repeat(32));
     const [script] = /\/assets\/[\w-]+\.js/.exec((await call("GET", "/")).text);
     expect((await call("GET", script)).headers.get("content-type")).toContain("javascript");
-    const name = await publish(readFileSync(join(cwd, "pipeline.yaml")));
-    const { id } = await start(name, { params: { file: "bad-orders.csv" } });
-    expect(await ended(id)).toMatchObject({ status: "OK", verdict: "KO", steps: { quarantine: { status: "OK" } } });
+    const remote = { STEPYARD_URL: line.split(" ").at(-1), STEPYARD_TOKEN: "t".repeat(32) };
+    await run(cwd, [bin, "push", "."], { env: { ...env, ...remote } });
+    const { id } = await start("orders", { params: { file: "bad-orders.csv" } });
+    expect(await ended(id)).toMatchObject({ status: "OK", verdict: "KO", steps: { notify: { status: "OK" } } });
   });
 });
 
