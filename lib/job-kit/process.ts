@@ -1,16 +1,19 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { access, constants } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import type { Readable } from "node:stream";
 import { setTimeout as pause } from "node:timers/promises";
+import { isStartedBelow, liveProcesses, signalIfAlive } from "./processes.ts";
+import type { LiveProcess } from "./processes.ts";
 
 export interface ProcessOptions {
   cwd: string;
   env: NodeJS.ProcessEnv;
   signal: AbortSignal;
   log: (text: string) => void;
+  /** A script's scratch folder, by which its daemons are known. They then count as its processes too. */
+  scratch?: string;
 }
 
 export interface Exit {
@@ -38,33 +41,12 @@ const WRAPPER = [
   'run >(trap "" TERM; exec cat) >(trap "" TERM; exec cat >&2) "$@"',
 ].join("\n");
 
-/** Empty if it has ended. */
-function statusOf(pid: number): { state?: string; group?: number; session?: number } {
-  try {
-    const [state, , group, session] = readFileSync(`/proc/${pid}/stat`, "utf8")
-      .replace(/^.*\) /s, "")
-      .split(" ");
-    return { state, group: Number(group), session: Number(session) };
-  } catch {
-    return {};
-  }
-}
-
-/** A signal to the group would reach zombies too, and miss a `timeout`, which makes its own. Empty without /proc. */
-function processesOf(session: number): number[] {
-  const pids = existsSync("/proc/self/stat") ? readdirSync("/proc").filter((name) => /^\d+$/.test(name)) : [];
-  return pids.map(Number).filter((pid) => {
-    const { state, session: own } = statusOf(pid);
-    return own === session && state !== "Z";
-  });
-}
-
 /** A `tee` may still be writing. A background process may hold the pipes for ever, or have let go of them. */
-async function endsInTime(session: number, drained: Promise<unknown>): Promise<boolean> {
+async function endsInTime(own: () => LiveProcess[], drained: Promise<unknown>): Promise<boolean> {
   const deadline = performance.now() + GRACE_MS;
   if (!(await Promise.race([drained, pause(GRACE_MS, false, { ref: false })]))) return false;
   // The watcher stays.
-  for (let ms = 1; processesOf(session).length > 1; ms = Math.min(2 * ms, 100)) {
+  for (let ms = 1; own().length > 1; ms = Math.min(2 * ms, 100)) {
     if (performance.now() > deadline) return false;
     await pause(ms);
   }
@@ -72,7 +54,10 @@ async function endsInTime(session: number, drained: Promise<unknown>): Promise<b
 }
 
 /** Runs a program in a session of its own. Nothing that it starts outlives it. */
-export async function runProcess(command: readonly string[], { cwd, env, signal, log }: ProcessOptions): Promise<Exit> {
+export async function runProcess(
+  command: readonly string[],
+  { cwd, env, signal, log, scratch }: ProcessOptions,
+): Promise<Exit> {
   signal.throwIfAborted();
   const child = spawn("bash", ["--norc", "-c", WRAPPER, "bash", ...command], {
     cwd,
@@ -90,14 +75,15 @@ export async function runProcess(command: readonly string[], { cwd, env, signal,
   });
   const drained = Promise.all([once(out, "close"), once(err, "close")]);
 
+  const leader = child.pid as number;
+  // Not by group, since `timeout` makes its own.
+  const own = (): LiveProcess[] =>
+    liveProcesses().filter(
+      (each) => each.session === leader || (scratch !== undefined && isStartedBelow(scratch, each)),
+    );
   const signalGroup = (name: NodeJS.Signals): void => {
-    const pid = child.pid as number;
-    for (const target of [-pid, ...processesOf(pid).filter((each) => statusOf(each).group !== pid)])
-      try {
-        process.kill(target, name);
-      } catch {
-        // It is already gone.
-      }
+    signalIfAlive(-leader, name);
+    for (const { pid, group } of own()) if (group !== leader) signalIfAlive(pid, name);
   };
   let lastResort: NodeJS.Timeout | undefined;
   const stop = (): void => {
@@ -108,7 +94,7 @@ export async function runProcess(command: readonly string[], { cwd, env, signal,
   else signal.addEventListener("abort", stop);
 
   const [code, killedBy] = (await once(child, "exit")) as [number | null, string | null];
-  const wasCutShort = !(await endsInTime(child.pid as number, drained));
+  const wasCutShort = !(await endsInTime(own, drained));
   if (wasCutShort) log("[What it left running in the background was stopped.]\n");
   signal.removeEventListener("abort", stop);
   clearTimeout(lastResort);

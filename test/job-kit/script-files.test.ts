@@ -61,6 +61,7 @@ describe("inputs and outputs", () => {
     ["", ""],
     ["", "2>/dev/null"],
     ["timeout 90", "2>/dev/null"],
+    ["setsid", "2>/dev/null"],
   ])("are not cut short by the end of the script: %j", SLOW, async ([prefix, rest]) => {
     const folder = project({ "lake/a": "old" });
     const writer = (seconds) => ({

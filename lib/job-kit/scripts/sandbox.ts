@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
-import { mkdir, readdir, readFile, rm, statfs } from "node:fs/promises";
+import { mkdir, readdir, rm, statfs } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { isStartedBelow, liveProcesses, signalIfAlive } from "../processes.ts";
 
 // Lambda runs one attempt at a time in a function, and keeps its disk and its processes for the next.
 
@@ -23,22 +24,9 @@ async function removeEach(folder: string, isSpared: (name: string) => boolean): 
   }
 }
 
-/** A daemon leaves its script's process group, but keeps the script's variables. */
-async function killDaemons(sandbox: string): Promise<void> {
-  for (const pid of (await readdir("/proc").catch(() => [])).filter((name) => /^\d+$/.test(name))) {
-    const variables = await readFile(`/proc/${pid}/environ`, "utf8").catch(() => "");
-    if (!`\0${variables}`.includes(`\0STEPYARD_INPUT=${sandbox}/`)) continue;
-    try {
-      process.kill(Number(pid), "SIGKILL");
-    } catch {
-      // It has ended meanwhile.
-    }
-  }
-}
-
 /** Comes before each attempt, since the last may have been killed before it could clean up. Gives it an empty HOME. */
 export async function resetSandbox(sandbox: string): Promise<void> {
-  await killDaemons(sandbox);
+  for (const each of liveProcesses()) if (isStartedBelow(sandbox, each)) signalIfAlive(each.pid, "SIGKILL");
   await removeEach(sandbox, (name) => name === KEPT_FOLDER);
   const { bavail, bsize } = await statfs(sandbox);
   await removeEach(join(sandbox, KEPT_FOLDER), (name) => COMPLETE.test(name) && bavail * bsize >= LEAST_FREE_BYTES);

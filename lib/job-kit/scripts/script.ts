@@ -40,7 +40,13 @@ export async function runProgram(
 ): Promise<string> {
   const { scratch, cwd, isFresh, hasOutputs } = workspace;
   const env = { ...jobEnvironment(), ...variablesOfStep(workspace, request), ...more };
-  const { failure, stderr, wasCutShort } = await runProcess(command, { cwd, env, signal, log });
+  const { failure, stderr, wasCutShort } = await runProcess(command, {
+    cwd,
+    env,
+    signal,
+    log,
+    scratch: hasOutputs ? scratch.folder : undefined,
+  });
   if (!failure && wasCutShort && hasOutputs)
     throw new JobFailure(
       "ScriptError",
