@@ -33,7 +33,7 @@ export function bucketRights({ partition }: Site, buckets: Buckets): PolicyState
     .flatMap((url) => rootOf(url) ?? [])
     .flatMap(({ Bucket, prefix }) => [
       new PolicyStatement({
-        actions: ["s3:GetObject", "s3:PutObject", "s3:AbortMultipartUpload"],
+        actions: ["s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload"],
         resources: [`arn:${partition}:s3:::${Bucket}/${prefix}*`],
       }),
       new PolicyStatement({

@@ -8,6 +8,7 @@ import {
   AbortMultipartUploadCommand,
   CompleteMultipartUploadCommand,
   CreateMultipartUploadCommand,
+  DeleteObjectCommand,
   GetObjectCommand,
   ListObjectsV2Command,
   S3Client,
@@ -26,6 +27,12 @@ export interface ObjectName {
 export interface Staged {
   commit(): Promise<void>;
   discard(): Promise<void>;
+}
+
+export interface Listed {
+  key: string;
+  modified?: number;
+  tag?: string;
 }
 
 type Upload = ObjectName & { UploadId: string | undefined };
@@ -97,6 +104,36 @@ export class Files {
     } finally {
       await file?.close();
     }
+  }
+
+  /** Given what `download` gave as `seen`, it fails if someone else has written the object since. */
+  async remove(name: ObjectName, seen?: string): Promise<void> {
+    await this.client.send(new DeleteObjectCommand({ ...name, IfMatch: seen })).catch((error: Error) => {
+      if (error.name !== "NoSuchKey") throw error;
+    });
+  }
+
+  /** Unless `isDeep`, all the keys that have a further slash are given as one folder, which has no tag. */
+  async *list(Bucket: string, Prefix: string, isDeep: boolean, abortSignal: AbortSignal): AsyncGenerator<Listed> {
+    let ContinuationToken: string | undefined;
+    do {
+      // XML cannot hold every character of a key.
+      const page = await this.client.send(
+        new ListObjectsV2Command({
+          Bucket,
+          Prefix,
+          Delimiter: isDeep ? undefined : "/",
+          ContinuationToken,
+          EncodingType: "url",
+        }),
+        { abortSignal },
+      );
+      const decoded = (key = ""): string => (page.EncodingType ? decodeURIComponent(key.replaceAll("+", " ")) : key);
+      for (const { Key, LastModified, ETag } of page.Contents ?? [])
+        yield { key: decoded(Key), modified: LastModified?.getTime(), tag: ETag };
+      for (const folder of page.CommonPrefixes ?? []) yield { key: decoded(folder.Prefix) };
+      ContinuationToken = page.NextContinuationToken;
+    } while (ContinuationToken);
   }
 
   /** An upload needs one part, and its last may be of any size. So an empty file is one empty part. */

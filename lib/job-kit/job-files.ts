@@ -1,11 +1,13 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { stat, symlink } from "node:fs/promises";
 import { join } from "node:path";
-import type { ObjectName, Staged } from "../aws/files.ts";
+import type { Staged } from "../aws/files.ts";
 import { JobFailure } from "./failure.ts";
+import { LocalFile } from "./files/local-file.ts";
+import { S3File } from "./files/s3-file.ts";
+import type { Entry, StoredFile } from "./files/stored-file.ts";
 import type { JobTools } from "./job-type.ts";
-import { locationOf, stageLocally } from "./locations.ts";
+import { locationOf } from "./locations.ts";
 import type { FileLocation } from "./locations.ts";
 
 export interface StagedFile extends Staged {
@@ -29,7 +31,7 @@ export class JobFiles {
   readonly sources = new Map<string, string>();
   private count = 0;
   private readonly readable = new Map<string, Promise<string | undefined>>();
-  /** The ETag of each object that was read, or null for one that was looked for in vain. */
+  /** The tag of each file that was read, or null for one that was looked for in vain. */
   private readonly seen = new Map<string, string | null>();
   private readonly written = new Map<
     string,
@@ -56,16 +58,19 @@ export class JobFiles {
     return join(this.folder, `file-${++this.count}`);
   }
 
-  /** A path at which the file can be read as the job last wrote it, or else as it was. Undefined if there is none. */
-  async find(url: string): Promise<string | undefined> {
+  /**
+   * A path at which the file can be read as the job last wrote it, or else as it was. Undefined if there is none. That of
+   * a local file is a link, unless it `isCopied`.
+   */
+  async find(url: string, { isCopied = false } = {}): Promise<string | undefined> {
     const id = this.idOf(url);
     if (this.written.has(id)) return this.written.get(id)?.path;
-    if (!this.readable.has(id)) this.readable.set(id, this.fetch(url));
+    if (!this.readable.has(id)) this.readable.set(id, this.fetch(url, isCopied));
     return this.readable.get(id);
   }
 
-  async open(url: string): Promise<string> {
-    const path = await this.find(url);
+  async open(url: string, how?: { isCopied: boolean }): Promise<string> {
+    const path = await this.find(url, how);
     if (path === undefined) throw this.missing(url);
     if (!this.written.has(this.idOf(url))) this.sources.set(this.idOf(url), path);
     return path;
@@ -76,6 +81,11 @@ export class JobFiles {
     return new JobFailure("FileNotFound", `There is no file ${"path" in location ? location.path : url}.`);
   }
 
+  /** The entries of a folder, as `StoredFile` gives them. Its `url` is empty, or ends in a slash. */
+  list(url: string, start: string, isDeep: boolean): AsyncIterable<Entry> {
+    return this.at(locationOf(this.tools.services, this.island, url, true)).list(start, isDeep);
+  }
+
   /** Makes the scratch file at `path` the content of `url`, once the job has succeeded. */
   put(url: string, path: string, { isRepeatable = !this.readable.has(this.idOf(url)) } = {}): void {
     this.written.set(this.idOf(url), { url, location: this.locationOf(url), path, isRepeatable });
@@ -84,9 +94,7 @@ export class JobFiles {
   /** Does all the work of writing, in the order in which the files were first put, but shows nothing yet. */
   async *stageAll(): AsyncGenerator<StagedFile> {
     for (const [id, { url, location, path, isRepeatable }] of this.written) {
-      const staged = await ("path" in location
-        ? stageLocally(path, location.path)
-        : this.stageInS3(path, location, this.seen.get(id)));
+      const staged = await this.at(location).stage(path, this.seen.get(id));
       yield { ...staged, name: id, url, path, original: await this.readable.get(id), isRepeatable };
     }
   }
@@ -99,45 +107,19 @@ export class JobFiles {
     return hash.digest("hex");
   }
 
-  /** Of two jobs that read an object and put a changed copy back, the later would undo the earlier. So it fails. */
-  private async stageInS3(path: string, location: ObjectName, seen?: string | null): Promise<Staged> {
-    const { services, signal } = this.tools;
-    const fail = this.failure("WriteError", location, "written");
-    const staged = await services.aws.files.stage(location, path, signal, seen).catch(fail);
-    return { commit: () => staged.commit().catch(fail), discard: () => staged.discard() };
+  /** To be called in the end, also after a failure. */
+  async close(): Promise<void> {
+    await Promise.allSettled(this.readable.values());
   }
 
-  /** S3's own errors do not say which object they are about. */
-  private failure(name: string, { Bucket, Key }: ObjectName, verb: string): (cause: Error) => never {
-    return (cause) => {
-      this.tools.signal.throwIfAborted();
-      if (["PreconditionFailed", "ConditionalRequestConflict"].includes(cause.name))
-        throw new JobFailure(
-          "FileChanged",
-          `s3://${Bucket}/${Key} was changed while this job worked on it. Run the job again.`,
-          { cause },
-        );
-      const reason = cause.name === "Error" ? cause.message : `${cause.name}: ${cause.message}`;
-      throw new JobFailure(name, `s3://${Bucket}/${Key} cannot be ${verb}. ${reason}`, { cause });
-    };
+  private at(location: FileLocation, isLinked = false): StoredFile {
+    return "path" in location ? new LocalFile(location.path, isLinked) : new S3File(location, this.tools);
   }
 
-  private async fetch(url: string): Promise<string | undefined> {
-    const [location, path] = [this.locationOf(url), this.scratch()];
-    if (!("path" in location)) {
-      const { services, signal } = this.tools;
-      const fail = this.failure("InvalidFile", location, "read");
-      const tag = await services.aws.files.download(location, path, signal).catch(fail);
-      this.seen.set(this.idOf(url), tag);
-      return tag === null ? undefined : path;
-    }
-    const found = await stat(location.path).catch((error: NodeJS.ErrnoException) => {
-      if (error.code === "ENOENT") return undefined;
-      throw new JobFailure("InvalidFile", `${url} cannot be read: ${error.message}`, { cause: error });
-    });
-    if (!found) return undefined;
-    if (!found.isFile()) throw new JobFailure("InvalidFile", `${location.path} is a folder or a device. Name a file.`);
-    await symlink(location.path, path);
-    return path;
+  private async fetch(url: string, isCopied: boolean): Promise<string | undefined> {
+    const path = this.scratch();
+    const tag = await this.at(this.locationOf(url), !isCopied).fetch(path);
+    this.seen.set(this.idOf(url), tag);
+    return tag === null ? undefined : path;
   }
 }

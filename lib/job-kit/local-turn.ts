@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { JobFailure } from "./failure.ts";
+import { fileChanged } from "./files/stored-file.ts";
 
 const WAIT_MS = 20;
 /** The paths that jobs of this process are changing. */
@@ -29,8 +29,7 @@ export class LocalTurn {
   }
 
   async refuseIfChanged(): Promise<void> {
-    if ((await stampOf(this.path)) !== this.stamp)
-      throw new JobFailure("FileChanged", `${this.path} was changed while this job worked on it. Run the job again.`);
+    if ((await stampOf(this.path)) !== this.stamp) throw fileChanged(this.path);
   }
 
   end(): void {

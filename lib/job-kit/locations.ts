@@ -1,8 +1,6 @@
-import { randomUUID } from "node:crypto";
-import { constants, realpathSync } from "node:fs";
-import { chmod, copyFile, mkdir, realpath, rename, rm, stat } from "node:fs/promises";
+import { realpathSync } from "node:fs";
 import { basename, dirname, join, posix, resolve } from "node:path";
-import type { ObjectName, Staged } from "../aws/files.ts";
+import type { ObjectName } from "../aws/files.ts";
 import { quote, suggest } from "../base/problems.ts";
 import { upsIn } from "../core/definition/params/params.ts";
 import { fill } from "../core/definition/params/template.ts";
@@ -59,11 +57,12 @@ function realPathOf(path: string): string {
   }
 }
 
-/** Refuses all that the island has not been granted. */
+/** Refuses all that the island has not been granted. The `url` of a folder is empty, or ends in a slash. */
 export function locationOf(
   { grantsOf, folder, hasLocalFiles }: JobServices,
   island: string,
   url: string,
+  isFolder = false,
 ): FileLocation {
   const [, alias, key = ""] = S3_URL.exec(url) ?? [];
   if (alias === undefined) {
@@ -81,7 +80,7 @@ export function locationOf(
       `This environment grants the island ${island} no bucket ${alias}. ${remedy}`,
     );
   }
-  if (/(^|\/)$/.test(key) || key.split(/[/\\]/).some((part) => part === "." || part === ".."))
+  if ((!isFolder && /(^|\/)$/.test(key)) || key.split(/[/\\]/).some((part) => part === "." || part === ".."))
     throw new JobFailure("InvalidFile", `${quote(url)} does not name a file inside the bucket.`);
   const inS3 = rootOf(root);
   if (!inS3 && hasLocalFiles) return { path: realPathOf(join(resolve(folder, root), key)) };
@@ -96,23 +95,4 @@ export function locationOf(
   if (Buffer.byteLength(Key) > MOST_KEY_BYTES)
     throw new JobFailure("InvalidFile", `${quote(url)} is longer, with its bucket's prefix, than S3's 1,024 bytes.`);
   return { Bucket: inS3.Bucket, Key };
-}
-
-/** The file is copied to its own folder first, where a rename replaces the old one at a stroke. */
-export async function stageLocally(source: string, path: string): Promise<Staged> {
-  const target = await realpath(path).catch(() => path);
-  const earlier = await stat(target).catch(() => undefined);
-  if (earlier && !earlier.isFile())
-    throw new JobFailure("InvalidFile", `${path} is a folder or a device. Name a file.`);
-  const partial = join(dirname(target), `.stepyard-${randomUUID()}`);
-  const discard = (): Promise<void> => rm(partial, { force: true });
-  try {
-    await mkdir(dirname(target), { recursive: true });
-    await copyFile(source, partial, constants.COPYFILE_FICLONE);
-    if (earlier) await chmod(partial, earlier.mode);
-  } catch (cause) {
-    await discard().catch(() => undefined);
-    throw new JobFailure("WriteError", `${path} cannot be written: ${(cause as Error).message}`, { cause });
-  }
-  return { commit: () => rename(partial, target), discard };
 }

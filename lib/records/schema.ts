@@ -93,11 +93,37 @@ export const flatReadFields = {
 export type FlatReadOptions = z.output<z.ZodObject<typeof flatReadFields>>;
 export type DataPolicy = NonNullable<z.output<typeof policyField.dataPolicy>>;
 
-export const fileUrl = z.string().min(1).describe("s3://BUCKET/KEY, or on a laptop a path");
+export const fileUrl = z.string().min(1).describe("s3://BUCKET/KEY, sftp://SERVER/PATH, or on a laptop a path");
+
+export const newColumnsField = {
+  newColumns: z
+    .enum(["error", "add", "ignore"])
+    .optional()
+    .describe("What becomes of a column that was not there before. By default it is an error"),
+};
+
+/** For a source that may be several files. */
+export const patternFields = {
+  allowEmpty: z.boolean().optional().describe("Whether it is OK if there is no such file"),
+  fileColumn: columnName.optional().describe("One more column, with the name of each record's file"),
+  inZip: z.string().min(1).optional().describe("A pattern for the files to read in a zip archive. By default all"),
+  ...newColumnsField,
+};
+
+export const jsonReadFields = {
+  records: z.string().min(1).optional().describe("Where a JSON file has its list of records, such as data.items"),
+};
+
+export const partitionFields = {
+  partitionBy: columnNames.optional().describe("The columns whose values divide the records into partitions"),
+};
 
 const fileFields = {
   file: fileUrl,
-  format: z.enum(["csv", "jsonl", "parquet"]).optional().describe("By default it follows from the file's extension"),
+  format: z
+    .enum(["csv", "json", "jsonl", "parquet", "xlsx"])
+    .optional()
+    .describe("By default it follows from the file's extension"),
 };
 
 export type Format = NonNullable<z.output<typeof fileFields.format>>;
@@ -110,7 +136,10 @@ const readFields = { fields: fieldsSchema.optional().describe("The record struct
 const fileSource = z.strictObject({
   ...fileFields,
   ...flatReadFields,
+  ...jsonReadFields,
+  ...patternFields,
   ...readFields,
+  order: z.enum(["name", "modified"]).optional().describe("Which of several files comes later. By default by name"),
   dataPolicy: z.enum(["strict", "lenient"]).optional().describe("Whether a bad row fails the job, or is dropped"),
 });
 const tableSource = z.strictObject({ connection: connectionName, table: tableName, ...readFields });
@@ -131,12 +160,13 @@ export const sourceSchema: z.ZodType<Source> = z
   .meta({ id: "Source" });
 
 export const writeModeFields = {
-  mode: z.enum(["replace", "append", "upsert"]).optional(),
+  mode: z.enum(["replace", "append", "upsert", "replacePartitions"]).optional(),
   key: columnNames.optional().describe("For upsert: the columns that identify a record"),
+  ...newColumnsField,
 };
 
-const fileTarget = z.strictObject({ ...fileFields, ...flatWriteFields });
-const tableTarget = z.strictObject({ connection: connectionName, table: tableName });
+const fileTarget = z.strictObject({ ...fileFields, ...flatWriteFields, ...partitionFields });
+const tableTarget = z.strictObject({ connection: connectionName, table: tableName, ...partitionFields });
 
 export type FileTarget = z.output<typeof fileTarget> & {
   /** The records go after those of a flat file, which has any header already. */

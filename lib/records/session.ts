@@ -104,10 +104,10 @@ export async function withSession<T>(
   for (let isThorough = false; ; isThorough = true) {
     const folder = await realpath(await mkdtemp(join(tmpdir(), "stepyard-")));
     let session: Session | undefined;
+    const files = new JobFiles(folder, request.island, tools);
     try {
-      const files = new JobFiles(folder, request.island, tools);
       const locations = reads.flatMap((each) =>
-        "file" in each ? [files.locationOf(fill(each.file, request.params))] : [],
+        "file" in each ? [files.locationOf(fill(each.file, request.params).replace(/\/$/, ""))] : [],
       );
       const paths = locations.flatMap((location) => ("path" in location ? [location.path] : []));
       const engine = await Engine.open({
@@ -124,6 +124,7 @@ export async function withSession<T>(
       tools.log("Starting again, and this time looking at every row first.\n");
     } finally {
       await session?.close();
+      await files.close();
       await rm(folder, { recursive: true, force: true });
     }
   }

@@ -62,8 +62,9 @@ export class ScriptFiles {
     }
   }
 
-  close(): void {
+  async close(): Promise<void> {
     for (const turn of this.turns) turn.end();
+    await this.files.close();
   }
 
   async copyInputs(): Promise<void> {
@@ -72,13 +73,10 @@ export class ScriptFiles {
       await mkdir(dirname(join(this.cwd, name)), { recursive: true });
     const moved = new Map<string, string>();
     for (const { name, url } of this.inputs) {
-      const [fetched, target] = [await this.files.open(url), join(this.cwd, name)];
-      // A download is moved. A local file is a link to the original, which the script must not be able to change.
-      const source = moved.get(fetched) ?? fetched;
-      if (source === fetched && !(await lstat(fetched)).isSymbolicLink()) {
-        await rename(fetched, target);
-        moved.set(fetched, target);
-      } else await copyFile(source, target, constants.COPYFILE_FICLONE);
+      const [fetched, target] = [await this.files.open(url, { isCopied: true }), join(this.cwd, name)];
+      const source = moved.get(fetched);
+      await (source ? copyFile(source, target, constants.COPYFILE_FICLONE) : rename(fetched, target));
+      moved.set(fetched, target);
       await chmod(target, 0o644);
     }
   }

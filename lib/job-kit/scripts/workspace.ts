@@ -65,7 +65,7 @@ export function withWorkspace(
       await files.copyOutputs(output);
       return output;
     } finally {
-      files.close();
+      await files.close();
     }
   });
 }

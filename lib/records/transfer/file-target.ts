@@ -1,4 +1,5 @@
 import { stat } from "node:fs/promises";
+import { JobFailure } from "../../job-kit/failure.ts";
 import { checkedKey, withKeyAsWritten } from "../databases/keys.ts";
 import { AS_IT_IS } from "../files/flat-writer.ts";
 import { readJsonLines } from "../files/json-reader.ts";
@@ -33,6 +34,7 @@ export async function writeFileTarget(
   if (path === undefined || (await stat(path)).size === 0)
     return writeRecordFile(session, target, format === "parquet" ? withKeyAsWritten(fresh, key) : fresh);
   const count = await engine.count(fresh);
+  if (format === "json" || format === "xlsx") throw new JobFailure("WriteError", `Records cannot be added to ${name}.`);
   const merge = { csv: mergeFlatFile, jsonl: mergeJsonLines, parquet: mergeParquet }[format];
   if (count > 0) await merge({ session, target, name, path, fresh, key });
   return count;

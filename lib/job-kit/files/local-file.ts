@@ -1,0 +1,90 @@
+import { randomUUID } from "node:crypto";
+import { constants } from "node:fs";
+import type { BigIntStats } from "node:fs";
+import { chmod, copyFile, mkdir, readdir, realpath, rename, rm, stat, symlink } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { Staged } from "../../aws/files.ts";
+import { JobFailure } from "../failure.ts";
+import { fileChanged } from "./stored-file.ts";
+import type { Entry, StoredFile } from "./stored-file.ts";
+
+/** A file's times are as coarse as this, so a second change that follows closely may not show in them. */
+const SETTLED_MS = 3000;
+
+const tagOf = ({ ino, size, mtimeNs, ctimeNs }: BigIntStats): string => `${ino} ${size} ${mtimeNs} ${ctimeNs}`;
+
+/** For `catch`. What is not there gives undefined. */
+const unlessMissing =
+  (path: string) =>
+  (cause: NodeJS.ErrnoException): undefined => {
+    if (cause.code === "ENOENT" || cause.code === "ENOTDIR") return undefined;
+    throw new JobFailure("InvalidFile", `${path} cannot be read: ${cause.message}`, { cause });
+  };
+
+const statOf = (path: string): Promise<BigIntStats | undefined> =>
+  stat(path, { bigint: true }).catch(unlessMissing(path));
+
+export class LocalFile implements StoredFile {
+  /** With `isLinked`, `fetch` makes a link and not a copy. */
+  constructor(
+    private readonly path: string,
+    private readonly isLinked: boolean,
+  ) {}
+
+  async fetch(path: string): Promise<string | null> {
+    const found = await statOf(this.path);
+    if (!found || found.isDirectory()) return null;
+    if (!found.isFile()) throw new JobFailure("InvalidFile", `${this.path} is a device. Name a file.`);
+    if (this.isLinked) await symlink(this.path, path);
+    else {
+      await copyFile(this.path, path, constants.COPYFILE_FICLONE).catch(unlessMissing(this.path));
+      const after = await statOf(this.path);
+      if (!after) return null;
+      if (tagOf(after) !== tagOf(found)) throw fileChanged(this.path);
+    }
+    return tagOf(found);
+  }
+
+  /** The file is copied to its own folder first, where a rename replaces the old one at a stroke. */
+  async stage(source: string): Promise<Staged> {
+    const { path } = this;
+    const target = await realpath(path).catch(() => path);
+    const earlier = await stat(target).catch(() => undefined);
+    if (earlier && !earlier.isFile())
+      throw new JobFailure("InvalidFile", `${path} is a folder or a device. Name a file.`);
+    const partial = join(dirname(target), `.stepyard-${randomUUID()}`);
+    const discard = (): Promise<void> => rm(partial, { force: true });
+    try {
+      await mkdir(dirname(target), { recursive: true });
+      await copyFile(source, partial, constants.COPYFILE_FICLONE);
+      if (earlier) await chmod(partial, earlier.mode);
+    } catch (cause) {
+      await discard().catch(() => undefined);
+      throw new JobFailure("WriteError", `${path} cannot be written: ${(cause as Error).message}`, { cause });
+    }
+    return { commit: () => rename(partial, target), discard };
+  }
+
+  async remove(seen?: string | null): Promise<void> {
+    const found = await statOf(this.path);
+    if (found && seen !== undefined && tagOf(found) !== seen) throw fileChanged(this.path);
+    await rm(this.path, { force: true }).catch((cause: Error) => {
+      throw new JobFailure("WriteError", `${this.path} cannot be deleted: ${cause.message}`, { cause });
+    });
+  }
+
+  async *list(start: string): AsyncGenerator<Entry> {
+    for (const name of (await readdir(this.path).catch(unlessMissing(this.path))) ?? []) {
+      if (!name.startsWith(start)) continue;
+      // A link that leads nowhere is given too, so that it is missed.
+      const found = await statOf(join(this.path, name));
+      const isSettled = found && Date.now() - Number(found.ctimeMs) > SETTLED_MS;
+      yield {
+        name,
+        isFolder: found?.isDirectory(),
+        modified: Number(found?.mtimeMs ?? 0),
+        version: isSettled ? tagOf(found) : undefined,
+      };
+    }
+  }
+}
