@@ -45,6 +45,15 @@ export const LIMITS = {
   sensitiveOutputs: 100,
   columns: 2000,
   recordBytes: 8 * MIB,
+  /** The files of one source, and the entries that may be looked at to find them. */
+  sourceFiles: 50_000,
+  listedFiles: 500_000,
+  folderDepth: 32,
+  /** A compressed file may unpack to so many times its size. Beyond that, a job has `unpackedBytes` to spare. */
+  unpackRatio: 500,
+  unpackedBytes: 256 * MIB,
+  /** Those that one job writes to one target. */
+  partitions: 10_000,
   graphNodes: 200,
   ports: 100,
 } as const;

@@ -42,6 +42,10 @@ const unknownCommit = (): JobFailure =>
  * Each commit after the first kind is noted in the checkpoint, before and after. A retry leaves out those that happened.
  */
 export class Committer {
+  /** Work that comes when all else has succeeded, but before any file is staged. It must change no records. */
+  readonly beforehand: (() => Promise<void>)[] = [];
+  /** Work that follows the commit. The next run must do it if this one fails to. */
+  readonly afterwards: (() => Promise<void>)[] = [];
   private done: string[] = [];
   private earlier?: Checkpoint;
   /** An earlier attempt's commit whose outcome is not known yet. */
@@ -86,6 +90,7 @@ export class Committer {
     };
     const isSource = (name: string): boolean => sources.some(({ database }) => database === transactions.get(name));
     try {
+      for (const task of this.beforehand) await task();
       for await (const file of files.stageAll()) staged.add(file);
       const [parts, others, replaced]: [Part[], Transaction[], StagedFile[]] = [[], [], []];
       for (const [name, transaction] of transactions) {
@@ -121,8 +126,13 @@ export class Committer {
       await refuseIfStopped(tools.services, request);
       tools.signal.throwIfAborted();
       for (const transaction of others) await transaction.commit();
-      for (const file of replaced) await show(file);
+      for (const [i, file] of replaced.entries())
+        await show(file).catch(async (error: Error) => {
+          for (const shown of replaced.slice(0, i + 1)) await shown.undo?.().catch(() => undefined);
+          throw error;
+        });
       await this.commitOnce(parts, result, work);
+      for (const task of this.afterwards) await task();
     } finally {
       await Promise.allSettled([...staged].map((file) => file.discard()));
     }

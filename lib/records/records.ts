@@ -144,3 +144,16 @@ export function storedType({ type, isScaleOpen, isInferred, steadyType }: Column
   if (isScaleOpen && /^DECIMAL|HUGEINT$/.test(type) && !(isInferred && type.endsWith(",0)"))) return OPEN_DECIMAL;
   return type === EMPTY_TYPE ? "VARCHAR" : type.replace(/\bU?HUGEINT\b/g, "DECIMAL(38,0)");
 }
+
+/** The records with only these of their columns, in this order. */
+export function withColumns(records: Records, columns: readonly Column[]): Records {
+  const isSame =
+    columns.length === records.columns.length && columns.every((column, i) => column === records.columns[i]);
+  return isSame ? records : { sql: `SELECT ${carryWithCells(columns)} FROM (${records.sql})`, columns };
+}
+
+/** A select list that passes the columns on with their cells, which a column of text takes as they were written. */
+export function carryWithCells(columns: readonly Column[]): string {
+  const cells = columns.filter((column) => column.cells && column.hasText).map(cellOf);
+  return [...columns.map((column) => carry(column)), ...cells].join(", ");
+}

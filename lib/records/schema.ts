@@ -2,6 +2,7 @@ import * as z from "zod";
 import { LIMITS } from "../base/limits.ts";
 import { FIELD_TYPES } from "../core/definition/field-types.ts";
 import { nameSchema, oneOrMany } from "../core/definition/name-schema.ts";
+import type { Found } from "./sources/find-files.ts";
 
 // How a job's `with` names records: in a file, in a database, or in the step's input.
 
@@ -149,6 +150,8 @@ export type FileSource = Omit<z.output<typeof fileSource>, "dataPolicy"> & {
   dataPolicy?: DataPolicy;
   /** For `cellOf`. */
   keepsCells?: boolean;
+  /** Its files, if they have been looked for already. */
+  found?: Found;
 };
 export type DatabaseSource = z.output<typeof tableSource> | z.output<typeof querySource>;
 export type Source = FileSource | DatabaseSource;
@@ -165,7 +168,11 @@ export const writeModeFields = {
   ...newColumnsField,
 };
 
-const fileTarget = z.strictObject({ ...fileFields, ...flatWriteFields, ...partitionFields });
+export const targetUrl = fileUrl.refine((name) => !/[*?]/.test(name), {
+  error: "A target cannot be a pattern.\nName one file, or a folder with `partitionBy`.",
+});
+
+const fileTarget = z.strictObject({ ...fileFields, file: targetUrl, ...flatWriteFields, ...partitionFields });
 const tableTarget = z.strictObject({ connection: connectionName, table: tableName, ...partitionFields });
 
 export type FileTarget = z.output<typeof fileTarget> & {
@@ -175,6 +182,9 @@ export type FileTarget = z.output<typeof fileTarget> & {
 export type TableTarget = z.output<typeof tableTarget>;
 export type Target = FileTarget | TableTarget;
 export type WriteMode = z.output<z.ZodObject<typeof writeModeFields>>;
+export type SettledMode = WriteMode & Required<Pick<WriteMode, "mode">>;
 
-export const fileTargetSchema: z.ZodType<FileTarget> = z.union([justFile, fileTarget]);
-export const targetSchema: z.ZodType<Target> = z.union([justFile, fileTarget, tableTarget]).meta({ id: "Target" });
+const justTarget = targetUrl.transform((file) => ({ file }));
+
+export const fileTargetSchema: z.ZodType<FileTarget> = z.union([justTarget, fileTarget]);
+export const targetSchema: z.ZodType<Target> = z.union([justTarget, fileTarget, tableTarget]).meta({ id: "Target" });

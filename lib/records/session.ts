@@ -31,7 +31,7 @@ export class Session {
   readonly sources: { database: Transaction; records: Records }[] = [];
   private readonly transactions = new Map<string, Promise<Transaction>>();
   private readonly begun = new Map<string, Transaction>();
-  private readonly committer: Committer = new Committer(this);
+  readonly committer: Committer = new Committer(this);
 
   constructor(
     readonly engine: Engine,

@@ -46,7 +46,7 @@ export class LocalFile implements StoredFile {
   }
 
   /** The file is copied to its own folder first, where a rename replaces the old one at a stroke. */
-  async stage(source: string): Promise<Staged> {
+  async stage(source: string, seen?: string | null): Promise<Staged> {
     const { path } = this;
     const target = await realpath(path).catch(() => path);
     const earlier = await stat(target).catch(() => undefined);
@@ -62,12 +62,15 @@ export class LocalFile implements StoredFile {
       await discard().catch(() => undefined);
       throw new JobFailure("WriteError", `${path} cannot be written: ${(cause as Error).message}`, { cause });
     }
-    return { commit: () => rename(partial, target), discard };
+    const commit = async (): Promise<void> => {
+      await this.refuseIfChanged(seen);
+      await rename(partial, target);
+    };
+    return { commit, discard };
   }
 
   async remove(seen?: string | null): Promise<void> {
-    const found = await statOf(this.path);
-    if (found && seen !== undefined && tagOf(found) !== seen) throw fileChanged(this.path);
+    if (await statOf(this.path)) await this.refuseIfChanged(seen);
     await rm(this.path, { force: true }).catch((cause: Error) => {
       throw new JobFailure("WriteError", `${this.path} cannot be deleted: ${cause.message}`, { cause });
     });
@@ -86,5 +89,10 @@ export class LocalFile implements StoredFile {
         version: isSettled ? tagOf(found) : undefined,
       };
     }
+  }
+
+  private async refuseIfChanged(seen?: string | null): Promise<void> {
+    const found = seen === undefined ? undefined : await statOf(this.path);
+    if (seen !== undefined && (found ? tagOf(found) : null) !== seen) throw fileChanged(this.path);
   }
 }

@@ -97,7 +97,7 @@ export class ScriptFiles {
     for (const { name, url } of this.outputs) {
       const fault = await this.faultOf(name);
       if (fault) throw new JobFailure("MissingOutput", `The output ${quote(name)} ${fault}, so no output was copied.`);
-      this.files.put(url, join(this.cwd, name));
+      await this.files.putMade(url, join(this.cwd, name));
     }
     const pending: Staged[] = [];
     try {

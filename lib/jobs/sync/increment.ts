@@ -1,10 +1,9 @@
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
-import { carryWithCells } from "../../records/databases/fit.ts";
-import { hidden, valueOf } from "../../records/records.ts";
+import type { LedgerChange } from "../../records/ledger.ts";
+import { carryWithCells, hidden, valueOf } from "../../records/records.ts";
 import type { Records } from "../../records/records.ts";
 import type { Session } from "../../records/session.ts";
-import type { LedgerChange } from "../../records/transfer/ledger.ts";
 import { POSITION } from "../../records/transfer/merge.ts";
 import { AT, held, onAxis, printsOf, typeOf } from "./batch.ts";
 import type { Batch } from "./batch.ts";

@@ -1,8 +1,8 @@
 import { NoRecords } from "../../records/files/json-reader.ts";
+import type { Ledger } from "../../records/ledger.ts";
 import type { Column } from "../../records/records.ts";
 import type { Source } from "../../records/schema.ts";
 import type { Session } from "../../records/session.ts";
-import type { Ledger } from "../../records/transfer/ledger.ts";
 import { AT, held, isTimeMark, onAxis, printsOf, readBatch, typeOf } from "./batch.ts";
 import type { Axis, Batch } from "./batch.ts";
 import { candidatesFor, predecessorsOf, variesByRun } from "./feeds.ts";

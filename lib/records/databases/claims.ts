@@ -30,7 +30,7 @@ export async function claimAll(session: Session, claims: readonly Claim[]): Prom
   const onServers: Exclude<Claim, { file: string }>[] = [];
   for (const claim of claims) {
     if ("file" in claim) {
-      urls.push(pathOf(claim.file, request.params));
+      urls.push(pathOf(claim.file.replace(/\/$/, ""), request.params));
       continue;
     }
     const connection = connectionNamed(request, tools, claim.connection);

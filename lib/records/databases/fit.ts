@@ -258,12 +258,6 @@ export function fittedValue(filling: Filling): string {
 const digitsIn = (text: string): string =>
   `list_sort(regexp_extract_all(regexp_replace(${text}, '\\\\u\\w{4}|(\\d)[eE][+-]?\\d+', '\\1', 'g'), '[1-9]'))`;
 
-/** A select list that passes the columns on with their cells, which a column of text takes as they were written. */
-export function carryWithCells(columns: readonly Column[]): string {
-  const cells = columns.filter((column) => column.cells && column.hasText).map(cellOf);
-  return [...columns.map((column) => carry(column)), ...cells].join(", ");
-}
-
 /** The records with their declared types. A value that the type lacks, such as NaN, fails a query that uses its column. */
 export function steady(records: Records): Records {
   const isStray = ({ type, steadyType }: Column): boolean => type === "VARCHAR" && steadyType !== undefined;

@@ -43,5 +43,11 @@ export function isRefusal(error: unknown): boolean {
   const { code, syscall, cause } = error as NodeJS.ErrnoException;
   const status = (cause as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode ?? 0;
   const isMySqls = /^ER_(?!CONNECTION_KILLED|QUERY_INTERRUPTED|SERVER_SHUTDOWN)/.test(String(code));
-  return isMySqls || syscall === "rename" || (status >= 400 && status < 500) || status === 503;
+  return (
+    (error as Error).name === "FileChanged" ||
+    isMySqls ||
+    syscall === "rename" ||
+    (status >= 400 && status < 500) ||
+    status === 503
+  );
 }

@@ -2,6 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { LIMITS } from "../../base/limits.ts";
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
+import { plainName } from "../../job-kit/files/compression.ts";
 import { checkNames, literal, MARK } from "../records.ts";
 import type { FlatReadOptions } from "../schema.ts";
 import type { Session } from "../session.ts";
@@ -42,7 +43,7 @@ const LINES_JUDGED = 200;
 const MOST_HEAD = { characters: 4 << 20, lines: 4 };
 export const DELIMITERS = [",", ";", "\t", "|"];
 
-export const defaultDelimiter = (name: string): string => (/\.(tsv|tab)$/i.test(name) ? "\t" : ",");
+export const defaultDelimiter = (name: string): string => (/\.(tsv|tab)$/i.test(plainName(name)) ? "\t" : ",");
 
 export function quoteOf({ quotedStrings, quoteChar }: FlatReadOptions): string {
   return quotedStrings === false ? "" : quoteChar === "single" ? "'" : '"';

@@ -1,5 +1,6 @@
 import { JobFailure } from "../../job-kit/failure.ts";
-import { pathOf } from "../../job-kit/locations.ts";
+import { compressionIn, compressionOf, plainName } from "../../job-kit/files/compression.ts";
+import type { LocalCopy } from "../../job-kit/files/compression.ts";
 import { carryAll } from "../records.ts";
 import type { FileSource, Format } from "../schema.ts";
 import type { Session } from "../session.ts";
@@ -10,28 +11,42 @@ import { readParquet } from "./parquet.ts";
 import { inOrder } from "./text-table.ts";
 import type { Read } from "./text-table.ts";
 
+const UNKNOWN_FORMAT = /\.(xls|xlsb|ods|xml|html?|pdf|docx?|bz2|xz|7z|rar|tar|tgz|gz|zip|zst|avro|orc)$/i;
+const EXTENSIONS: Record<Exclude<Format, "csv">, RegExp> = {
+  parquet: /\.(parquet|pq)$/i,
+  jsonl: /\.(jsonl|ndjson)$/i,
+  json: /\.json$/i,
+  xlsx: /\.xls[xm]$/i,
+};
+
 export function formatOf(name: string, format?: Format): Format {
   if (format) return format;
-  if (/\.(xlsx?|ods|json|xml|gz|zip|zst|bz2|avro|orc)$/i.test(name))
+  const plain = plainName(name);
+  if (UNKNOWN_FORMAT.test(plain))
     throw new JobFailure(
       "InvalidFile",
-      `${name} does not seem to be a flat file, JSON Lines or Parquet. If it is one, set \`format\`.`,
+      `${name} does not seem to be a flat file, JSON, JSON Lines, Parquet or an .xlsx workbook, plain or in gzip, zstd or zip. Save it as one. If it is one already, set \`format\`.`,
     );
-  return /\.(parquet|pq)$/i.test(name) ? "parquet" : /\.(jsonl|ndjson)$/i.test(name) ? "jsonl" : "csv";
+  return (Object.keys(EXTENSIONS) as (keyof typeof EXTENSIONS)[]).find((each) => EXTENSIONS[each].test(plain)) ?? "csv";
 }
 
-/** The file's name may use parameters. */
-export async function readRecordFile(session: Session, source: FileSource): Promise<Read> {
-  const name = pathOf(source.file, session.request.params);
-  const format = formatOf(name, source.format);
-  const file = { ...source, name, path: await session.files.open(name) };
+/** Reads one file, which has been fetched and unpacked. */
+export async function readOneFile(session: Session, file: Omit<FileSource, "file"> & LocalCopy): Promise<Read> {
+  const { name, path, fields } = file;
+  const format = formatOf(name, file.format);
+  const kind = format === "xlsx" ? undefined : await compressionIn(path);
+  if (kind) {
+    const ending = { gzip: ".gz", zstd: ".zst", zip: ".zip, or in .xlsx if it is a workbook" }[kind];
+    const remedy = compressionOf(name) ? "It has been compressed twice." : `Give it a name that ends in ${ending}.`;
+    throw new JobFailure("InvalidFile", `${name} holds ${kind} data. ${remedy}`);
+  }
   if (format === "parquet") {
-    const { sql, columns } = await readParquet(session.engine, name, file.path);
+    const { sql, columns } = await readParquet(session.engine, name, path);
     // The file has kept no spellings, so its types count as declared.
     const records = { sql, columns: columns.map((column) => ({ ...column, isInferred: undefined })) };
-    return { records: source.fields ? conform(records, source.fields, name) : records };
+    return { records: fields ? conform(records, fields, name) : records };
   }
-  return finishRead(session, await (format === "csv" ? readFlatFile : readJsonLines)(session, file), source);
+  return finishRead(session, await (format === "csv" ? readFlatFile : readJsonLines)(session, file), file);
 }
 
 export function finishRead(session: Session, { records, rejects }: Read, { fields }: Pick<FileSource, "fields">): Read {

@@ -1,13 +1,15 @@
 import { createReadStream, createWriteStream } from "node:fs";
+import { posix } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
+import { plainName } from "../../job-kit/files/compression.ts";
 import { pathOf } from "../../job-kit/locations.ts";
 import { namedMisfit } from "../databases/fit.ts";
 import { literal } from "../records.ts";
 import type { Records } from "../records.ts";
 import { encodingOf } from "../schema.ts";
-import type { FileTarget } from "../schema.ts";
+import type { FileTarget, Format } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { AS_IT_IS, asFlatFile } from "./flat-writer.ts";
 import { objectOf } from "./json-writer.ts";
@@ -17,21 +19,39 @@ import { formatOf } from "./read-file.ts";
 /** Replaces the file when the job succeeds, and gives the number of records. The file's name may use parameters. */
 export async function writeRecordFile(session: Session, target: FileTarget, records: Records): Promise<number> {
   const name = pathOf(target.file, session.request.params);
+  const { path, count } = await writeScratch(session, { ...target, name }, records, name !== target.file);
+  await putContent(session, name, path, target.format);
+  return count;
+}
+
+/** Puts a scratch file in the place of `name`, compressed if that name says so. */
+export async function putContent({ files }: Session, name: string, path: string, format?: Format): Promise<void> {
+  const member = posix.basename(plainName(name));
+  files.put(name, await files.packed(name, path, posix.extname(member) ? member : `${member}.${format ?? "csv"}`));
+}
+
+/** Writes the records to a scratch file, uncompressed. The files of a series must all have the same types. */
+export async function writeScratch(
+  session: Session,
+  target: Omit<FileTarget, "file"> & { name: string },
+  records: Records,
+  isSeries = false,
+): Promise<{ path: string; count: number }> {
+  const { name } = target;
   const format = formatOf(name, target.format);
   const path = session.files.scratch();
   const [query, options] =
     format === "parquet"
-      ? await asParquet(session.engine, records, name !== target.file)
+      ? await asParquet(session.engine, records, isSeries)
       : format === "jsonl"
         ? [`SELECT ${objectOf(records.columns)} FROM (${records.sql})`, `${AS_IT_IS}, HEADER false`]
-        : asFlatFile(records, target, name);
+        : asFlatFile(records, { ...target, file: name }, name);
   const count = await session.engine.run(`COPY (${query}) TO ${literal(path)} (${options})`).catch((error: Error) => {
     if (format === "parquet") error.message = error.message.replace("Widen the column", "Declare its type in `fields`");
     return namedMisfit(error);
   });
   const isUtf8 = format !== "csv" || encodingOf(target.charset) === "utf-8";
-  session.files.put(name, isUtf8 ? path : await encoded(session, path, target.charset as string, name));
-  return count;
+  return { path: isUtf8 ? path : await encoded(session, path, target.charset as string, name), count };
 }
 
 /** A character that the charset lacks would become a question mark. */

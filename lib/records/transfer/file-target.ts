@@ -1,16 +1,21 @@
 import { stat } from "node:fs/promises";
 import { JobFailure } from "../../job-kit/failure.ts";
+import { pathOf } from "../../job-kit/locations.ts";
+import { namedMisfit, withoutJsonNull } from "../databases/fit.ts";
 import { checkedKey, withKeyAsWritten } from "../databases/keys.ts";
 import { AS_IT_IS } from "../files/flat-writer.ts";
-import { readJsonLines } from "../files/json-reader.ts";
+import { NoRecords, readJsonLines } from "../files/json-reader.ts";
 import { jsonOf } from "../files/json-writer.ts";
-import { formatOf } from "../files/read-file.ts";
-import { writeRecordFile } from "../files/write-file.ts";
+import { formatOf, readOneFile } from "../files/read-file.ts";
+import { putContent, writeRecordFile } from "../files/write-file.ts";
+import { NO_LEDGER } from "../ledger.ts";
+import type { LedgerUse, OpenTarget } from "../ledger.ts";
 import { columnNamed, findColumn, ident, literal, MARK } from "../records.ts";
 import type { Records } from "../records.ts";
-import type { FileTarget, WriteMode } from "../schema.ts";
+import type { FileTarget, SettledMode, WriteMode } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { plainText } from "../values/interpret.ts";
+import { fileLedger } from "./file-ledger.ts";
 import { mergeFlatFile } from "./flat-target.ts";
 import { appended, either, matched } from "./merge.ts";
 import type { KeyPair, Merge } from "./merge.ts";
@@ -20,18 +25,43 @@ import { keyInText } from "./text-keys.ts";
 const LINE = `${MARK}line`;
 
 /** Gives the number of the records, all of which the file then holds. */
-export async function writeFileTarget(
+export async function openFile(
   session: Session,
-  target: FileTarget & WriteMode,
-  records: Records,
-): Promise<number> {
-  const { engine, files } = session;
+  target: FileTarget & SettledMode,
+  use?: LedgerUse,
+): Promise<OpenTarget> {
+  const name = pathOf(target.file, session.request.params);
+  const format = formatOf(name, target.format);
+  return {
+    // A sync job sees by the content that its entries are not those of a file which another job has replaced.
+    ledger: use || target.mode !== "replace" ? await fileLedger(session, name, use) : NO_LEDGER,
+    write: (records, mode = target.mode) =>
+      writeFile(
+        session,
+        { ...target, mode },
+        use && format.startsWith("json") ? withoutJsonNull(records) : records,
+      ).catch(namedMisfit),
+    async columns() {
+      const path = target.header === false ? undefined : await contentOf(session, name);
+      if (path === undefined) return undefined;
+      return readOneFile(session, { ...target, name, path }).then(
+        ({ records }) => records.columns,
+        (error: Error) => (error instanceof NoRecords ? undefined : Promise.reject(error)),
+      );
+    },
+  };
+}
+
+/** Gives the number of the records, all of which the file then holds. */
+async function writeFile(session: Session, target: FileTarget & WriteMode, records: Records): Promise<number> {
+  const { engine } = session;
   if (target.mode === "replace") return writeRecordFile(session, target, records);
   const name = session.text(target.file);
+  const [path, format] = [await contentOf(session, name), formatOf(name, target.format)];
+  if (path === undefined && target.mode === "append") return writeRecordFile(session, target, records);
   const fresh = await engine.keep(records);
   const key = target.mode === "upsert" ? await checkedKey(engine, fresh, target.key) : [];
-  const [path, format] = [await files.find(name), formatOf(name, target.format)];
-  if (path === undefined || (await stat(path)).size === 0)
+  if (path === undefined)
     return writeRecordFile(session, target, format === "parquet" ? withKeyAsWritten(fresh, key) : fresh);
   const count = await engine.count(fresh);
   if (format === "json" || format === "xlsx") throw new JobFailure("WriteError", `Records cannot be added to ${name}.`);
@@ -40,15 +70,22 @@ export async function writeFileTarget(
   return count;
 }
 
+/** Where the file can be read, unpacked. Undefined if it is missing or empty. */
+async function contentOf({ files }: Session, name: string): Promise<string | undefined> {
+  const hasBytes = async (path?: string): Promise<boolean> => path !== undefined && (await stat(path)).size > 0;
+  const path = await files.find(name);
+  if (!(await hasBytes(path))) return undefined;
+  const [only, other] = await files.unpacker.unpack({ name, path: path as string });
+  if (other) throw new JobFailure("WriteError", `${name} holds several files, so records cannot be added to it.`);
+  return (await hasBytes(only?.path)) ? only?.path : undefined;
+}
+
 /** A line that is not replaced stays as it is, and a record may bring new keys. */
 async function mergeJsonLines(merge: Merge): Promise<void> {
   const { session, target, name, path, fresh, key } = merge;
   // An append too must not add to a file that cannot be read.
   const { records } = await readJsonLines(session, { name, path, lineColumn: key.length > 0 ? LINE : undefined });
-  if (key.length === 0) {
-    await writeRecordFile(session, target, fresh);
-    return appended(merge, "\n");
-  }
+  if (key.length === 0) return appended(merge, target, fresh, "\n");
   const old = { ...records, columns: records.columns.slice(0, -1) };
   const pairs: KeyPair[] = [];
   for (const column of key) {
@@ -79,5 +116,5 @@ async function mergeJsonLines(merge: Merge): Promise<void> {
   await session.engine.run(`
     COPY (SELECT ${either(changed, "o.line")} ${rows})
     TO ${literal(copy)} (${AS_IT_IS}, HEADER false)`);
-  session.files.put(name, copy);
+  await putContent(session, name, copy, target.format);
 }

@@ -1,5 +1,6 @@
 import { createReadStream, createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
+import { putContent, writeScratch } from "../files/write-file.ts";
 import { hidden } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import type { FileTarget, WriteMode } from "../schema.ts";
@@ -11,7 +12,7 @@ export interface Merge {
   session: Session;
   target: FileTarget & WriteMode;
   name: string;
-  /** Where the file can be read as it was. */
+  /** Where the file can be read as it was, unpacked. */
   path: string;
   /** They have been kept in a table. */
   fresh: Records;
@@ -30,15 +31,18 @@ export interface KeyPair {
   fresh: string;
 }
 
+const NEVER_EQUAL: KeyPair = { old: "false", fresh: "true" };
+
 /** A query for records, and the select list for what the merged file needs of them. */
 interface Side {
   sql: string;
   list?: string;
 }
 
-/** SQL from FROM on, in which `o` is an old record and `n` a fresh one. Old records keep their positions. */
-export async function matched(session: Session, old: Side, fresh: Side, key: readonly KeyPair[]): Promise<string> {
+/** SQL from FROM on, in which `o` is an old record and `n` a fresh one. Old records keep their positions. With no key, none match. */
+export async function matched(session: Session, old: Side, fresh: Side, pairs: readonly KeyPair[]): Promise<string> {
   const { engine } = session;
+  const key = pairs.length > 0 ? pairs : [NEVER_EQUAL];
   const canSortRecords = engine.canSort((await engine.count(old)) + (await engine.count(fresh)));
   const names = key.map((_, i) => hidden(`key${i}`));
   const keyed = ({ sql, list = "*" }: Side, which: keyof KeyPair): string => {
@@ -56,10 +60,15 @@ export async function matched(session: Session, old: Side, fresh: Side, key: rea
 export const either = (fresh: string, old: string): string =>
   `CASE WHEN n.${POSITION} IS NULL THEN ${old} ELSE ${fresh} END`;
 
-/** Puts the file's old bytes before what the job has just written to replace them. */
-export async function appended({ session, name, path }: Merge, lineEnd: string): Promise<void> {
+/** Writes the records after the file's old bytes. */
+export async function appended(
+  { session, name, path }: Merge,
+  form: FileTarget,
+  records: Records,
+  lineEnd: string,
+): Promise<void> {
   const { files, tools } = session;
-  const [added, copy] = [await files.open(name), files.scratch()];
+  const [{ path: added }, copy] = [await writeScratch(session, { ...form, name }, records), files.scratch()];
   async function* both(): AsyncGenerator<Buffer> {
     let tail = "";
     for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
@@ -70,5 +79,5 @@ export async function appended({ session, name, path }: Merge, lineEnd: string):
     yield* createReadStream(added) as AsyncIterable<Buffer>;
   }
   await pipeline(both, createWriteStream(copy), { signal: tools.signal });
-  files.put(name, copy);
+  await putContent(session, name, copy, form.format);
 }

@@ -4,8 +4,10 @@ import { fittedValue, namedMisfit, tableColumnOf } from "../databases/fit.ts";
 import { checkedKey } from "../databases/keys.ts";
 import { readParquet, roomOf } from "../files/parquet.ts";
 import { writeRecordFile } from "../files/write-file.ts";
+import { newColumnsOf } from "../new-columns.ts";
 import {
   columnNamed,
+  define,
   EMPTY_TYPE,
   findColumn,
   ident,
@@ -21,13 +23,20 @@ import { checkSpellings } from "../values/spellings.ts";
 import { either, matched } from "./merge.ts";
 import type { Merge } from "./merge.ts";
 
-const NEVER_EQUAL = { old: "false", fresh: "true" };
 const REMEDY = "Declare the key as a decimal in `fields`, or write the file anew with the key declared as a string.";
 
 export async function mergeParquet(merge: Merge): Promise<void> {
   const { session, target, name, path, fresh, key } = merge;
   const { engine } = session;
-  const records = await readParquet(engine, name, path);
+  const stored = await readParquet(engine, name, path);
+  const added = newColumnsOf(fresh, stored.columns, name, target).map((column) => ({
+    name: column.name,
+    type: EMPTY_TYPE,
+  }));
+  const records = {
+    sql: `SELECT ${["*", ...added.map((column) => define(column, "NULL"))].join(", ")} FROM (${stored.sql})`,
+    columns: [...stored.columns, ...added],
+  };
   const asText = new Set<Column>();
   for (const column of key) {
     const old = columnNamed(records, column.name, name);
@@ -53,7 +62,7 @@ export async function mergeParquet(merge: Merge): Promise<void> {
     const pairs =
       key.length > 0
         ? (await checkedKey(engine, fitted, target.key)).map((each) => ({ old: valueOf(each), fresh: valueOf(each) }))
-        : [NEVER_EQUAL];
+        : [];
     const list = columns.map((column) => {
       const value = findColumn(fitted, column.name)
         ? either(valueOf(column, "n"), valueOf(column, "o"))

@@ -1,12 +1,12 @@
 import { JobFailure } from "../../job-kit/failure.ts";
 import type { Database, TableColumn } from "../databases/database.ts";
 import { openDatabase, tableNameOf } from "../databases/open.ts";
+import { ENTRY_COLUMNS, ENTRY_LIST, NO_ENTRIES, ofFeeds, wanted } from "../ledger.ts";
+import type { Ledger, LedgerUse } from "../ledger.ts";
 import { columnNamed, literal } from "../records.ts";
 import type { TableTarget } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { quoteString } from "../sql/template.ts";
-import { ENTRY_COLUMNS, ENTRY_LIST, NO_ENTRIES, ofFeeds, wanted } from "./ledger.ts";
-import type { Ledger } from "./ledger.ts";
 
 const TABLE = "stepyard_watermarks";
 const COLUMNS = "target VARCHAR(255), feed VARCHAR(32), seen VARCHAR(64), watermark_column TEXT, watermark TEXT";
@@ -25,7 +25,7 @@ interface LedgerTable {
 }
 
 /** Forgets the entries of a target that is gone or empty. */
-async function locationOf(session: Session, target: TableTarget): Promise<LedgerTable> {
+async function locationOf(session: Session, target: TableTarget, mayBeEmpty = false): Promise<LedgerTable> {
   const database = await openDatabase(session, target.connection, "write");
   const { vendor } = database;
   const table = tableNameOf(session, target.table, vendor);
@@ -42,7 +42,8 @@ async function locationOf(session: Session, target: TableTarget): Promise<Ledger
   const holds = async (condition?: string): Promise<boolean> => exists && hasRows(rowsOf(condition));
   if (await holds()) {
     const isFilled =
-      (await database.tableColumnsOf(table)) !== undefined && (await hasRows(`FROM ${database.nameOf(table)}`));
+      (await database.tableColumnsOf(table)) !== undefined &&
+      (mayBeEmpty || (await hasRows(`FROM ${database.nameOf(table)}`)));
     if (!isFilled) await database.execute(`DELETE ${rowsOf()}`);
   }
   return { database, own, name, exists, rowsOf, holds };
@@ -61,18 +62,20 @@ export async function noteReplacement(session: Session, target: TableTarget): Pr
 export async function tableLedger(
   session: Session,
   target: TableTarget,
-  { mode, watermark, continues }: { mode: string; watermark?: string; continues?: boolean },
+  { hasEntries, forgets, isAppend, mayEmpty, continues, remedy }: LedgerUse,
 ): Promise<Ledger> {
-  const { database, own, name, exists, rowsOf, holds } = await locationOf(session, target);
-  const isUncertain = watermark !== undefined && (await holds(REPLACED));
-  if (isUncertain && mode === "append" && continues === undefined)
+  const { database, own, name, exists, rowsOf, holds } = await locationOf(session, target, mayEmpty);
+  const isUncertain = hasEntries && (await holds(REPLACED));
+  if (isUncertain && isAppend && continues === undefined)
     throw new JobFailure(
       "TableChanged",
-      `Another job has replaced the rows of ${name}, so its watermark may be wrong. If they still stand for all that ` +
-        "was copied, set `feed` and `continues: true`. Otherwise run this once with `mode: replace`, or empty the table.",
+      remedy
+        ? `Another job has replaced the rows of ${name}, so it may no longer hold the files that were loaded. ${remedy}`
+        : `Another job has replaced the rows of ${name}, so its watermark may be wrong. If they still stand for all that ` +
+            "was copied, set `feed` and `continues: true`. Otherwise run this once with `mode: replace`, or empty the table.",
     );
-  if (exists && (mode === "replace" || isUncertain))
-    await database.execute(`DELETE ${rowsOf(mode !== "replace" && continues ? REPLACED : undefined)}`);
+  if (exists && (forgets || isUncertain))
+    await database.execute(`DELETE ${rowsOf(!forgets && continues ? REPLACED : undefined)}`);
 
   return {
     entries: async (feed) =>

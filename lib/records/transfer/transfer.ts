@@ -1,17 +1,21 @@
 import { fill } from "../../core/definition/params/template.ts";
 import type { JobRequest } from "../../job-kit/request.ts";
 import { claimAll } from "../databases/claims.ts";
+import { openDatabase, tableNameOf } from "../databases/open.ts";
 import { readDatabase, writeTable } from "../databases/tables.ts";
 import { conform } from "../files/conform.ts";
-import { readRecordFile } from "../files/read-file.ts";
-import { writeRecordFile } from "../files/write-file.ts";
+import { NO_LEDGER } from "../ledger.ts";
+import type { LedgerUse, OpenTarget } from "../ledger.ts";
+import { newColumnsOf, withoutNewColumns } from "../new-columns.ts";
+import { openDataSet } from "../partitions/target.ts";
 import type { Records } from "../records.ts";
-import type { Source, Target, WriteMode } from "../schema.ts";
+import type { SettledMode, Source, TableTarget, Target, WriteMode } from "../schema.ts";
 import type { Session } from "../session.ts";
+import { readRecordFile } from "../sources/read-files.ts";
 import { withKeyTexts } from "../values/key-spellings.ts";
-import { fileLedger, ledgerFileOf } from "./file-ledger.ts";
-import { writeFileTarget } from "./file-target.ts";
-import { noteReplacement } from "./table-ledger.ts";
+import { ledgerFileOf } from "./file-ledger.ts";
+import { openFile } from "./file-target.ts";
+import { noteReplacement, tableLedger } from "./table-ledger.ts";
 
 // Reads and writes records wherever a job's `with` says that they are.
 
@@ -23,19 +27,44 @@ export async function readRecords(session: Session, source: Source): Promise<Rec
 
 /** Writes the records once the job has succeeded, and gives their number. With no `mode` it replaces the target. */
 export async function writeRecords(session: Session, target: Target & WriteMode, given: Records): Promise<number> {
-  const { mode = "replace", key = [] } = target;
-  await claimAll(session, [target]);
-  const records = await withKeyTexts(session.engine, given, key);
-  if (!("file" in target)) {
-    if (mode === "replace") await noteReplacement(session, target);
-    return writeTable(session, { ...target, mode }, records);
-  }
-  // A sync job sees by the content that its watermarks are not this file's.
-  if (mode === "replace") return writeRecordFile(session, target, records);
-  const ledger = await fileLedger(session, session.text(target.file), mode, false);
-  const count = await writeFileTarget(session, target, records);
-  await ledger.save();
+  const records = await withKeyTexts(session.engine, given, target.key ?? []);
+  const opened = await openTarget(session, { ...target, mode: target.mode ?? "replace" });
+  const count = await opened.write(records);
+  await opened.ledger.save();
   return count;
+}
+
+/** A `sync` job gives what it needs of the ledger as `use`. Any other job only keeps the ledger from misleading that one. */
+export async function openTarget(session: Session, target: Target & SettledMode, use?: LedgerUse): Promise<OpenTarget> {
+  await claimAll(session, [target]);
+  const opened = await (!("file" in target)
+    ? openTable(session, target, use)
+    : target.partitionBy
+      ? openDataSet(session, target, use)
+      : openFile(session, target, use));
+  const { newColumns } = target;
+  // JSON takes new keys unless it is told not to. Every other target refuses them by itself.
+  if (newColumns !== "ignore" && newColumns !== "error") return opened;
+  return {
+    ...opened,
+    async write(records, mode) {
+      const [known, where] = [await opened.columns(), nameOf(session, target)];
+      if (known && newColumns === "error") newColumnsOf(records, known, where, target);
+      return opened.write(known ? withoutNewColumns(session, records, known, where) : records, mode);
+    },
+  };
+}
+
+async function openTable(session: Session, target: TableTarget & SettledMode, use?: LedgerUse): Promise<OpenTarget> {
+  if (!use && target.mode === "replace") await noteReplacement(session, target);
+  return {
+    ledger: use ? await tableLedger(session, target, use) : NO_LEDGER,
+    write: (records, mode = target.mode) => writeTable(session, { ...target, mode }, records),
+    async columns() {
+      const database = await openDatabase(session, target.connection, "write");
+      return database.tableColumnsOf(tableNameOf(session, target.table, database.vendor));
+    },
+  };
 }
 
 /** What `withSession` must let a job read, so that it can add to the target. */

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import iconv from "iconv-lite";
 import { describe, expect, it } from "vitest";
 import { listOf } from "../../../lib/records/files/json-writer.ts";
-import { readRecordFile } from "../../../lib/records/files/read-file.ts";
 import { writeRecordFile } from "../../../lib/records/files/write-file.ts";
 import { fileTargetSchema, sourceSchema } from "../../../lib/records/schema.ts";
+import { readRecordFile } from "../../../lib/records/sources/read-files.ts";
 import { folderWith } from "../../support/pipelines.ts";
 import { inSession } from "../../support/records.ts";
 

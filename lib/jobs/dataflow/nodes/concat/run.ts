@@ -2,7 +2,7 @@ import { quote } from "../../../../base/problems.ts";
 import { JobFailure } from "../../../../job-kit/failure.ts";
 import { columnNamed, define, findColumn, textOf } from "../../../../records/records.ts";
 import type { Column, Records } from "../../../../records/records.ts";
-import { merged } from "../../merged-column.ts";
+import { merged } from "../../../../records/values/merged-column.ts";
 import type { Work } from "../../work.ts";
 
 /** Columns are matched by name. */

@@ -17,7 +17,7 @@ function reading(format: Format): {
   return {
     location: ({ fileURL }) => ({ file: fileURL }),
     async read({ session }, node, fields) {
-      const { readRecordFile } = await import("../../../../records/files/read-file.ts");
+      const { readRecordFile } = await import("../../../../records/sources/read-files.ts");
       return readRecordFile(session, { ...node, file: node.fileURL, format, fields });
     },
   };

@@ -2,9 +2,9 @@ import { carry, columnNamed, comparable, define, findColumn, textOf } from "../.
 import type { Records } from "../../../../records/records.ts";
 import { spliced } from "../../../../records/transfer/splice.ts";
 import { checkKey } from "../../../../records/values/key-spellings.ts";
+import { merged } from "../../../../records/values/merged-column.ts";
 import { select } from "../../columns.ts";
 import { opaque } from "../../counters.ts";
-import { merged } from "../../merged-column.ts";
 import type { Flowing } from "../../node-type.ts";
 import { POSITION } from "../../work.ts";
 import type { Work } from "../../work.ts";

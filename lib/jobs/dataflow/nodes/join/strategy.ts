@@ -1,5 +1,7 @@
 import { stat } from "node:fs/promises";
 import type { GraphEdge, GraphNode } from "../../../../core/definition/record-graph.ts";
+import { compressionOf } from "../../../../job-kit/files/compression.ts";
+import { hasWildcard } from "../../../../job-kit/files/pattern.ts";
 import type { Work } from "../../work.ts";
 
 export interface JoinStrategy {
@@ -37,9 +39,12 @@ async function bytesBefore({ session, types }: Work, edge: GraphEdge): Promise<n
   for (const node of reached) {
     const type = types.of(node);
     const location = type.location?.(node.written);
-    if (location && "file" in location)
-      bytes += (await stat(await session.files.open(session.text(location.file)))).size;
-    else if (node.inputs.length === 0 || type.resizes) return NaN;
+    if (location && "file" in location) {
+      // The size of a pattern, a folder or a compressed file says little.
+      const name = session.text(location.file).replace(/\/$/, "");
+      const path = hasWildcard(location.file) || compressionOf(name) ? undefined : await session.files.find(name);
+      bytes += path === undefined ? NaN : (await stat(path)).size;
+    } else if (node.inputs.length === 0 || type.resizes) return NaN;
     for (const { from } of node.inputs) reached.add(from);
   }
   return bytes;

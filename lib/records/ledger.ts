@@ -1,4 +1,5 @@
-import type { Column } from "../records.ts";
+import type { Column, Records } from "./records.ts";
+import type { SettledMode } from "./schema.ts";
 
 /**
  * What a target remembers of its sources. It is committed with the target's records.
@@ -11,6 +12,30 @@ export interface Ledger {
   entries(feed?: string): Promise<string>;
   /** To be called after the records are written. With no change, it keeps the ledger true to the target. */
   save(change?: LedgerChange): Promise<void>;
+}
+
+/** What a `sync` job needs of the ledger. */
+export interface LedgerUse {
+  /** It has a watermark, or remembers the files that it has loaded. */
+  hasEntries: boolean;
+  /** It starts over, with none of the entries. */
+  forgets: boolean;
+  /** To write a record again would repeat it, so lost entries are an error. */
+  isAppend: boolean;
+  /** The job itself may leave the target with no records, which is then no sign that someone wants to start over. */
+  mayEmpty: boolean;
+  continues?: boolean;
+  /** A sentence on how to start over. */
+  remedy?: string;
+}
+
+/** A target that a job has taken its turn at. */
+export interface OpenTarget {
+  ledger: Ledger;
+  /** Gives the number of the records. */
+  write: (records: Records, mode?: SettledMode["mode"]) => Promise<number>;
+  /** Undefined if there is no target yet, or if it does not name them. */
+  columns: () => Promise<readonly { name: string }[] | undefined>;
 }
 
 export interface LedgerChange {
@@ -36,3 +61,9 @@ const HEADS = "seen IN ('', 'origin')";
 export const ofFeeds = (feeds: readonly string[]): string => `feed IN (${feeds.map((id) => `'${id}'`).join(", ")})`;
 
 export const wanted = (feed?: string): string => (feed === undefined ? HEADS : ofFeeds([feed]));
+
+export const NO_LEDGER: Ledger = { entries: () => Promise.resolve(NO_ENTRIES), save: () => Promise.resolve() };
+
+/** DuckDB's query for the entries after the change. */
+export const changed = (entries: string, change?: LedgerChange): string =>
+  change ? `FROM (${entries}) WHERE NOT ${ofFeeds(change.feeds)} UNION ALL FROM (${change.entries})` : entries;

@@ -1,9 +1,9 @@
 import { quote } from "../../base/problems.ts";
-import { areAlike, EMPTY_TYPE, isNumeric, textOf, valueOf } from "../../records/records.ts";
-import type { Column } from "../../records/records.ts";
-import { isFloat, scaleOf } from "../../records/values/interpret.ts";
-import type { CopiedColumn } from "../../records/values/key-spellings.ts";
-import type { MixedColumn } from "../../records/values/number-texts.ts";
+import { areAlike, EMPTY_TYPE, isNumeric, textOf, valueOf } from "../records.ts";
+import type { Column } from "../records.ts";
+import { isFloat, scaleOf } from "./interpret.ts";
+import type { CopiedColumn } from "./key-spellings.ts";
+import type { MixedColumn } from "./number-texts.ts";
 
 // For the nodes that bring the columns of several inputs together.
 

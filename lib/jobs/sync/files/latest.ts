@@ -1,0 +1,49 @@
+import { JobFailure } from "../../../job-kit/failure.ts";
+import { carryWithCells, columnNamed, hidden, valueOf, withColumns } from "../../../records/records.ts";
+import type { Records } from "../../../records/records.ts";
+import type { Session } from "../../../records/session.ts";
+import type { Found, FoundFile } from "../../../records/sources/find-files.ts";
+import { FILE_NUMBER } from "../../../records/sources/read-files.ts";
+import { withPositions } from "../../../records/transfer/merge.ts";
+import { checkSpellings } from "../../../records/values/spellings.ts";
+
+/** Files that are copied in one go get their times in any order. */
+const SAME_DELIVERY_MS = 60_000;
+
+/** Of the records of one key, keeps those of the last file that has it, as if each file had been loaded in its turn. */
+export async function latestOf(
+  { engine }: Session,
+  given: Records,
+  found: Found,
+  keyNames: readonly string[],
+  isOrderGiven: boolean,
+): Promise<Records> {
+  const columns = given.columns.filter(({ name }) => name !== FILE_NUMBER.name);
+  if (found.files.length < 2 || columns.length === given.columns.length) return withColumns(given, columns);
+  const records = await engine.keep(given);
+  const key = keyNames.map((name) => columnNamed({ columns }, name, "The source"));
+  for (const column of key) await checkSpellings(engine, [{ records, column, where: "the source" }]);
+  const [file, position] = [valueOf(FILE_NUMBER), hidden("position")];
+  const keys = key.map((column) => valueOf(column)).join(", ");
+  const superseded = await engine.table(`
+    SELECT ${position}, ${file} AS earlier, max(${file}) OVER (PARTITION BY ${keys}) AS later
+    FROM (SELECT ${keys}, ${file}, row_number() OVER () AS ${position} FROM (${records.sql}))
+    WHERE ${key.map((column) => `${valueOf(column)} IS NOT NULL`).join(" AND ")} QUALIFY earlier < later`);
+  const pairs = await engine.rows<{ earlier: number; later: number }>(
+    `SELECT DISTINCT earlier, later FROM ${superseded} ORDER BY ALL`,
+  );
+  for (const pair of isOrderGiven ? [] : pairs) {
+    const [earlier, later] = [found.files[pair.earlier], found.files[pair.later]] as [FoundFile, FoundFile];
+    if (earlier.modified - later.modified > SAME_DELIVERY_MS)
+      throw new JobFailure(
+        "AmbiguousOrder",
+        `${earlier.name} and ${later.name} have records with the same key. The first comes first by name, but was written later. In \`from\`, set \`order\` to name or modified, to say which is newer.`,
+      );
+  }
+  if (pairs.length === 0) return withColumns(records, columns);
+  // Large records cannot be sorted in memory. They are read by one thread, which keeps their order.
+  return {
+    sql: `SELECT ${carryWithCells(columns)} FROM ${withPositions(records.sql)} WHERE ${position} NOT IN (SELECT ${position} FROM ${superseded}) ${engine.isBulky ? "" : `ORDER BY ${position}`}`,
+    columns,
+  };
+}
