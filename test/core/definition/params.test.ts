@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { parseMacro, timeIn } from "../../../lib/core/definition/params/macro.ts";
-import { filledRequest } from "../../../lib/jobs/http/request.ts";
+import { filledRequest } from "../../../lib/job-kit/http/request.ts";
 import { stepyard } from "../../support/command.ts";
 import {
   examined,

@@ -2,11 +2,9 @@ import * as z from "zod";
 import type { Params } from "../../core/definition/params/params.ts";
 import { fill, mapTexts } from "../../core/definition/params/template.ts";
 import type { Encode } from "../../core/definition/params/template.ts";
-import { expressionSchema } from "../../core/definition/schema.ts";
-import { JobFailure } from "../../job-kit/failure.ts";
-import { encodingOf } from "../../records/schema.ts";
+import { JobFailure } from "../failure.ts";
 
-// The settings of an `http` step, and how parameters go into them. No value can change the structure around it.
+// The settings of a request, and how parameters go into them. No value can change the structure around it.
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as const;
 const HEADER_VALUE = /^[\t -~\xa0-\xff]*$/;
@@ -24,63 +22,48 @@ function hasRoundedNumber(value: unknown): boolean {
   return typeof value === "object" && value !== null && Object.values(value).some(hasRoundedNumber);
 }
 
-export const httpSettings = z
-  .strictObject({
-    method: z
-      .preprocess((value) => (typeof value === "string" ? value.toUpperCase() : value), z.enum(METHODS))
-      .optional(),
-    url: z
-      .string()
-      .refine(sampleUrl, { error: "This is not an http or https URL.\nWrite it like https://example.com/path." })
-      .refine((text) => !sampleUrl(text)?.username && !sampleUrl(text)?.password, {
-        error: "A URL cannot hold a user name or password.\nRemove it.",
-      }),
-    headers: z
-      .record(
-        z
-          .string()
-          .regex(/^[\w!#$%&'*+.^`|~-]+$/, { error: "This is not a header name.\nUse letters, digits and dashes." }),
-        z.union([
-          z.string().regex(HEADER_VALUE, { error: "A header is one line of Latin-1 text.\nEncode the value." }),
-          z.number(),
-          z.boolean(),
-        ]),
-      )
-      .optional(),
-    body: z
-      .unknown()
-      .refine((body) => !hasRoundedNumber(body), {
-        error: "A number here has too many digits to keep.\nQuote it, or write the whole body as text.",
-      })
-      .optional()
-      .describe("Text is sent as it is; anything else as JSON"),
-    bodyFrom: expressionSchema.optional().describe("An expression on the step's input that gives the body"),
-    responseEncoding: z
-      .string()
-      .refine((name) => name === "base64" || encodingOf(name) !== undefined, {
-        error: "This encoding is not known.\nUse base64, or a charset like windows-1252.",
-      })
-      .optional()
-      .describe("The charset of the answer's body, or base64 for a binary one. By default as the server says"),
-  })
-  .refine(
-    ({ body, headers = {} }) =>
-      typeof body !== "string" ||
-      !/(?<!\$)\$\{/.test(body) ||
-      Object.keys(headers).some((name) => /^content-type$/i.test(name)),
-    { error: "Parameters in a text body are encoded by its type, which is not given.\nAdd a Content-Type header." },
-  )
-  .refine(({ body, bodyFrom }) => body === undefined || bodyFrom === undefined, {
-    error: "There is both a `body` and a `bodyFrom`.\nKeep one.",
-  })
-  .refine(
-    ({ method = "GET", body, bodyFrom }) => !["GET", "HEAD"].includes(method) || (body ?? bodyFrom) === undefined,
-    {
-      error: "A GET or HEAD request has no body.\nSet `method` to POST, PUT or PATCH.",
-    },
-  );
+export const requestFields = {
+  method: z
+    .preprocess((value) => (typeof value === "string" ? value.toUpperCase() : value), z.enum(METHODS))
+    .optional(),
+  url: z
+    .string()
+    .refine(sampleUrl, { error: "This is not an http or https URL.\nWrite it like https://example.com/path." })
+    .refine((text) => !sampleUrl(text)?.username && !sampleUrl(text)?.password, {
+      error: "A URL cannot hold a user name or password.\nRemove it.",
+    }),
+  headers: z
+    .record(
+      z
+        .string()
+        .regex(/^[\w!#$%&'*+.^`|~-]+$/, { error: "This is not a header name.\nUse letters, digits and dashes." }),
+      z.union([
+        z.string().regex(HEADER_VALUE, { error: "A header is one line of Latin-1 text.\nEncode the value." }),
+        z.number(),
+        z.boolean(),
+      ]),
+    )
+    .optional(),
+  body: z
+    .unknown()
+    .refine((body) => !hasRoundedNumber(body), {
+      error: "A number here has too many digits to keep.\nQuote it, or write the whole body as text.",
+    })
+    .optional()
+    .describe("Text is sent as it is; anything else as JSON"),
+};
 
-type Settings = z.output<typeof httpSettings>;
+export type RequestSettings = z.output<z.ZodObject<typeof requestFields>>;
+
+/** What is wrong with the body, given the rest: a message, and on a second line its remedy. */
+export function faultOfBody({ method = "GET", headers = {}, body }: RequestSettings): string | undefined {
+  if (["GET", "HEAD"].includes(method) && (body ?? undefined) !== undefined)
+    return "A GET or HEAD request has no body.\nSet `method` to POST, PUT or PATCH.";
+  const hasType = Object.keys(headers).some((name) => /^content-type$/i.test(name));
+  if (typeof body === "string" && /(?<!\$)\$\{/.test(body) && !hasType)
+    return "Parameters in a text body are encoded by its type, which is not given.\nAdd a Content-Type header.";
+  return undefined;
+}
 
 function misfit(name: string, where: string): JobFailure {
   return new JobFailure("InvalidValue", `The value of the parameter ${name} cannot stand ${where}.`);
@@ -124,7 +107,7 @@ function encodingFor(contentType: string): Encode | undefined {
 }
 
 export function filledRequest(
-  { url, headers = {}, body }: Settings,
+  { url, headers = {}, body }: RequestSettings,
   params: Params,
 ): { url: URL; headers: Headers; body: unknown } {
   const inHeader: Encode = (value, { name }) => {
