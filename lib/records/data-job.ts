@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { defineJob, MOST_SECONDS } from "../job-kit/job-type.ts";
 import type { JobType } from "../job-kit/job-type.ts";
+import { keepingDownloads } from "./http/downloads.ts";
 
 /** The keys that the `with` of every job on DuckDB has. */
 export const dataJobFields = {
@@ -20,6 +21,10 @@ export function defineDataJob<With extends z.output<z.ZodObject<typeof dataJobFi
   return defineJob({
     ...job,
     runsIn: "data",
+    // Any source may be a URL. A job that takes secrets for work of its own may use them anywhere.
+    takesSecrets: true,
+    keepsSecretsToRequests: !job.takesSecrets,
+    run: (request, tools) => keepingDownloads(request, () => job.run(request, tools)),
     variant: ({ runner }) => (runner === "container" ? { form: "callback", mostSeconds: MOST_SECONDS.container } : {}),
   });
 }

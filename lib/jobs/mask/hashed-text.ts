@@ -33,7 +33,7 @@ export async function hashedText(masking: Masking, column: Column, normalise: bo
 
 /** SQL for the number that a text of a file spells whatever stands around it, or NULL. */
 function numberIn({ source }: Masking, column: Column, cell: string): string | undefined {
-  if (!("file" in source) || (column.type === "VARCHAR" && !column.isInferred)) return undefined;
+  if ("connection" in source || (column.type === "VARCHAR" && !column.isInferred)) return undefined;
   const given = source.decimalSeparator;
   const text = `replace(${cell}, '${MINUS_SIGN}', '-')`;
   const without = (marks: string): string => `regexp_replace(${text}, '[${marks}${SPACES}]', '', 'g')`;

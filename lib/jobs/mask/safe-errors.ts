@@ -1,5 +1,6 @@
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
+import { ConnectionError } from "../../job-kit/http/exchange.ts";
 import type { Mask } from "./schema.ts";
 
 // Readers, DuckDB and databases quote the values that they refuse. So a mask job passes on only what is known to hold
@@ -10,10 +11,15 @@ export class MaskFailure extends JobFailure {}
 
 /** These come before any data is read. */
 const HARMLESS = /^(FileNotFound|BucketNotGranted|UnknownSecret|UnknownConnection|InvalidConnection|InvalidSetting)$/;
+/** These are about requests and pages, and quote nothing of an answer. */
+const OF_REQUESTS =
+  /^(HostNotGranted|RateLimited|AnswerTooLarge|TooManyPages|RepeatedPage|RepeatedRecord|InvalidNextPage)$/;
 /** These are about the masked records. */
 const OF_OUTPUT = /^(RepeatedKey|EmptyKey|AmbiguousKey|UnknownColumn)$/;
 /** In these, all that comes from the data stands after a double quote. */
 const QUOTING = /^(BadRecord|AmbiguousFile|InvalidFile|WriteError|MetadataMismatch|RepeatedColumn)$/;
+/** As in these, which are about an answer. */
+const OF_ANSWERS = /^(HttpError|InvalidAnswer|MorePages|Expression\w+)$/;
 const OPTIONS = ["decimalSeparator", "fieldDelimiter", "skipRows", "charset"];
 const WITHHELD = "The rest is withheld, since it may quote unmasked data. A `quality` job on the same source shows it.";
 
@@ -21,6 +27,7 @@ const WITHHELD = "The rest is withheld, since it may quote unmasked data. A `qua
 export function safeError(error: Error, { from, rules }: Mask, own: readonly string[]): Error {
   const { name, message } = error;
   if (error instanceof MaskFailure || HARMLESS.test(name) || OF_OUTPUT.test(name)) return error;
+  if (OF_REQUESTS.test(name) || error instanceof ConnectionError) return error;
   if (name === "InvalidFile" && message.startsWith("The parameter ")) return error;
   const raised = own.find((each) => message.includes(each));
   if (raised) return new MaskFailure("BadRecord", raised);
@@ -28,7 +35,7 @@ export function safeError(error: Error, { from, rules }: Mask, own: readonly str
   if (misfit)
     return new MaskFailure(name, `${misfit} one of the values. Widen the column, or convert the value first.`);
   // A database, and the Parquet reader, have words of their own.
-  if (!QUOTING.test(name) || !("file" in from) || message.includes("as Parquet:")) {
+  if (!(QUOTING.test(name) || OF_ANSWERS.test(name)) || "connection" in from || message.includes("as Parquet:")) {
     const { code } = (error.cause ?? error) as { code?: unknown };
     const known = typeof code === "string" && /^[A-Z\d_]{1,40}$/.test(code) ? ` with the code ${code}` : "";
     return new MaskFailure(name, `The records could not be read or written${known}. ${WITHHELD}`);

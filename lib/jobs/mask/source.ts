@@ -1,5 +1,5 @@
 import { conform } from "../../records/files/conform.ts";
-import { formatOf } from "../../records/files/read-file.ts";
+import { formatOfSource } from "../../records/http/read-url.ts";
 import { carry, define, valueOf } from "../../records/records.ts";
 import type { Column, Records } from "../../records/records.ts";
 import type { Session } from "../../records/session.ts";
@@ -8,7 +8,7 @@ import type { Mask } from "./schema.ts";
 
 /** Reads the records, and keeps what their hashes are made from. */
 export async function readSource(session: Session, { from, rules }: Mask): Promise<Records> {
-  if ("file" in from && formatOf(session.text(from.file), from.format) !== "parquet")
+  if (!("connection" in from) && (await formatOfSource(session, from)) !== "parquet")
     return readRecords(session, { ...from, keepsCells: true });
   const { fields, ...undeclared } = from;
   const { sql, columns } = await readRecords(session, undeclared);

@@ -7,6 +7,7 @@ import { openDatabase } from "../../records/databases/open.ts";
 import { queryOf } from "../../records/databases/tables.ts";
 import { formatOf } from "../../records/files/read-file.ts";
 import { askedAmong, samplesOf, withMembers } from "../../records/files/samples.ts";
+import { formatOfSource } from "../../records/http/read-url.ts";
 import { carryAll } from "../../records/records.ts";
 import type { Records } from "../../records/records.ts";
 import { withoutData } from "../../records/safe-log.ts";
@@ -74,13 +75,13 @@ export async function runMatching(request: JobRequest<Matching>, tools: JobTools
 
 async function readSides(session: Session, settings: Matching): Promise<Sides> {
   const read = async (source: Source): Promise<Side> =>
-    "file" in source
-      ? {
+    "connection" in source
+      ? { source, records: await readRecords(session, source), containers: await containersOf(session, source) }
+      : {
           source,
-          format: formatOf(session.text(source.file), source.format),
+          format: await formatOfSource(session, source),
           records: await readRecords(session, { ...source, keepsCells: true }),
-        }
-      : { source, records: await readRecords(session, source), containers: await containersOf(session, source) };
+        };
   const [left, right] = [await read(settings.left), await read(settings.right)];
   // Where columns have types, a copy converts between instants and times with no offset in UTC.
   const isLocal = settings.localTimes ?? [left, right].every(({ format }) => format === "csv" || format === "jsonl");
@@ -104,9 +105,11 @@ async function writeReport(session: Session, target: Target, { sql, columns }: R
 /** A report replaces what its target holds, which must not be a side or another report. */
 function checkTargets(session: Session, { left, right, to = {} }: Matching): void {
   const idOf = (location: Source | Target): string =>
-    "file" in location
-      ? session.files.idOf(session.text(location.file))
-      : JSON.stringify([session.text(location.connection), "table" in location && session.text(location.table)]);
+    "url" in location
+      ? location.url
+      : "file" in location
+        ? session.files.idOf(session.text(location.file))
+        : JSON.stringify([session.text(location.connection), "table" in location && session.text(location.table)]);
   const uses = new Map([
     [idOf(left), "the left side"],
     [idOf(right), "the right side"],

@@ -6,11 +6,12 @@ import type { JobRequest } from "../../job-kit/request.ts";
 import { readRecordFile } from "../../records/files/read-file.ts";
 import { askedAmong, samplesOf, withMembers } from "../../records/files/samples.ts";
 import type { Read } from "../../records/files/text-table.ts";
+import { readUrl } from "../../records/http/read-url.ts";
 import { checkQuery } from "../../records/lineage/lineage.ts";
 import { enclosed, visible } from "../../records/records.ts";
 import type { Records } from "../../records/records.ts";
 import { withoutData } from "../../records/safe-log.ts";
-import type { Source } from "../../records/schema.ts";
+import type { DataPolicy, Source } from "../../records/schema.ts";
 import { withSession } from "../../records/session.ts";
 import type { Session } from "../../records/session.ts";
 import { settled } from "../../records/setting-schema.ts";
@@ -83,12 +84,13 @@ function inWords({ failed, ageSeconds }: Finding): string {
 
 /** A row that cannot be read is bad data too. Only a strict read is quick, so that is tried first. */
 async function read(session: Session, source: Source): Promise<Read> {
-  if (!("file" in source) || source.dataPolicy) return { records: await readRecords(session, source) };
-  const controlled = (): Promise<Read> => readRecordFile(session, { ...source, dataPolicy: "controlled" });
-  if (session.isThorough) return controlled();
-  return readRecordFile(session, source).catch((error: Error) => {
+  if ("connection" in source || source.dataPolicy) return { records: await readRecords(session, source) };
+  const readWith = (dataPolicy?: DataPolicy): Promise<Read> =>
+    "url" in source ? readUrl(session, { ...source, dataPolicy }) : readRecordFile(session, { ...source, dataPolicy });
+  if (session.isThorough) return readWith("controlled");
+  return readWith().catch((error: Error) => {
     if (error.name !== "BadRecord") throw error;
-    return controlled();
+    return readWith("controlled");
   });
 }
 

@@ -44,7 +44,7 @@ export async function numbersOf(session: Session, source: Source, records: Recor
   const { parse, column: read } = declaredReading(
     { name: column.name, type: shapes.includes("exponent") ? "number" : "decimal" },
     seen,
-    { given: "file" in source ? source.decimalSeparator : undefined, likely, takesComma: true },
+    { given: "connection" in source ? undefined : source.decimalSeparator, likely, takesComma: true },
   );
   return { sql: `CASE WHEN ${parse?.fits(text)} THEN ${parse?.value(text)} END`, type: read.type };
 }

@@ -3,8 +3,16 @@ import { quote, suggest } from "../../../base/problems.ts";
 import type { Finding, Path } from "../../../base/problems.ts";
 import type { Step } from "../pipeline.ts";
 import { isRecord } from "../shape.ts";
+import {
+  checkPageExpression,
+  httpSourcesIn,
+  PAGE_EXPRESSIONS,
+  pageExpressionsIn,
+  REQUEST_KEYS,
+} from "./http-sources.ts";
 import { TemplateError } from "./macro.ts";
 import { mapTexts, paramsIn, parseTemplate } from "./template.ts";
+import { checkWatermarkUse, WATERMARK } from "./watermark.ts";
 
 /** The names under a `params` key as it was written, so that one bad value does not make the others unknown. */
 export function namesIn(params: unknown): string[] {
@@ -74,22 +82,35 @@ export function checkStepTemplates(
 ): void {
   for (const [name, text] of textsIn(written.params))
     checkTemplate(text, [...path, "params", name], declared, true, findings);
-  const known = [
-    ...new Set([
-      ...declared,
-      ...namesIn(written.params),
-      ...namesIn(fromCatalog?.definition.params),
-      ...namesIn(written.secrets),
-    ]),
-  ];
-  for (const key of isRecord(written.with) ? (job?.templates ?? []) : []) {
-    const settings = written.with as Record<string, unknown>;
+  const params = [...new Set([...declared, ...namesIn(written.params), ...namesIn(fromCatalog?.definition.params)])];
+  const secrets = namesIn(written.secrets);
+  const known = [...new Set([...params, ...secrets])];
+  const settings = isRecord(written.with) ? written.with : {};
+  const sources = new Set(httpSourcesIn(settings).map((source) => JSON.stringify(source.path)));
+  for (const key of job?.templates ?? []) {
     const where = key === job?.textKey && settings.file !== undefined ? "file" : key;
     mapTexts(settings[key], (text, inner) => {
-      checkTemplate(text, [...path, "with", where, ...inner], known, false, findings);
+      const here = [...path, "with", where, ...inner];
+      const sourceKey = inner.slice(0, 2).find((_, i) => sources.has(JSON.stringify([key, ...inner.slice(0, i)])));
+      if (PAGE_EXPRESSIONS.includes(sourceKey as string)) return text;
+      const isRequest = REQUEST_KEYS.includes(sourceKey as string);
+      const names = isRequest && settings.watermark !== undefined ? [...known, WATERMARK] : known;
+      const secret = checkTemplate(text, here, names, false, findings).find((name) => secrets.includes(name));
+      if (secret !== undefined && job?.keepsSecretsToRequests && !isRequest)
+        findings.push({
+          code: "invalid-value",
+          path: here,
+          message: `The secret ${quote(secret)} could be stored or shown from here.`,
+          remedy: "Use it only in the `url`, `headers` or `body` of a source.",
+        });
       return text;
     });
   }
+  for (const expression of pageExpressionsIn(settings).filter((each) =>
+    job?.templates?.includes(each.path[0] as string),
+  ))
+    checkPageExpression(expression.text, [...path, "with", ...expression.path], params, findings);
+  if (settings.watermark !== undefined) checkWatermarkUse(settings.from, [...path, "with", "from"], known, findings);
 }
 
 /** A parameter for which a catalog job has no default must come from the pipeline or the step. */

@@ -5,6 +5,7 @@ import type { Finding, Path } from "../../../base/problems.ts";
 import type { Pipeline, Step } from "../pipeline.ts";
 import { isRecord } from "../shape.ts";
 import type { Source } from "../source.ts";
+import { httpSourcesIn } from "./http-sources.ts";
 import { parseTemplate } from "./template.ts";
 
 export type Params = Record<string, string>;
@@ -174,6 +175,9 @@ export function withTypedParams({ value, asTyped }: Source): unknown {
     if (isRecord(params)) copy.params = retyped(params, [...path, "params"]);
     if (isRecord(settings) && isRecord(settings.headers))
       copy.with = { ...settings, headers: retyped(settings.headers, [...path, "with", "headers"]) };
+    if (httpSourcesIn(settings).length > 0) copy.with = structuredClone(copy.with);
+    for (const { source, path: inner } of httpSourcesIn(copy.with))
+      if (isRecord(source.headers)) source.headers = retyped(source.headers, [...path, "with", ...inner, "headers"]);
     if (Array.isArray(steps)) copy.steps = steps.map((step, i) => convert(step, [...path, "steps", i]));
     return copy;
   };
