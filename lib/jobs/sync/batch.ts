@@ -84,7 +84,7 @@ async function batchOf(session: Session, source: Source, read: Records, range: R
   const within = conditionOf(range, AT, (value) => onAxis(axis, value));
   const rows = `FROM (SELECT *, ${at} AS ${AT} FROM (${read.sql})) WHERE ${AT} IS NULL OR ${within}`;
   const table = await held(session.engine, `FROM ${withPositions(rows)}`);
-  return { source, table, columns: read.columns, layout: layoutOf(session, source, read.columns), column, axis };
+  return { source, table, columns: read.columns, layout: await layoutOf(session, source, read.columns), column, axis };
 }
 
 /** DuckDB's query for the `ordinal`, `value` and `cells` of the batch's records that meet the condition. */
@@ -105,7 +105,8 @@ function timeOf(column: Column): string {
 
 /** One zero date makes a column of dates text. */
 async function holdsTimes(session: Session, source: Source, read: Records, column: Column): Promise<boolean> {
-  if (!("file" in source)) return isTemporal(columnNamed(await readDatabase(session, source, true), column.name, ""));
+  if ("connection" in source)
+    return isTemporal(columnNamed(await readDatabase(session, source, true), column.name, ""));
   const value = valueOf(column);
   const isTime = `regexp_matches(${value}, '^\\d{4}-\\d\\d-\\d\\d|^infinity$') AND ${timeOf(column)} IS NOT NULL`;
   const strays = `FROM (${read.sql}) WHERE NOT (${isTime} OR regexp_full_match(${value}, '${NO_DATE}')) LIMIT 1`;
@@ -128,7 +129,7 @@ async function readRange(
   range: Range,
   isOrdered: (column: Column) => boolean,
 ): Promise<Records> {
-  if ("file" in source || (range.floor === null && !range.only && !range.skipped?.length))
+  if (!("connection" in source) || (range.floor === null && !range.only && !range.skipped?.length))
     return readRecords(session, source);
   const where = nameOf(session, source);
   const found = columnNamed(await readDatabase(session, source, true), range.column, where);

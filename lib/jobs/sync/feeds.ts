@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { JobFailure } from "../../job-kit/failure.ts";
+import { identityOf } from "../../records/http/first-call.ts";
 import type { Source } from "../../records/schema.ts";
 import type { Session } from "../../records/session.ts";
 import { isCode, tokensOf } from "../../records/sql/template.ts";
@@ -31,11 +32,13 @@ const hashOf = (parts: readonly string[]): string =>
 /** A source is known by what it reads, with the parameters put in, and not by the step that reads it. */
 export function feedNameOf(session: Session, { from, feed }: SyncSettings): FeedName {
   const partsOf = (text: (template: string) => string, sql: (template: string) => string): string[] =>
-    "file" in from
-      ? ["file", posix.normalize(text(from.file))]
-      : "table" in from
-        ? ["table", from.connection, text(from.table)]
-        : ["query", from.connection, ...codeOf(sql(from.query))];
+    "url" in from
+      ? ["url", ...identityOf(session, from, text === String)]
+      : "file" in from
+        ? ["file", posix.normalize(text(from.file))]
+        : "table" in from
+          ? ["table", from.connection, text(from.table)]
+          : ["query", from.connection, ...codeOf(sql(from.query))];
   const sourceId = hashOf(
     partsOf(
       (name) => session.text(name),

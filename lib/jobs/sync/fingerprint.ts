@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { formatOf } from "../../records/files/read-file.ts";
+import { formatOfSource } from "../../records/http/read-url.ts";
 import { ident, isNumeric, isTemporal, textOf, valueOf } from "../../records/records.ts";
 import type { Column } from "../../records/records.ts";
 import type { Source } from "../../records/schema.ts";
@@ -16,9 +16,9 @@ import type { Session } from "../../records/session.ts";
 export const layoutSchema = z.array(z.object({ name: z.string(), kind: z.enum(["text", "value", "inferred"]) }));
 export type Layout = z.output<typeof layoutSchema>;
 
-export function layoutOf(session: Session, source: Source, columns: readonly Column[]): Layout {
+export async function layoutOf(session: Session, source: Source, columns: readonly Column[]): Promise<Layout> {
   const isInferred =
-    "file" in source && !source.fields && formatOf(session.text(source.file), source.format) !== "parquet";
+    !("connection" in source) && !source.fields && (await formatOfSource(session, source)) !== "parquet";
   return columns.map(({ name, type, typeWarning }) => ({
     name: name.toLowerCase(),
     kind: type === "VARCHAR" && !typeWarning ? "text" : isInferred ? "inferred" : "value",

@@ -111,7 +111,7 @@ export async function rewrittenColumns(
     SELECT count(*) AS n FROM ${counts(rows.old)} o LEFT JOIN ${counts(rows.now)} n USING (value)
     WHERE value < (SELECT max(value) FROM (${rows.old}))
     HAVING count(*) > 0 AND count_if(n.n = o.n) >= ${LEAST_REPEATED} * count(*)`);
-  const isFile = "file" in batch.source;
+  const isFile = !("connection" in batch.source);
   // A query's own time shows even where all records have one watermark value.
   if (!same && !("query" in batch.source && holdKey(batch, key, all))) return [];
   const pairs = besideWatermark(batch, all).filter(

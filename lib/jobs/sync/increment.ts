@@ -12,6 +12,7 @@ import type { Layout } from "./fingerprint.ts";
 import { entriesOf } from "./memory.ts";
 import { DAY_MS } from "./recall.ts";
 import { Recognition } from "./recognise.ts";
+import { isToldWatermark, timeFormOf } from "./since.ts";
 import { rememberedIn, sharesValueWith, startOf } from "./start.ts";
 import type { Feed, Start } from "./start.ts";
 import { versionsOf } from "./updates.ts";
@@ -45,7 +46,7 @@ export async function readIncrement(session: Session, feed: Feed): Promise<Incre
   const batch = await outside(session, found.batch, ranges);
   const { table } = batch;
   const start = { ...found, batch };
-  const isFile = "file" in batch.source;
+  const isFile = !("connection" in batch.source);
   const { prints, known, absent } = await compare(session, feed, start, ended);
   // Large records cannot be sorted in memory. They are read by one thread, which keeps their order.
   const order = engine.isBulky ? "" : `ORDER BY ${POSITION}`;
@@ -57,6 +58,7 @@ export async function readIncrement(session: Session, feed: Feed): Promise<Incre
   // A simulated clock may stand before the records' times.
   const watermark = await watermarkOf(session, start, known, Math.max(ended, Date.now()));
   if (start.isPast) return { records, watermark };
+  const timeForm = isToldWatermark(batch.source) ? (timeFormOf(batch.column) ?? memory.timeForm) : undefined;
   const { keeps, ...window } = await nextWindow(session, memory, {
     axis,
     values: `SELECT ${AT} AS value FROM ${table} UNION ALL SELECT value FROM ${absent}`,
@@ -66,6 +68,7 @@ export async function readIncrement(session: Session, feed: Feed): Promise<Incre
     latenessMs: (feed.settings.lateness ?? DEFAULT_LATENESS_SECONDS) * 1000,
     isCurrent:
       !isFile || (await engine.count({ sql: `FROM ${table} WHERE ${POSITION} NOT IN (${known}) LIMIT 1` })) > 0,
+    timeForm,
     needsCells: isFile && feed.key !== undefined,
   });
   const used = await engine.rows<{ layout: number }>(`SELECT DISTINCT layout FROM ${absent} WHERE ${keeps("value")}`);
@@ -77,6 +80,7 @@ export async function readIncrement(session: Session, feed: Feed): Promise<Incre
   const entries = await entriesOf(session, head, {
     floor: window.floor,
     scale: axis.scale,
+    timeForm,
     checkpoints: window.milestones,
     layouts: layouts.map((text) => JSON.parse(text) as Layout),
     records: `
@@ -140,7 +144,7 @@ async function compare(session: Session, feed: Feed, start: Start, now: number):
     forgotten.push(superseded);
   }
   // The floor never passes these. A database has shown all of them that it still has.
-  if (!("file" in batch.source))
+  if ("connection" in batch.source)
     forgotten.push(
       `SELECT id FROM ${remembered} WHERE value IS NULL${batch.axis.isTime ? ` OR value > ${timeAt(now + DAY_MS)}` : ""}`,
     );

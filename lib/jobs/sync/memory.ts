@@ -29,6 +29,8 @@ const stateSchema = z.object({
   /** The milestones of window.ts, under their stored name. */
   checkpoints: z.array(z.object({ time: z.number(), value: z.string() })),
   layouts: z.array(layoutSchema),
+  /** For an API that is told the floor: how it writes the watermark's times. */
+  timeForm: z.enum(["date", "local", "instant"]).optional(),
 });
 export type State = z.output<typeof stateSchema>;
 

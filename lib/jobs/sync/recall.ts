@@ -80,7 +80,7 @@ export async function belowStrayMark(
 
 /** A database is asked only for its greatest values up to the limit. */
 async function greatestIn(session: Session, target: Source, name: string, limit: string): Promise<Records> {
-  if ("file" in target) return readRecords(session, target);
+  if (!("connection" in target)) return readRecords(session, target);
   const column = columnNamed(await readDatabase(session, target, true), name, nameOf(session, target));
   const database = await openDatabase(session, target.connection, "read");
   const quoted = quoteName(column.name, database.vendor);

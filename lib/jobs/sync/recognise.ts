@@ -84,7 +84,7 @@ export class Recognition {
     // To write a record again does an upsert no harm.
     if (isUpsert) return "exact";
     if (now !== "text" || (old !== "text" && !batch.source.fields)) return "meaning";
-    return "file" in batch.source ? "exact" : "spelling";
+    return "connection" in batch.source ? "spelling" : "exact";
   }
 
   private async pairAll(): Promise<void> {
@@ -105,7 +105,7 @@ export class Recognition {
     const rows = { old: group.rows, now: `FROM ${prints}` };
     const sure = group.pairs.filter(({ isGuess }) => !isGuess);
     const levelOf: LevelOf = (pair) => this.levelOf(group, pair);
-    const isFile = "file" in batch.source;
+    const isFile = !("connection" in batch.source);
     const key = await this.sourceKey();
     const identity = isFile && !isUpsert ? await identityOf(this.engine, batch, key, rows, sure) : undefined;
     const codes = identity?.pairs.filter((pair) => this.mayBeCode(group, pair)) ?? [];
@@ -168,7 +168,7 @@ export class Recognition {
   private async pairChanged(group: Group, { pairs, by }: Identity, levelOf: LevelOf): Promise<void> {
     if (by === "not") return;
     const { batch, mark } = this.comparison;
-    const isFile = "file" in batch.source;
+    const isFile = !("connection" in batch.source);
     const isSureAtMark = pairs.length === 0 || (!isFile && batch.column.type !== "DATE");
     const condition = isSureAtMark || mark === null ? "value IS NOT NULL" : `value <> ${onAxis(batch.axis, mark)}`;
     await this.pair(group, pairs, levelOf, by === "leading" ? "proves" : isFile ? "repeats" : "nothing", condition);

@@ -12,6 +12,7 @@ import type { Head, Memory } from "./memory.ts";
 import { belowStrayMark, NOTHING_RECALLED, recall, seenInFormat1, wasKept } from "./recall.ts";
 import { Recognition } from "./recognise.ts";
 import type { SyncSettings } from "./schema.ts";
+import { askedFrom, isToldWatermark } from "./since.ts";
 
 export interface Feed extends FeedName {
   settings: SyncSettings;
@@ -52,10 +53,15 @@ export async function startOf(session: Session, feed: Feed): Promise<Start> {
   const candidates = candidatesFor(feed, settings, heads);
   const same = candidates.find(({ id }) => id === feed.sourceId);
   // One file's name may be used for several sources, but a table is always the same one.
-  if (same && !("file" in settings.from)) return resume(session, feed, same, heads.length);
+  if (same && "connection" in settings.from) return resume(session, feed, same, heads.length);
 
   const column = feed.column.toLowerCase();
-  const batch = await readBatch(session, settings.from, { column: feed.column, mark: null, scale: 0, floor: null });
+  const batch = await readBatch(session, askedFrom(settings.from, NEW_STATE), {
+    column: feed.column,
+    mark: null,
+    scale: 0,
+    floor: null,
+  });
   const fresh = { batch, memory: { ...NEW_STATE, records: NO_RECORDS }, mark: null, column, replaced: [] };
   // To write a record again does an upsert no harm.
   if (candidates.length === 0 || (key && !settings.continues && !same)) return fresh;
@@ -99,14 +105,19 @@ async function resume(session: Session, feed: Feed, head: Head, feeds: number): 
     `SELECT replace(value, 'infinity', '9999-12-31') AS value FROM (${memory.records}) WHERE value IS NOT NULL LIMIT 1`,
   );
   const range = { column: feed.column, mark: head.mark ?? sample?.value ?? null, scale, floor, skipped };
-  const start = { ...common, batch: await readBatch(session, feed.settings.from, range), memory, mark: head.mark };
+  const start = {
+    ...common,
+    batch: await readBatch(session, askedFrom(feed.settings.from, memory), range),
+    memory,
+    mark: head.mark,
+  };
   return { ...start, ...(await pastFile(session, feed, start, feeds)) };
 }
 
 /** A file that lies wholly below the floor has come again, or is that of a day that was missed. The target knows which. */
 async function pastFile(session: Session, feed: Feed, start: Start, feeds: number): Promise<Partial<Start>> {
   const { source, axis } = start.batch;
-  if (!("file" in source) || start.memory.floor === null) return {};
+  if ("connection" in source || isToldWatermark(source) || start.memory.floor === null) return {};
   const hasValues = `FROM ${start.batch.table} WHERE ${AT} IS NOT NULL LIMIT 1`;
   if ((await session.engine.count({ sql: hasValues })) > 0) return {};
   const range = { column: feed.column, mark: start.memory.floor, scale: axis.scale, floor: null };
@@ -131,7 +142,7 @@ async function resumeFormat1(
   feeds: number,
 ): Promise<Omit<Start, "column" | "replaced">> {
   const { engine } = session;
-  const { from, to } = feed.settings;
+  const [from, to] = [askedFrom(feed.settings.from, NEW_STATE), feed.settings.to];
   const range = { column: feed.column, mark: head.mark, scale: scaleIn(head.mark), floor: head.mark };
   let batch = await readBatch(session, from, range);
   const target = targetOf(feed, batch);

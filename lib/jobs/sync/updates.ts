@@ -32,7 +32,7 @@ export function versionsOf(comparison: Comparison, recognition: Recognition, key
   for (const group of recognition.groups) {
     const pairs = group.pairs.filter(({ now }) => indexes.includes(now));
     // A database shows each record as it is now, whatever was remembered of it.
-    if (!("file" in batch.source) || pairs.length === 0) {
+    if ("connection" in batch.source || pairs.length === 0) {
       superseded.push(`SELECT id FROM (${group.rows})`);
       continue;
     }

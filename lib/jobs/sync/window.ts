@@ -22,6 +22,8 @@ const MOST_REMEMBERED = 1_000_000;
 const MOST_CHECKPOINTS = 30;
 /** A local time goes back by this much in autumn. */
 const HOUR_MS = 3_600_000;
+/** No zone is further behind UTC, with that hour added. */
+const ZONES_MS = 13 * HOUR_MS;
 
 export interface Reading {
   axis: Axis;
@@ -36,6 +38,8 @@ export interface Reading {
   isCurrent: boolean;
   /** A record must be known by more than its number. */
   needsCells: boolean;
+  /** Set if the source is an API that is told the floor, and the values are times. */
+  timeForm?: State["timeForm"];
 }
 
 /** What to remember for the next run. */
@@ -71,6 +75,15 @@ export async function nextWindow({ engine, tools }: Session, state: State, readi
   const last = milestones.at(-1);
   if (reached !== null && (!last || (reached !== last.value && ended - last.time >= latenessMs / MOST_CHECKPOINTS)))
     milestones = [...milestones, { time: ended, value: reached }];
+
+  // An API is slow and counts its requests, so its floor does not wait for a milestone. No value in `past` is later than
+  // the read, whatever strays there are, but one with no offset may be ahead of the source's own clock by its zone.
+  const newest = reading.timeForm && axis.isTime && reading.isCurrent ? await ranked(past, 1) : null;
+  if (newest !== null) {
+    const spareMs = reading.timeForm === "instant" ? HOUR_MS : ZONES_MS;
+    const earliest = `${typed(newest)} - to_milliseconds(${Math.ceil(latenessMs + ended - began + spareMs)})`;
+    await raise(reading.timeForm === "date" ? `(${earliest})::DATE` : earliest);
+  }
 
   let { ranges } = reading;
   let joinedBelow: string | undefined;
