@@ -4,6 +4,7 @@ import { formatBytes, LIMITS } from "../../base/limits.ts";
 import { quote, suggest } from "../../base/problems.ts";
 import { parseExpression } from "../../core/definition/expression.ts";
 import { isRecord } from "../../core/definition/shape.ts";
+import { whyNotJson } from "../../job-kit/documents.ts";
 import { JobFailure, onlyJobFailure } from "../../job-kit/failure.ts";
 import { compressionIn } from "../../job-kit/files/compression.ts";
 import { headersOf } from "../../job-kit/http/exchange.ts";
@@ -49,7 +50,11 @@ export async function bodyOf(page: Page, { charset, records }: UrlSource, tools:
     if (code === "ERR_ENCODING_INVALID_ENCODED_DATA")
       throw invalidAnswer(page, `is not ${encodingOf(charset)} text. Name its \`charset\`, such as windows-1252.`);
     const remedy = "If it has another format, set `format` and no `records`.";
-    throw invalidAnswer(page, `is cut short, or is not JSON. ${remedy} It starts: ${excerptOf(text, tools)}`);
+    const shown = tools.redact(text);
+    const why = whyNotJson(shown).replace(/at position (\d+).*/, (_, at: string) => {
+      return `after ${shown.slice(Math.max(Number(at) - 40, 0), Number(at))}`;
+    });
+    throw invalidAnswer(page, `is cut short, or is not JSON. ${remedy} The fault: ${excerptOf(why, tools)}`);
   }
   if (reportsError(value, records)) {
     const fields = Object.entries(value as object).filter(([key]) =>

@@ -119,6 +119,7 @@ describe("pages", () => {
     ["a login page", PAGED, [page(ALL, "/2"), { body: "\n<!DOCTYPE html><p>Sign in" }], /Page 2.*login page/],
     ["half a page", PAGED, [json('{"items":[{"id":1},')], /cut short/],
     ["a page that is too large", PAGED, [json(" ".repeat(17 << 20))], /AnswerTooLarge.*16 MiB/],
+    ["a comma too many", PAGED, [json('{"items":[{"id":1,}]}')], /not JSON.*after .*id\\":1,"$/],
     ["an empty body", PAGED, [json("")], /cut short/],
     ["a missing page", PAGED, [page(ALL, "/2"), json({}, {}, 404)], /HttpError: Page 2 of \S+ answered 404/],
     ["a number for a record", PAGED, [page(ALL, "/2"), page([{ id: 9 }, 5])], /page 2, record 2: It is not a JSON obj/],
