@@ -2,6 +2,7 @@ import jsonata from "jsonata";
 import { parseKeepingDigits } from "../lib/base/json-text.ts";
 import { LIMITS } from "../lib/base/limits.ts";
 import type { Answer, Question } from "../lib/job-kit/evaluator.ts";
+import { exactLines } from "../lib/job-kit/http/exact-numbers.ts";
 
 // The process in which users' expressions run. The Evaluator starts it, and kills it if it runs away.
 
@@ -17,7 +18,7 @@ function refuseNonJson(_key: string, value: unknown): unknown {
   return value;
 }
 
-async function answer({ expr, input, variables }: Question): Promise<Answer> {
+async function answer({ expr, input, variables, isPage }: Question): Promise<Answer> {
   try {
     const expression = jsonata(expr);
     // A loop never yields to the event loop, so it must look at the time itself in case its parent is gone.
@@ -26,6 +27,13 @@ async function answer({ expr, input, variables }: Question): Promise<Answer> {
     expression.assign(Symbol.for("jsonata.__evaluate_entry") as unknown as string, () => {
       if (++steps % STEPS_BETWEEN_LOOKS === 0 && Date.now() > giveUpAt) process.exit(1);
     });
+    if (isPage) {
+      // JSONata's own copy, which the transform operator makes, would round numbers.
+      expression.registerFunction("clone", (value: unknown) => structuredClone(value));
+      const bindings = JSON.parse(variables) as Record<string, unknown>;
+      const json = await exactLines(input, (page) => expression.evaluate(page, bindings), refuseNonJson);
+      return json === undefined ? { nothing: true } : { json };
+    }
     const value: unknown = await expression.evaluate(
       parseKeepingDigits(input),
       parseKeepingDigits(variables) as Record<string, unknown>,

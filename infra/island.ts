@@ -1,3 +1,4 @@
+import { Size } from "aws-cdk-lib";
 import type { Project } from "aws-cdk-lib/aws-codebuild";
 import { CompositePrincipal, PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
@@ -48,7 +49,7 @@ export class Island extends Construct {
     this.island = island;
     const part = (
       entry: IslandFunction,
-      settings: Pick<FunctionProps, "role" | "seconds" | "memoryMiB" | "variables">,
+      settings: Pick<FunctionProps, "role" | "seconds" | "memoryMiB" | "disk" | "variables">,
     ): string =>
       stepyardFunction(this, entry, { ...props, entry, name: functionName(site, island, entry), ...settings })
         .functionArn;
@@ -64,7 +65,7 @@ export class Island extends Construct {
     const resources = Object.values(secrets);
     if (resources.length > 0)
       this.jobRole.addToPolicy(new PolicyStatement({ actions: ["secretsmanager:GetSecretValue"], resources }));
-    const forJobs = { STEPYARD_SECRETS: JSON.stringify(secrets) };
+    const forJobs = { STEPYARD_SECRETS: JSON.stringify(secrets), STEPYARD_HOSTS: JSON.stringify(hosts) };
     const used = servicesUsedBy(props, this.jobRole);
     if (used.length > 0)
       this.serviceJobs = new ServiceJobs(this, "Services", { ...props, jobRole: this.jobRole, used });
@@ -72,7 +73,9 @@ export class Island extends Construct {
       role: this.jobRole,
       seconds: 900,
       memoryMiB: 1024,
-      variables: { ...forJobs, ...this.serviceJobs?.variables, STEPYARD_HOSTS: JSON.stringify(hosts) },
+      // An http job saves its answer there first.
+      disk: Size.gibibytes(10),
+      variables: { ...forJobs, ...this.serviceJobs?.variables, STEPYARD_BUCKETS: JSON.stringify(props.buckets ?? {}) },
     });
     const data = new DataFunction(this, "Data", { ...props, role: this.jobRole, variables: forJobs });
     const script = scriptFunction(this, { ...props, role: this.jobRole, variables: data.variables });

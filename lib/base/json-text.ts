@@ -5,6 +5,10 @@ export function quoteScalars(json: string, should: (token: string) => boolean = 
   return json.replace(TOKEN, (token) => (token[0] !== '"' && should(token) ? `"${token}"` : token));
 }
 
+/** `replace` sees each string, number and boolean of a JSON text as it is typed. */
+export const replaceScalars = (json: string, replace: (token: string) => string): string =>
+  json.replace(TOKEN, replace);
+
 const survives = (number: string): boolean =>
   String(Number(number)) === number.replace(/(\.\d*?)0+$/, "$1").replace(/\.$/, "");
 

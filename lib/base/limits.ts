@@ -54,11 +54,18 @@ export const LIMITS = {
   unpackedBytes: 256 * MIB,
   /** Those that one job writes to one target. */
   partitions: 10_000,
+  /** Of a source with a `url`, and of a file that an http job saves. */
+  downloadBytes: 100 * 1024 * MIB,
+  pages: 100_000,
+  /** In a row. */
+  emptyPages: 500,
+  /** A page of JSON that an expression reads. */
+  pageBytes: 16 * MIB,
   graphNodes: 200,
   ports: 100,
 } as const;
 
 export function formatBytes(bytes: number): string {
-  const [unit, size] = bytes >= MIB ? ["MiB", MIB] : ["KiB", KIB];
+  const [unit, size] = bytes >= 1024 * MIB ? ["GiB", 1024 * MIB] : bytes >= MIB ? ["MiB", MIB] : ["KiB", KIB];
   return `${Math.ceil((bytes / size) * 100) / 100} ${unit}`;
 }

@@ -7,7 +7,7 @@ export function documentTooLarge(what: string, limit: number = LIMITS.documentBy
 }
 
 /** The parser quotes a few characters of the text, which could be half a secret. So it is shown a text without any. */
-function whyNotJson(redacted: string): string {
+export function whyNotJson(redacted: string): string {
   try {
     JSON.parse(redacted);
     return "It holds a secret that is not escaped.";

@@ -11,6 +11,8 @@ export interface Question {
   expr: string;
   input: string;
   variables: string;
+  /** The answer is JSON Lines, in which numbers from the input keep their digits. */
+  isPage?: boolean;
 }
 
 export type Answer = { json: string } | { nothing: true } | { tooLarge: true } | { error: string };
@@ -44,6 +46,13 @@ export class Evaluator {
         "The expression gave nothing. Is a field misspelt? For a list that may be empty, put [ ] around it.",
       );
     throw new JobFailure("ExpressionError", answer.error);
+  }
+
+  /** For a page of an API: gives each item of the value as JSON text, or undefined for nothing. */
+  async linesOf(question: Question, signal: AbortSignal): Promise<string[] | undefined> {
+    const answer = await this.limit(() => this.ask({ ...question, isPage: true }, signal));
+    if ("error" in answer) throw new JobFailure("ExpressionError", answer.error);
+    return "json" in answer ? answer.json.split("\n").filter(Boolean) : undefined;
   }
 
   private async ask(question: Question, signal: AbortSignal): Promise<Answer> {

@@ -143,6 +143,8 @@ const fileSource = z.strictObject({
   order: z.enum(["name", "modified"]).optional().describe("Which of several files comes later. By default by name"),
   dataPolicy: z.enum(["strict", "lenient"]).optional().describe("Whether a bad row fails the job, or is dropped"),
 });
+export const fileOptions = fileSource.omit({ file: true, order: true, allowEmpty: true });
+const urlSource = fileOptions.extend({ ...httpFields, ...watermarkField }).superRefine(checkSource);
 const tableSource = z.strictObject({ connection: connectionName, table: tableName, ...readFields });
 const querySource = z.strictObject({ connection: connectionName, query: sqlText, ...readFields });
 
@@ -154,12 +156,13 @@ export type FileSource = Omit<z.output<typeof fileSource>, "dataPolicy"> & {
   found?: Found;
 };
 export type DatabaseSource = z.output<typeof tableSource> | z.output<typeof querySource>;
-export type Source = FileSource | DatabaseSource;
+export type UrlSource = Omit<FileSource, "file" | "records"> & HttpSettings;
+export type Source = FileSource | UrlSource | DatabaseSource;
 
 const justFile = fileUrl.transform((file) => ({ file }));
 
 export const sourceSchema: z.ZodType<Source> = z
-  .union([justFile, fileSource, tableSource, querySource])
+  .union([justFile, fileSource, tableSource, querySource, urlSource])
   .meta({ id: "Source" });
 
 export const writeModeFields = {

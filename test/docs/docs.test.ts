@@ -20,7 +20,9 @@ const inLanguage = (wanted) => blocks.filter(({ language, marks }) => language =
 /** The whole file of which a block may be only a part. */
 function completed(value, text) {
   const withSteps = (steps, keys = {}) => {
-    const params = Object.fromEntries([...text.matchAll(/\$\{([a-z]\w*)\}/g)].map(([, name]) => [name, "1"]));
+    const params = Object.fromEntries(
+      [...text.matchAll(/\$\{(?!watermark)([a-z]\w*)\}/g)].map(([, name]) => [name, "1"]),
+    );
     return { name: "example", island: "finance", params, steps, ...keys };
   };
   if (Array.isArray(value)) return "id" in value[0] ? withSteps(value) : value;

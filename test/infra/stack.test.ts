@@ -120,6 +120,8 @@ describe("settings", () => {
   test("reach the functions", () => {
     expect(variablesOf("events").STEPYARD_RETENTION_DAYS).toBe("30");
     expect(variablesOf("worker").STEPYARD_HOSTS).toBe('["example.com"]');
+    const data = all("AWS::Lambda::Function").filter((each) => each.Environment?.Variables.STEPYARD_DATA_MEMORY);
+    expect(variablesOf("worker", data).STEPYARD_HOSTS).toBe('["example.com"]');
     expect(variablesOf("control").STEPYARD_POOLS).toBe('{"db":2}');
     expect(JSON.parse(variablesOf("api").STEPYARD_ACCESS)).toEqual([{ ...grant, role: "editor" }]);
   });

@@ -31,6 +31,8 @@ export interface JobSpec<With = unknown> {
   /** The longest that an attempt can take where it runs. */
   mostSeconds?: number;
   takesSecrets?: boolean;
+  /** Only the request of a source with a `url` may use them. */
+  keepsSecretsToRequests?: boolean;
   /** What it reads of its run, besides the parameters that its settings name. A rerun repeats it if one has changed. */
   reads?: {
     /** Its settings hold code, which gets every parameter and may read any part of its input. */

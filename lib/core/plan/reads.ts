@@ -1,4 +1,5 @@
 import { usesOf } from "../definition/expression.ts";
+import { pageExpressionsIn } from "../definition/params/http-sources.ts";
 import type { Step } from "../definition/pipeline.ts";
 import { expressionsOf } from "../definition/references.ts";
 
@@ -31,8 +32,9 @@ export function paramsReadByJob(step: Step): (name: string) => boolean {
   // Whoever answers reads them in the report.
   if (step.job?.reads?.anything || step.job?.awaitsAnswer) return () => true;
   const ofJob = step.fromCatalog?.definition.params ?? {};
+  const onPages = pageExpressionsIn(step.with).map(({ text }) => text);
   const inTemplates = templateNames([step.with, ofJob]);
-  const inExpressions = fieldsRead(expressionTextsOf({ ...step, params: {} }), "params");
+  const inExpressions = fieldsRead([...expressionTextsOf({ ...step, params: {} }), ...onPages], "params");
   return (name) => inTemplates.has(name) || inExpressions(name) || Object.hasOwn(ofJob, name);
 }
 

@@ -11,6 +11,7 @@ export { flatFileReader, jsonLinesReader, parquetReader } from "./nodes/file-rea
 export { flatFileWriter, jsonLinesWriter, parquetWriter } from "./nodes/file-writer/node.ts";
 export { filter } from "./nodes/filter/node.ts";
 export { generator } from "./nodes/generator/node.ts";
+export { httpReader } from "./nodes/http-reader/node.ts";
 export { inputPort } from "./nodes/input-port/node.ts";
 export { join } from "./nodes/join/node.ts";
 export { map } from "./nodes/map/node.ts";

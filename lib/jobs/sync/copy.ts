@@ -74,3 +74,19 @@ export class Copier {
     return this.target.ledger.save(this.change);
   }
 }
+
+/** The source with what its reader must know of the target. */
+export async function sourceFor<S extends FileSource | UrlSource>(from: S, { to, newColumns }: SyncSettings, target: OpenTarget): Promise<S> {
+  // What is new is for the target to say, where there is one.
+  const isLeftToTarget = newColumns === "ignore" && !from.fields && (await target.columns()) !== undefined;
+  const own = from.newColumns ?? (isLeftToTarget ? "add" : newColumns);
+  // A column of text in a table takes a cell as it was written.
+  return { ...from, ...(own && { newColumns: own }), ...(!("file" in to) && { keepsCells: true }) };
+}
+
+/** For `catch`. A source that has no records may not know its columns, which only a replacement needs. */
+export const unlessEmpty =
+  (mode: SettledMode["mode"]) =>
+  (error: Error): undefined => {
+    if (!(error instanceof NoRecords) || mode === "replace") throw error;
+  };

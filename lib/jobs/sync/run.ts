@@ -30,7 +30,7 @@ export function runSync(request: JobRequest<SyncSettings>, tools: JobTools): Pro
     const copier = new Copier(session, settings, target);
     const files = await ("file" in from
       ? copyFiles(session, { ...settings, from, onlyNew }, target, copier)
-      : copier.copy(from).catch(unlessEmpty(mode)));
+      : copier.copy("url" in from ? await sourceFor(from, settings, target) : from).catch(unlessEmpty(mode)));
     await copier.recallWatermark();
     await copier.save();
     return JSON.stringify({ mode, rowCount: copier.rowCount, watermark: copier.watermark, ...files });

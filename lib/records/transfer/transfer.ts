@@ -21,6 +21,7 @@ import { noteReplacement, tableLedger } from "./table-ledger.ts";
 
 export async function readRecords(session: Session, source: Source): Promise<Records> {
   if ("file" in source) return (await readRecordFile(session, source)).records;
+  if ("url" in source) return (await readUrl(session, source)).records;
   const records = await readDatabase(session, source);
   return source.fields ? conform(records, source.fields, nameOf(session, source)) : records;
 }
@@ -82,5 +83,6 @@ export function withLedger({ params }: JobRequest, target: Target): Target[] {
 /** For messages. */
 export function nameOf(session: Session, where: Source | Target): string {
   if ("file" in where) return session.text(where.file);
+  if ("url" in where) return shownUrl(session, where);
   return "table" in where ? `The table ${session.text(where.table)}` : `The query on ${where.connection}`;
 }

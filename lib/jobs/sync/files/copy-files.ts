@@ -23,12 +23,6 @@ interface FilesRead {
 
 const MOST_NAMED = 100;
 
-/** For `catch`. A source that has no records may not know its columns, which only a replacement needs. */
-export const unlessEmpty =
-  (mode: SettledMode["mode"]) =>
-  (error: Error): undefined => {
-    if (!(error instanceof NoRecords) || mode === "replace") throw error;
-  };
 
 export async function copyFiles(
   session: Session,
@@ -39,7 +33,7 @@ export async function copyFiles(
   const { request, files, tools } = session;
   const { key, watermark, onlyNew, moveTo } = settings;
   const mode = modeOf(settings);
-  const from = await sourceFor(settings, target);
+  const from = await sourceFor(settings.from, settings, target);
   const isPattern = hasWildcard(from.file);
   const all = await findFiles(session, from, { isCopied: onlyNew });
   // A file that comes late may lie wholly below the watermark, which is seen only if it is read by itself.
@@ -76,10 +70,3 @@ export async function copyFiles(
   return loaded || isPattern ? { fileCount: found.files.length, files: names } : undefined;
 }
 
-async function sourceFor({ from, to, newColumns }: Settings, target: OpenTarget): Promise<FileSource> {
-  // What is new is for the target to say, where there is one.
-  const isLeftToTarget = newColumns === "ignore" && !from.fields && (await target.columns()) !== undefined;
-  const own = from.newColumns ?? (isLeftToTarget ? "add" : newColumns);
-  // A column of text in a table takes a cell as it was written.
-  return { ...from, ...(own && { newColumns: own }), ...(!("file" in to) && { keepsCells: true }) };
-}

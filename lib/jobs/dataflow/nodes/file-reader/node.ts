@@ -24,10 +24,10 @@ function reading(format: Format): {
 }
 
 /** For the formats in which a row can be bad. */
-const withBadRows = {
+export const withBadRows = {
   ports: ports(0, 0, 2),
-  setsAsideBadRows: ({ dataPolicy = "strict" }: FileReader): boolean => dataPolicy !== "strict",
-  checkOutputs({ id, dataPolicy }: FileReader, { used, needEdge, report }: OutputCheck): void {
+  setsAsideBadRows: ({ dataPolicy = "strict" }: NodeWith<typeof policyField>): boolean => dataPolicy !== "strict",
+  checkOutputs({ id, dataPolicy }: NodeWith<typeof policyField>, { used, needEdge, report }: OutputCheck): void {
     needEdge(0, "the records");
     if (dataPolicy === "controlled") needEdge(1, "the bad rows");
     else if (used.includes(1))
