@@ -1,0 +1,28 @@
+import * as z from "zod";
+import { rangeOf } from "./addresses.ts";
+
+const sheetName = z.string().min(1);
+
+export const excelWriteFields = {
+  sheet: sheetName.optional().describe("In a workbook: the sheet to write. By default the first"),
+};
+
+export const excelReadFields = {
+  sheet: z
+    .union([sheetName, z.int().min(1)])
+    .optional()
+    .describe("In a workbook: the sheet's name, or its number from 1. By default the first"),
+  range: z
+    .string()
+    .refine((text) => text.includes("${") || rangeOf(text) !== undefined, {
+      error: "This is not a range of cells.\nWrite it like B3:F200, B3:F or B3, and name the sheet in `sheet`.",
+    })
+    .optional()
+    .describe("In a workbook: the cells of the table with its header, such as B3:F200, B3:F or B3"),
+  mergedCells: z
+    .enum(["repeat", "once"])
+    .optional()
+    .describe("In a workbook: whether a cell that is merged over several rows is read in each, or only in the first"),
+};
+
+export type ExcelReadOptions = z.output<z.ZodObject<typeof excelReadFields>>;
