@@ -15,11 +15,11 @@ import type { ColumnCells } from "./sheet-table.ts";
 /** The type that the column would have in a flat file, unless its cells say more. */
 export function typeOf(
   source: SheetSource,
+  sheetStyle: NumberStyle,
   { name, field, cells }: { name: string; field?: Field; cells: ColumnCells },
   seen: readonly Sighting[],
 ): TypedText {
-  const given = source.decimalSeparator ?? (cells.hasFraction ? "." : undefined);
-  const style: NumberStyle = { given, likely: ".", takesComma: false };
+  const style: NumberStyle = { ...sheetStyle, given: sheetStyle.given ?? (cells.hasFraction ? "." : undefined) };
   // The point of a real number says nothing of what the comma in a text means.
   const isUnclear =
     !source.decimalSeparator &&
@@ -55,7 +55,7 @@ export function typeOf(
 }
 
 const keptCells = ({ keepsCells }: SheetSource): { takesComma: boolean } | undefined =>
-  keepsCells ? { takesComma: false } : undefined;
+  keepsCells ? { takesComma: true } : undefined;
 
 /** Real dates have the ISO form. A field's `format` is for those that are stored as text. */
 function orElse({ parse: real }: Reading, formatted: Reading): Reading {

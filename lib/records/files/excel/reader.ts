@@ -3,6 +3,7 @@ import { JobFailure } from "../../../job-kit/failure.ts";
 import type { FileSource } from "../../schema.ts";
 import type { Session } from "../../session.ts";
 import { profileOf } from "../../values/profile.ts";
+import { styleOf } from "../../values/separators.ts";
 import { applyPolicy, fieldsFor, textColumn } from "../text-table.ts";
 import type { Read, TypedText } from "../text-table.ts";
 import { withTotalMarked } from "../total-row.ts";
@@ -22,7 +23,10 @@ import type { Sheet, Workbook } from "./workbook.ts";
 /** These hold any title and header, and enough rows to outvote them. Of very long rows, a few must do. */
 const HEAD = { rows: 200, characters: 16 << 20 };
 
-export async function readWorkbook(session: Session, file: FileSource & { name: string; path: string }): Promise<Read> {
+export async function readWorkbook(
+  session: Session,
+  file: Omit<FileSource, "file"> & { name: string; path: string },
+): Promise<Read> {
   const range = file.range === undefined ? undefined : session.text(file.range);
   const area = range === undefined ? WHOLE_SHEET : rangeOf(range);
   if (!area)
@@ -154,8 +158,14 @@ async function recordsOf(session: Session, source: SheetSource, table: SheetTabl
   const texts = columns.map((_, i) => textColumn(i));
   const typesIn = async (from: string): Promise<TypedText[]> => {
     const profile = await profileOf(engine, `${from} WHERE fault IS NULL`, texts);
+    // Real numbers say nothing of how the numbers in text cells are written.
+    const style = styleOf(
+      profile.filter((_, i) => !columns[i]?.hasFraction),
+      "\t",
+      source.decimalSeparator,
+    );
     return columns.map((cells, i) =>
-      typeOf(source, { name: layout.names[i] as string, field: fields?.[i], cells }, profile[i] ?? []),
+      typeOf(source, style, { name: layout.names[i] as string, field: fields?.[i], cells }, profile[i] ?? []),
     );
   };
   const types = await typesIn(rows);
@@ -171,6 +181,6 @@ async function recordsOf(session: Session, source: SheetSource, table: SheetTabl
     marked ? await typesIn(marked) : types,
     record,
     source.dataPolicy,
-    "row",
+    (line) => Promise.resolve(`row ${line}`),
   );
 }

@@ -12,7 +12,7 @@ import type { SheetRow } from "./sheet-rows.ts";
 
 // Finds the table among the first rows of a sheet, by the rules for flat files.
 
-export interface SheetSource extends FileSource {
+export interface SheetSource extends Omit<FileSource, "file"> {
   /** The file and the sheet, for messages. */
   name: string;
   area: Range;

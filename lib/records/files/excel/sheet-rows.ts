@@ -43,7 +43,9 @@ export async function* rowsOf(
 class RowVisitor implements Visitor {
   readonly rows: SheetRow[] = [];
   private row: SheetRow = { number: 0, cells: new Map() };
+  /** The characters of the row, and of all rows. */
   private length = 0;
+  private total = 0;
   private column = -1;
   private attributes: Attributes = {};
   private stored?: string;
@@ -89,6 +91,10 @@ class RowVisitor implements Visitor {
       if (this.formula !== undefined && this.workbook.isUncalculated) cell.mayBeStale = true;
       this.row.cells.set(this.column, cell);
       this.checkLength((this.length += cell.text.length));
+      if (cell.text.length > LIMITS.cellLength)
+        throw this.damage(`the cell ${this.address} has more than the limit of ${LIMITS.cellLength} characters`);
+      if ((this.total += cell.text.length) > LIMITS.workbookBytes)
+        throw this.damage(`the cells hold more than the limit of ${formatBytes(LIMITS.workbookBytes)}`);
     } else if (name === "v" && parent === "c") {
       this.stored = this.attributes.t === "str" || this.attributes.t === "inlineStr" ? unescaped(text) : text.trim();
     } else if (isTextRun(name, parent)) {

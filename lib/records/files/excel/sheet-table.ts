@@ -14,6 +14,8 @@ import { Spool } from "./spool.ts";
 /** What the cells of a column were, which their texts no longer show. */
 export interface ColumnCells {
   kinds: Set<Cell["kind"]>;
+  /** How many of them are text. */
+  words: number;
   /** A cell of the kind `number` has a fraction. */
   hasFraction: boolean;
   /** A formula in it has a stored value other than 0. */
@@ -22,6 +24,8 @@ export interface ColumnCells {
 
 const NOTE_FAULT =
   "It looks like a note below the table. Remove it, drop it with `dataPolicy: lenient`, or set `range` to the table's cells.";
+const UNITS_FAULT =
+  "It looks like a row of units below the header. Remove it, or drop it with `dataPolicy: lenient`. To keep it, declare the fields.";
 const LABEL = /^[#*]|^[\p{L} ]+:(\s|$)/u;
 
 /** Gathers the rows below a sheet's header, as `applyPolicy` wants them. */
@@ -30,6 +34,7 @@ export class SheetTable {
   private readonly spool: Spool;
   /** The columns in which a formula has the stored value 0. */
   private readonly zeroed = new Set<number>();
+  private first?: SheetRow;
   private lastRow: number;
   /** The rows at the end that hold only a few words. */
   private tail?: { from: number; isNote: boolean };
@@ -42,7 +47,7 @@ export class SheetTable {
     readonly fields?: readonly Field[],
   ) {
     const { names, top } = layout;
-    this.columns = names.map(() => ({ kinds: new Set(), hasFraction: false, isCalculated: false }));
+    this.columns = names.map(() => ({ kinds: new Set(), words: 0, hasFraction: false, isCalculated: false }));
     this.spool = new Spool(session, ["line", "fault", "zeros", ...names.map((_, i) => textColumn(i))]);
     this.lastRow = top;
   }
@@ -60,8 +65,9 @@ export class SheetTable {
       const fault = `The formula in column ${lettersOf(left + i)} has the stored value 0, but was never calculated. ${RECALCULATE}.`;
       return this.columns[i]?.isCalculated ? [] : [`if(contains(zeros, ' ${i};'), ${literal(fault)}, NULL)`];
     });
+    const units = this.startsWithUnits() ? [`if(line = '${this.first?.number}', ${literal(UNITS_FAULT)}, NULL)`] : [];
     const held = await this.session.engine.hold(
-      `SELECT * EXCLUDE (zeros) REPLACE (line::BIGINT AS line, coalesce(${["fault", ...stale].join(", ")}) AS fault) FROM (${await this.spool.finish()})`,
+      `SELECT * EXCLUDE (zeros) REPLACE (line::BIGINT AS line, coalesce(${["fault", ...units, ...stale].join(", ")}) AS fault) FROM (${await this.spool.finish()})`,
     );
     if (!this.tail?.isNote) return { rows: `(${held})` };
     return {
@@ -71,6 +77,7 @@ export class SheetTable {
   }
 
   private textsOf(row: SheetRow): (string | undefined)[] {
+    this.first ??= row;
     this.watchForNotes(row);
     const { left, names } = this.layout;
     const texts: (string | undefined)[] = [String(row.number), undefined, undefined];
@@ -91,6 +98,7 @@ export class SheetTable {
         texts[2] = `${texts[2] ?? ""} ${i};`;
       } else if (cell.mayBeStale) column.isCalculated = true;
       if (!cell.fault) column.kinds.add(cell.kind);
+      if (isWords(cell)) column.words++;
       if (cell.kind === "number" && cell.text.includes(".")) column.hasFraction = true;
       texts[3 + i] = this.textOf(cell, this.fields?.[i]);
     }
@@ -102,6 +110,18 @@ export class SheetTable {
     if (kind === "number") return this.source.decimalSeparator === "," ? text.replace(".", ",") : text;
     if (kind === "date") return field?.type === "date" ? text.replace(/ 00:00:00$/, "") : text;
     return this.layout.trims ? text.replace(/^ +/, "").replace(/(?<! ) +$/, "") || undefined : text;
+  }
+
+  /** Such a row has only words, and each is the only one in a column of numbers or dates. */
+  private startsWithUnits(): boolean {
+    const { first, source, layout } = this;
+    const filled = first && !source.isOwn && !this.fields && layout.names.length > 1 ? filledIn(first) : [];
+    const isUnit = ([at, cell]: [number, Cell]): boolean => {
+      const column = this.columns[at - layout.left];
+      const isAlone = isWords(cell) && column?.words === 1 && column.kinds.size > 1;
+      return isAlone && !/^\W*\d/.test(cell.text);
+    };
+    return filled.length > 0 && filled.every(isUnit);
   }
 
   /** In a flat file, a note is a bad row by its number of fields. Here it would pass for a record of mostly NULLs. */

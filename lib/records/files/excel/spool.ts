@@ -2,11 +2,13 @@ import { appendFile } from "node:fs/promises";
 import { Gauge } from "../../bulk.ts";
 import { literal } from "../../records.ts";
 import type { Session } from "../../session.ts";
-import { csvOptions } from "../flat-layout.ts";
 
 /** DuckDB ends a batch of rows at the end of a file, so small files keep the batches of large records small. */
 const PART_CHARACTERS = 8 << 20;
 const HELD_CHARACTERS = 1 << 18;
+const LEAST_LINE_BYTES = 1 << 20;
+/** The most that UTF-8 takes for one unit of a string. */
+const BYTES_PER_CHARACTER = 3;
 
 /** Takes rows of text to DuckDB, through scratch files. */
 export class Spool {
@@ -47,8 +49,13 @@ export class Spool {
   async finish(): Promise<string> {
     const { names, parts, session } = this;
     await this.flush();
-    await session.engine.expect(this.gauge.bulk(names.length));
-    const options = `${csvOptions({}, ",", names.length, true)}, header = false, new_line = '\\n', allow_quoted_nulls = false`;
+    const bulk = this.gauge.bulk(names.length);
+    await session.engine.expect(bulk);
+    const lineBytes = Math.max(BYTES_PER_CHARACTER * bulk.longest + 2, LEAST_LINE_BYTES);
+    const columns = names.map((_, i) => `c${i}: 'VARCHAR'`).join(", ");
+    const options = `auto_detect = false, hive_partitioning = false, compression = 'none', header = false, columns = {${columns}},
+      delim = ',', quote = '"', escape = '"', new_line = '\\n', allow_quoted_nulls = false,
+      max_line_size = ${lineBytes}, buffer_size = ${lineBytes + LEAST_LINE_BYTES}`;
     return `SELECT ${names.map((name, i) => `c${i} AS ${name}`).join(", ")} FROM read_csv([${parts.map(literal).join(", ")}], ${options})`;
   }
 }

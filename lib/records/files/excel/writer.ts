@@ -8,7 +8,7 @@ import { namedMisfit } from "../../databases/fit.ts";
 import type { Records } from "../../records.ts";
 import type { FileTarget } from "../../schema.ts";
 import type { Session } from "../../session.ts";
-import { ledgerFileOf } from "../../transfer/file-ledger.ts";
+import { ledgerFileOf } from "../ledger-name.ts";
 import { MOST } from "./addresses.ts";
 import { Archive, writeArchive } from "./archive.ts";
 import type { Part } from "./archive.ts";
@@ -61,7 +61,7 @@ export function changeSheet(
     const old = workbook?.sheets ?? [];
     const sheet = wanted === undefined ? old[0] : old.find((each) => isNamed(each, wanted));
     const sheets = sheet ? old : [...old, { name: wanted ?? "Sheet1", isHidden: false }];
-    const own = sheet ?? (sheets.at(-1) as Sheet);
+    const own = sheet ?? sheets.at(-1);
     const cells = await change(workbook && { workbook, sheet });
     if (sheets.length > 1) await checkSharing(session, name, workbook as Workbook, own);
     noteWritten(writing, { file: files.idOf(name), name: own.name, isNamed: wanted !== undefined }, name);
@@ -93,7 +93,12 @@ export function changeSheet(
     checkNames(name, wanted);
     const path = await files.find(name);
     if (path === undefined || (await stat(path)).size === 0) return write();
-    return Archive.using({ name, path }, tools.signal, async (archive) => write(await workbookIn(archive)));
+    return Archive.using({ name, path }, tools.signal, async (archive) => write(await workbookIn(archive))).catch(
+      (error: Error) => {
+        if (error.name === "InvalidFile") error.message += " To write the file anew, delete it first.";
+        throw error;
+      },
+    );
   });
 }
 

@@ -13,6 +13,9 @@ export interface Visitor {
   close?(name: string, text: string, parent: string): void;
 }
 
+/** A few bytes of a sheet can stand for a long shared text, so little is parsed at a time. */
+const PIECE_BYTES = 16 * 1024;
+
 /** Shows a part to the visitor, and pauses after each piece of it. */
 export async function* visiting(archive: Archive, part: string, visitor: Visitor): AsyncGenerator<void> {
   const parser = new SaxesParser({ position: false, xmlns: false });
@@ -35,11 +38,13 @@ export async function* visiting(archive: Archive, part: string, visitor: Visitor
   const decoder = new TextDecoder("utf-8", { fatal: true });
   try {
     for await (const bytes of archive.bytesOf(part)) {
-      parser.write(decoder.decode(bytes, { stream: true }));
+      for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+        parser.write(decoder.decode(bytes.subarray(at, at + PIECE_BYTES), { stream: true }));
+        yield;
+      }
       if (sinceTag > LIMITS.recordBytes)
         throw damaged(archive.name, `a text in ${part} is longer than the limit of ${formatBytes(LIMITS.recordBytes)}`);
       sinceTag += bytes.length;
-      yield;
     }
     parser.close();
   } catch (error) {

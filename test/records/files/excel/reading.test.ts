@@ -115,6 +115,7 @@ describe("a column", () => {
 
   it("never takes the point of a real number for a thousands separator", async () => {
     const fields = [{ name: "v", type: "decimal" }];
+    expect(await asJson([["v"], ["1.200,50"], ["1,5"], [3]])).toBe('{"v":1200.50}\n{"v":1.5}\n{"v":3}\n');
     expect(await asJson([["v"], [1.234], ["1,5"]], { fields, decimalSeparator: "," })).toBe('{"v":1.234}\n{"v":1.5}\n');
     expect(await asJson([["v"], [1.234], ["1,5"]], { fields })).toMatch(/row 3: The column "v" holds "1,5"/);
     expect(await asJson([["v"], [2.5], ["1,500"]], { fields })).toMatch(/AmbiguousFile.*decimalSeparator/);
@@ -123,11 +124,12 @@ describe("a column", () => {
   it("is masked and matched as that of a flat file is", async () => {
     const files = { "in.xlsx": await workbookOf(TABLE), "in.csv": CLEAN };
     const rules = [{ type: "hash", column: ["id", "name", "amount"] }];
-    const keyed = { secrets: { HASH_KEY: "key" }, grants: { secrets: { key: "a key that is long enough for a hash" } } };
+    const keyed = {
+      secrets: { HASH_KEY: "key" },
+      grants: { secrets: { key: "a key that is long enough for a hash" } },
+    };
     const [sheet, flat] = await Promise.all(
-      Object.keys(files).map((from) =>
-        runJob("mask", { from, to: "out.csv", rules }, { files, ...keyed }),
-      ),
+      Object.keys(files).map((from) => runJob("mask", { from, to: "out.csv", rules }, { files, ...keyed })),
     );
     expect(sheet.read("out.csv")).toBe(flat.read("out.csv"));
     const { output } = await runJob("matching", { left: "in.xlsx", right: "in.csv", key: "id" }, { files });
@@ -168,6 +170,7 @@ describe("a sheet as people lay it out", () => {
 
   it.each([
     ["a total", [...TABLE, ["Total", null, 1457]], /row 5: It is a total/],
+    ["units", [HEADER, [null, null, "(EUR)"], ...RECORDS], /row 2: It looks like a row of units/],
     ["a note below", [...TABLE, [], ["Confidential"]], /row 6: It looks like a note/],
     ["a stray cell", [HEADER, ...Array(300).fill(RECORDS[0]), [1, "a", 2, "x"]], /row 302: The cell D302 is outside/],
     ["an unclear header", [["id"], ...RECORDS], /has no clear header. Row 1 does not fit/],
@@ -260,6 +263,7 @@ describe("a file that is no sound workbook", () => {
     ["unfinished XML", () => withSheet((xml) => xml.slice(0, xml.indexOf('<row r="4"'))), /not valid XML/],
     ["a row twice", () => withSheet((xml) => xml.replace('<row r="3"', '<row r="2"')), /row "2" follows row 2/],
     ["a missing text", () => workbookOf([["a"], [raw('t="s"', "<v>3</v>")]]), /text of the cell A2 is missing/],
+    ["a long cell", () => workbookOf([["a"], ["x".repeat(250_001)]]), /the cell A2 has more than the limit/],
     ["deep", () => withSheet((xml) => xml.replace("<sheetData>", "<a>".repeat(99))), /nested deeper/],
     ["an endless text", () => withSheet((xml) => xml.replace("Anna", " ".repeat(10 << 20))), /longer than the limit/],
   ])("is refused: %s", async (_, make, message) => {

@@ -103,6 +103,16 @@ describe("a workbook that Stepyard writes", () => {
     );
   });
 
+  it("gives back wide and long records, and none at all", async () => {
+    const { select, sync, read } = desk();
+    const names = Array.from({ length: 300 }, (_, i) => `c${i}`);
+    const row = `${names.map((_, i) => (i < 20 ? "é".repeat(32_767) : i)).join()}\n`;
+    await select(`SELECT ${names.map((name) => `1 AS ${name}`).join()} WHERE false`);
+    expect(await read()).toBe(`${names.join()}\n`);
+    expect(await sync(`${names.join()}\n${row}${row}`)).toBeUndefined();
+    expect((await read()) === `${names.join()}\n${row}${row}`).toBe(true);
+  });
+
   it("has the same bytes for the same records, however they came", async () => {
     const [header, first, second] = ["id,day,v,t\n", "1,2026-03-01,1.10,x\n", "2,2026-03-02,,007\n"];
     const [once, twice] = [desk(), desk()];

@@ -1,16 +1,16 @@
-import { JobFailure } from "../../../job-kit/failure.ts";
-import { columnNamed, findColumn, hidden, ident, valueOf } from "../../records.ts";
-import type { Records } from "../../records.ts";
-import { either, matched } from "../../transfer/merge.ts";
-import type { KeyPair, Merge } from "../../transfer/merge.ts";
-import { keyInText } from "../../transfer/text-keys.ts";
-import { taggedCell, taggedValue } from "./cell-xml.ts";
-import { rowsOf } from "./sheet-rows.ts";
-import type { SheetRow } from "./sheet-rows.ts";
-import type { Cells } from "./sheet-writer.ts";
-import { Spool } from "./spool.ts";
-import type { Sheet, Workbook } from "./workbook.ts";
-import { cellsOf, changeSheet } from "./writer.ts";
+import { JobFailure } from "../../job-kit/failure.ts";
+import { columnNamed, findColumn, hidden, ident, valueOf } from "../records.ts";
+import type { Records } from "../records.ts";
+import { either, matched } from "./merge.ts";
+import type { KeyPair, Merge } from "./merge.ts";
+import { keyInText } from "./text-keys.ts";
+import { taggedCell, taggedValue } from "../files/excel/cell-xml.ts";
+import { rowsOf } from "../files/excel/sheet-rows.ts";
+import type { SheetRow } from "../files/excel/sheet-rows.ts";
+import type { Cells } from "../files/excel/sheet-writer.ts";
+import { Spool } from "../files/excel/spool.ts";
+import type { Sheet, Workbook } from "../files/excel/workbook.ts";
+import { cellsOf, changeSheet } from "../files/excel/writer.ts";
 
 const NEVER_EQUAL: KeyPair = { old: "false", fresh: "true" };
 
