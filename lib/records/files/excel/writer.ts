@@ -60,8 +60,8 @@ export function changeSheet(
   const write = async (workbook?: Workbook): Promise<number> => {
     const old = workbook?.sheets ?? [];
     const sheet = wanted === undefined ? old[0] : old.find((each) => isNamed(each, wanted));
-    const sheets = sheet ? old : [...old, { name: wanted ?? "Sheet1", isHidden: false }];
-    const own = sheet ?? sheets.at(-1);
+    const own = sheet ?? { name: wanted ?? "Sheet1", isHidden: false };
+    const sheets = sheet ? old : [...old, own];
     const cells = await change(workbook && { workbook, sheet });
     if (sheets.length > 1) await checkSharing(session, name, workbook as Workbook, own);
     noteWritten(writing, { file: files.idOf(name), name: own.name, isNamed: wanted !== undefined }, name);
