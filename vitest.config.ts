@@ -43,7 +43,7 @@ export default defineConfig({
       // This installs the packed package, and so needs npm's registry.
       { test: { ...common, name: "package", include: ["test/package/*.test.ts"], hookTimeout: 900_000 } },
       // These need the reference kit; see docs/testing.md.
-      { test: { ...common, name: "conformance", include: ["test/outside/{cases,recordings}.test.ts"] } },
+      { test: { ...common, name: "conformance", include: ["test/outside/{cases,recordings,workbooks}.test.ts"] } },
       { test: { ...common, name: "moto", include: ["test/outside/moto.test.ts"] } },
     ],
   },

@@ -61,6 +61,14 @@ export const LIMITS = {
   emptyPages: 500,
   /** A page of JSON that an expression reads. */
   pageBytes: 16 * MIB,
+  /** Unpacked: all of a workbook, its different texts, and its list of sheets or of styles. */
+  workbookBytes: 3072 * MIB,
+  workbookTextBytes: 256 * MIB,
+  workbookIndexBytes: 64 * MIB,
+  workbookParts: 20_000,
+  /** Of a cell that is read. Excel allows 32,767, but other programs write more. */
+  cellLength: 250_000,
+  mergedRanges: 1_000_000,
   graphNodes: 200,
   ports: 100,
 } as const;

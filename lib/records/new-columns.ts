@@ -1,6 +1,6 @@
 import { quote, suggest } from "../base/problems.ts";
 import { JobFailure } from "../job-kit/failure.ts";
-import { withColumns } from "./records.ts";
+import { define, withColumns } from "./records.ts";
 import type { Column, Records } from "./records.ts";
 import type { WriteMode } from "./schema.ts";
 import type { Session } from "./session.ts";
@@ -40,4 +40,14 @@ export function withoutNewColumns(
     records,
     records.columns.filter((column) => !ignored.includes(column)),
   );
+}
+
+/** The records of a target file, with an empty column of this type for each new one of the `fresh` records. */
+export function withNewColumns(old: Records, fresh: Records, type: string, where: string, mode: WriteMode): Records {
+  const added = newColumnsOf(fresh, old.columns, where, mode).map(({ name }) => ({ name, type }));
+  if (added.length === 0) return old;
+  return {
+    sql: `SELECT *, ${added.map((column) => define(column, `NULL::${type}`)).join(", ")} FROM (${old.sql})`,
+    columns: [...old.columns, ...added],
+  };
 }

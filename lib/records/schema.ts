@@ -2,6 +2,9 @@ import * as z from "zod";
 import { LIMITS } from "../base/limits.ts";
 import { FIELD_TYPES } from "../core/definition/field-types.ts";
 import { nameSchema, oneOrMany } from "../core/definition/name-schema.ts";
+import { excelReadFields, excelWriteFields } from "./files/excel/schema.ts";
+import { checkSource, httpFields, watermarkField } from "./http/schema.ts";
+import type { HttpSettings } from "./http/schema.ts";
 import type { Found } from "./sources/find-files.ts";
 
 // How a job's `with` names records: in a file, in a database, or in the step's input.
@@ -138,6 +141,7 @@ const fileSource = z.strictObject({
   ...fileFields,
   ...flatReadFields,
   ...jsonReadFields,
+  ...excelReadFields,
   ...patternFields,
   ...readFields,
   order: z.enum(["name", "modified"]).optional().describe("Which of several files comes later. By default by name"),
@@ -175,7 +179,13 @@ export const targetUrl = fileUrl.refine((name) => !/[*?]/.test(name), {
   error: "A target cannot be a pattern.\nName one file, or a folder with `partitionBy`.",
 });
 
-const fileTarget = z.strictObject({ ...fileFields, file: targetUrl, ...flatWriteFields, ...partitionFields });
+const fileTarget = z.strictObject({
+  ...fileFields,
+  file: targetUrl,
+  ...flatWriteFields,
+  ...excelWriteFields,
+  ...partitionFields,
+});
 const tableTarget = z.strictObject({ connection: connectionName, table: tableName, ...partitionFields });
 
 export type FileTarget = z.output<typeof fileTarget> & {

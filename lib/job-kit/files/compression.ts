@@ -128,7 +128,12 @@ export class Unpacker {
         throw new JobFailure("InvalidFile", `${file.name} is a zip archive inside another, which is not read.`);
       packedBytes = member.packedSoFar;
       if (member.bytes > LIMITS.unpackRatio * packedBytes + this.spareBytes) throw tooLarge(archive.name);
-      await member.read((chunks) => pipeline(chunks, limiter, createWriteStream(file.path)));
+      if (member.isEncrypted)
+        throw new JobFailure(
+          "InvalidFile",
+          `${archive.name} has a password, and so cannot be read. Ask for it without one.`,
+        );
+      await pipeline(member.content(), limiter, createWriteStream(file.path));
       files.push(...(await this.unpack(file)));
     }
     return files;

@@ -14,15 +14,11 @@ export interface Member {
   bytes: number;
   /** The packed size of this member and those before it. Members may overlap, so it stops at the archive's size. */
   packedSoFar: number;
-  /** Fails if its content is not what the archive's checksum says. */
-  read(take: (chunks: AsyncIterable<Uint8Array>) => Promise<void>): Promise<void>;
+  isEncrypted: boolean;
+  content(): AsyncIterable<Uint8Array>;
 }
 
-const IN_THIS_THREAD = { useWebWorkers: false };
-/** So that the same content gives the same archive. */
-const FIXED_DATE = new Date(1980, 0, 1);
-
-class HandleReader extends Reader<FileHandle> {
+export class FileReader extends Reader<FileHandle> {
   constructor(
     private readonly handle: FileHandle,
     size: number,
@@ -31,11 +27,26 @@ class HandleReader extends Reader<FileHandle> {
     this.size = size;
   }
 
-  override async readUint8Array(index: number, length: number): Promise<Uint8Array> {
-    const bytes = new Uint8Array(Math.max(Math.min(length, this.size - index), 0));
-    await this.handle.read(bytes, 0, bytes.length, index);
-    return bytes;
+  override async readUint8Array(position: number, length: number): Promise<Uint8Array<ArrayBuffer>> {
+    const bytes = new Uint8Array(Math.max(Math.min(length, this.size - position), 0));
+    return bytes.subarray(0, (await this.handle.read(bytes, 0, bytes.length, position)).bytesRead);
   }
+}
+
+export const ZIP_READING = { useWebWorkers: false, checkCrc32: true };
+/** The time is 1980-01-01, in the form of MS-DOS. With no real time in it, the same content gives the same archive. */
+export const ZIP_WRITING = { useWebWorkers: false, extendedTimestamp: false, rawLastModDate: 0x21 << 16 };
+
+/** A wrong checksum shows only after the last bytes. */
+export async function* bytesIn(entry: FileEntry, signal: AbortSignal): AsyncGenerator<Uint8Array> {
+  let fail: (reason: unknown) => void;
+  const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>({
+    start: (controller) => void (fail = (reason) => controller.error(reason)),
+  });
+  const unpacking = entry.getData(writable, { signal });
+  unpacking.catch((error: unknown) => fail(error));
+  yield* readable;
+  await unpacking;
 }
 
 /** The files of an archive in the order of their names. They can be read until the loop over them ends. */
@@ -48,7 +59,7 @@ export async function* membersOf(
     const { size } = await handle.stat();
     const entries: FileEntry[] = [];
     let count = 0;
-    for await (const entry of new ZipReader(new HandleReader(handle, size), IN_THIS_THREAD).getEntriesGenerator()) {
+    for await (const entry of new ZipReader(new FileReader(handle, size), ZIP_READING).getEntriesGenerator()) {
       if (++count > LIMITS.sourceFiles)
         throw new JobFailure("InvalidFile", `${name} holds more than the limit of ${LIMITS.sourceFiles} files.`);
       if (!entry.directory) entries.push(entry);
@@ -59,21 +70,8 @@ export async function* membersOf(
         name: entry.filename.replaceAll("\\", "/"),
         bytes: entry.uncompressedSize,
         packedSoFar: Math.min((packed += entry.compressedSize), size),
-        async read(take) {
-          if (entry.encrypted)
-            throw new JobFailure(
-              "InvalidFile",
-              `${name} has a password, and so cannot be read. Ask for it without one.`,
-            );
-          const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
-          const chunks = Readable.fromWeb(readable);
-          const given = entry.getData(writable, { checkSignature: true, signal }).catch((error: Error) => {
-            chunks.destroy(error);
-            throw error;
-          });
-          for (const result of await Promise.allSettled([take(chunks), given]))
-            if (result.status === "rejected") throw result.reason;
-        },
+        isEncrypted: entry.encrypted,
+        content: () => bytesIn(entry, signal),
       };
   } finally {
     await handle.close();
@@ -81,12 +79,9 @@ export async function* membersOf(
 }
 
 export async function writeZip(path: string, copy: string, member: string, signal: AbortSignal): Promise<void> {
-  const archive = new ZipWriter(Writable.toWeb(createWriteStream(copy)), {
-    ...IN_THIS_THREAD,
-    extendedTimestamp: false,
-  });
+  const archive = new ZipWriter(Writable.toWeb(createWriteStream(copy)), { ...ZIP_WRITING, signal });
   // Without the size it would take the form for large files, which some programs cannot open.
   const content = { readable: Readable.toWeb(createReadStream(path)), size: (await stat(path)).size };
-  await archive.add(member, content, { lastModDate: FIXED_DATE, signal });
+  await archive.add(member, content);
   await archive.close();
 }

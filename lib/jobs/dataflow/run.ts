@@ -97,14 +97,17 @@ class GraphRun {
     const id =
       location &&
       ("file" in location ? this.session.files.idOf(this.session.text(location.file)) : location.connection);
-    const writer = id === undefined ? undefined : written.get(id);
-    if (this.isReader(node)) return writer === undefined;
+    if (this.isReader(node)) return id === undefined || !written.has(id);
+    // Each sheet of a workbook can have a writer of its own.
+    const sheet = "sheet" in node.written && typeof node.written.sheet === "string" ? node.written.sheet : "";
+    const place = `${id} ${this.session.text(sheet).toLowerCase()}`;
+    const writer = written.get(place);
     if (writer?.phase === phase && this.fileOf(node) !== undefined)
       throw new JobFailure(
         "InvalidFile",
         `The node ${writer.written.id} writes the same file. Bring both through a CONCAT.`,
       );
-    if (id !== undefined) written.set(id, node);
+    if (id !== undefined) written.set(id, node).set(place, node);
     return inputs.every((edge) => this.flowing.has(edge));
   }
 

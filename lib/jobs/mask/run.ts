@@ -7,7 +7,7 @@ import type { Column, Records } from "../../records/records.ts";
 import { withoutData } from "../../records/safe-log.ts";
 import { withSession } from "../../records/session.ts";
 import type { Session } from "../../records/session.ts";
-import { nameOf, readsOf, writeRecords } from "../../records/transfer/transfer.ts";
+import { nameOf, writeRecords } from "../../records/transfer/transfer.ts";
 import { masked } from "./rules.ts";
 import { MaskFailure, safeError } from "./safe-errors.ts";
 import { ALL_OTHERS } from "./schema.ts";
@@ -41,12 +41,7 @@ export async function runMask(request: JobRequest<Mask>, tools: JobTools): Promi
     return { rows, masked: [...ruled.keys()].map(({ name }) => name) };
   };
   try {
-    const result = await withSession(
-      request,
-      { ...tools, log: withoutData(tools.log) },
-      [from, ...readsOf(request, to)],
-      work,
-    );
+    const result = await withSession(request, { ...tools, log: withoutData(tools.log) }, [from], work);
     tools.log(`Rows: ${result.rows}. Masked: ${result.masked.join(", ")}.\n`);
     return JSON.stringify(result);
   } catch (error) {

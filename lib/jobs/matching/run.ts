@@ -84,7 +84,8 @@ async function readSides(session: Session, settings: Matching): Promise<Sides> {
         };
   const [left, right] = [await read(settings.left), await read(settings.right)];
   // Where columns have types, a copy converts between instants and times with no offset in UTC.
-  const isLocal = settings.localTimes ?? [left, right].every(({ format }) => format === "csv" || format === "jsonl");
+  const isLocal =
+    settings.localTimes ?? [left, right].every(({ format }) => format !== undefined && format !== "parquet");
   return { left, right, zone: isLocal ? session.request.timezone : "UTC" };
 }
 
@@ -117,12 +118,14 @@ function checkTargets(session: Session, { left, right, to = {} }: Matching): voi
   for (const name of REPORTS) {
     const target = to[name];
     if (!target) continue;
-    const other = uses.get(idOf(target));
+    // Each sheet of a workbook can hold a report of its own.
+    const place = `${idOf(target)} ${"file" in target ? session.text(target.sheet ?? "").toLowerCase() : ""}`;
+    const other = uses.get(idOf(target)) ?? uses.get(place);
     if (other)
       throw new JobFailure(
         "InvalidSetting",
         `${nameOf(session, target)} is both ${other} and the report of ${name} rows. Give each its own.`,
       );
-    uses.set(idOf(target), `the report of ${name} rows`);
+    uses.set(place, `the report of ${name} rows`);
   }
 }

@@ -22,7 +22,7 @@ import type { Source } from "../../records/schema.ts";
 import { withSession } from "../../records/session.ts";
 import type { Session } from "../../records/session.ts";
 import { fillSql, isCode, splitStatements, tokensOf } from "../../records/sql/template.ts";
-import { nameOf, readRecords, readsOf, writeRecords } from "../../records/transfer/transfer.ts";
+import { nameOf, readRecords, writeRecords } from "../../records/transfer/transfer.ts";
 import type { SqlSettings } from "./schema.ts";
 
 /** PostgreSQL's codes for a statement that cannot run in a transaction, and for a procedure that commits. */
@@ -36,39 +36,34 @@ export async function runSql(request: JobRequest<SqlSettings>, tools: JobTools):
     throw new JobFailure("InvalidQuery", `${connection} cannot see \`tables\`. Copy them there with a sync job first.`);
   const sources = isDuckDb ? { ...filesIn(query, request.params), ...tables } : {};
   try {
-    return await withSession(
-      request,
-      tools,
-      [...Object.values(sources), ...(to ? readsOf(request, to) : [])],
-      async (session) => {
-        const mayWrite = connection !== undefined && (isDuckDb || !onlyReads(query));
-        await claimAll(session, [...(mayWrite ? [{ connection }] : []), ...(to ? [to] : [])]);
-        const database = connection === undefined ? undefined : await openDatabase(session, connection, "write");
-        const lineage = new Lineage(session.engine, request.with.transaction === false);
-        for (const [name, source] of Object.entries(sources)) {
-          const read = await readRecords(session, source);
-          // On a reader's query, with its checks, DuckDB would pair every record of such a subquery with every outer one.
-          const records = !database && mayCorrelate(query) ? await session.engine.keep(read) : read;
-          await lineage.name(name, database ? "TABLE" : "VIEW", steady(records), nameOf(session, source));
-        }
-        await session.engine.expectWork({ isSort: maySort(query) });
-        const { records, changed } = await runScript(session, request.with, lineage, database);
-        if (to && !records)
-          throw new JobFailure("InvalidQuery", "The last statement gives no rows for `to`. End with a SELECT.");
-        if (database && records) session.sources.push({ database, records });
-        if (!records) return `{"rowCount":${changed},"rows":[]}`;
-        if (to) return `{"rowCount":${await writeRecords(session, to, records)}}`;
+    return await withSession(request, tools, Object.values(sources), async (session) => {
+      const mayWrite = connection !== undefined && (isDuckDb || !onlyReads(query));
+      await claimAll(session, [...(mayWrite ? [{ connection }] : []), ...(to ? [to] : [])]);
+      const database = connection === undefined ? undefined : await openDatabase(session, connection, "write");
+      const lineage = new Lineage(session.engine, request.with.transaction === false);
+      for (const [name, source] of Object.entries(sources)) {
+        const read = await readRecords(session, source);
+        // On a reader's query, with its checks, DuckDB would pair every record of such a subquery with every outer one.
+        const records = !database && mayCorrelate(query) ? await session.engine.keep(read) : read;
+        await lineage.name(name, database ? "TABLE" : "VIEW", steady(records), nameOf(session, source));
+      }
+      await session.engine.expectWork({ isSort: maySort(query) });
+      const { records, changed } = await runScript(session, request.with, lineage, database);
+      if (to && !records)
+        throw new JobFailure("InvalidQuery", "The last statement gives no rows for `to`. End with a SELECT.");
+      if (database && records) session.sources.push({ database, records });
+      if (!records) return `{"rowCount":${changed},"rows":[]}`;
+      if (to) return `{"rowCount":${await writeRecords(session, to, records)}}`;
 
-        const list = await listOf(session.engine, records, RESULT);
-        const rows = JSON.parse(list) as Record<string, unknown>[];
-        const verdict = findColumn(records, "outcome");
-        const outcome = verdict && rows[0]?.[verdict.name];
-        const output = `{${typeof outcome === "string" ? `"outcome":${JSON.stringify(outcome)},` : ""}"rowCount":${rows.length},"rows":${list}}`;
-        // An output that is refused later would fail a job that has committed.
-        parseDocument(output, RESULT);
-        return output;
-      },
-    );
+      const list = await listOf(session.engine, records, RESULT);
+      const rows = JSON.parse(list) as Record<string, unknown>[];
+      const verdict = findColumn(records, "outcome");
+      const outcome = verdict && rows[0]?.[verdict.name];
+      const output = `{${typeof outcome === "string" ? `"outcome":${JSON.stringify(outcome)},` : ""}"rowCount":${rows.length},"rows":${list}}`;
+      // An output that is refused later would fail a job that has committed.
+      parseDocument(output, RESULT);
+      return output;
+    });
   } catch (error) {
     if (!(error instanceof JobFailure) || !error.message.startsWith("Permission Error")) throw error;
     throw new JobFailure(error.name, `SQL cannot open files by itself. ${FILE_ADVICE}\n${error.message}`, {

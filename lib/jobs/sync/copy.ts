@@ -1,7 +1,8 @@
+import { NoRecords } from "../../records/files/json-reader.ts";
 import { changed, wanted } from "../../records/ledger.ts";
 import type { LedgerChange, OpenTarget } from "../../records/ledger.ts";
 import type { Records } from "../../records/records.ts";
-import type { SettledMode, Source } from "../../records/schema.ts";
+import type { FileSource, SettledMode, Source, UrlSource } from "../../records/schema.ts";
 import type { Session } from "../../records/session.ts";
 import { readRecords } from "../../records/transfer/transfer.ts";
 import { feedNameOf } from "./feeds.ts";
@@ -76,7 +77,11 @@ export class Copier {
 }
 
 /** The source with what its reader must know of the target. */
-export async function sourceFor<S extends FileSource | UrlSource>(from: S, { to, newColumns }: SyncSettings, target: OpenTarget): Promise<S> {
+export async function sourceFor<S extends FileSource | UrlSource>(
+  from: S,
+  { to, newColumns }: SyncSettings,
+  target: OpenTarget,
+): Promise<S> {
   // What is new is for the target to say, where there is one.
   const isLeftToTarget = newColumns === "ignore" && !from.fields && (await target.columns()) !== undefined;
   const own = from.newColumns ?? (isLeftToTarget ? "add" : newColumns);

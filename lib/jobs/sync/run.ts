@@ -1,9 +1,9 @@
 import type { JobTools } from "../../job-kit/job-type.ts";
 import type { JobRequest } from "../../job-kit/request.ts";
 import { withSession } from "../../records/session.ts";
-import { openTarget, withLedger } from "../../records/transfer/transfer.ts";
-import { Copier } from "./copy.ts";
-import { copyFiles, unlessEmpty } from "./files/copy-files.ts";
+import { openTarget } from "../../records/transfer/transfer.ts";
+import { Copier, sourceFor, unlessEmpty } from "./copy.ts";
+import { copyFiles } from "./files/copy-files.ts";
 import { modeOf } from "./schema.ts";
 import type { SyncSettings } from "./schema.ts";
 
@@ -11,8 +11,8 @@ export function runSync(request: JobRequest<SyncSettings>, tools: JobTools): Pro
   const settings = request.with;
   const { from, to, watermark, continues, moveTo, onlyNew = moveTo !== undefined } = settings;
   const mode = modeOf(settings);
-  const reads = [...(onlyNew ? [] : [from]), ...withLedger(request, to)];
-  return withSession(request, tools, reads, async (session) => {
+
+  return withSession(request, tools, onlyNew ? [] : [from], async (session) => {
     const hasEntries = watermark !== undefined || onlyNew;
     session.isRepeatable = hasEntries || mode !== "append";
     const target = await openTarget(

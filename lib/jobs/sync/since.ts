@@ -1,8 +1,8 @@
 import { DateTime } from "luxon";
 import { usesWatermark } from "../../core/definition/params/watermark.ts";
-import { hasOffset } from "../../records/values/interpret.ts";
 import type { Column } from "../../records/records.ts";
 import type { Source } from "../../records/schema.ts";
+import { hasOffset } from "../../records/values/interpret.ts";
 import type { State } from "./memory.ts";
 
 // What an API is told in `${watermark}`. It is the start of the window, and not the greatest value that was copied, so

@@ -11,12 +11,13 @@ import { readParquet } from "./parquet.ts";
 import { inOrder } from "./text-table.ts";
 import type { Read } from "./text-table.ts";
 
-const UNKNOWN_FORMAT = /\.(xls|xlsb|ods|xml|html?|pdf|docx?|bz2|xz|7z|rar|tar|tgz|gz|zip|zst|avro|orc)$/i;
+const UNKNOWN_FORMAT = /\.(xml|html?|pdf|docx?|bz2|xz|7z|rar|tar|tgz|gz|zip|zst|avro|orc)$/i;
 const EXTENSIONS: Record<Exclude<Format, "csv">, RegExp> = {
   parquet: /\.(parquet|pq)$/i,
   jsonl: /\.(jsonl|ndjson)$/i,
   json: /\.json$/i,
-  xlsx: /\.xls[xm]$/i,
+  // Its reader says what is to be done with the kinds that it cannot read.
+  xlsx: /\.(xls[xmb]?|ods)$/i,
 };
 
 export function formatOf(name: string, format?: Format): Format {
@@ -34,7 +35,14 @@ export function formatOf(name: string, format?: Format): Format {
 export async function readOneFile(session: Session, file: Omit<FileSource, "file"> & LocalCopy): Promise<Read> {
   const { name, path, fields } = file;
   const format = formatOf(name, file.format);
-  const kind = format === "xlsx" ? undefined : await compressionIn(path);
+  if (format === "xlsx")
+    return finishRead(session, await (await import("./excel/reader.ts")).readWorkbook(session, file), file);
+  if ((file.sheet ?? file.range ?? file.mergedCells) !== undefined)
+    throw new JobFailure(
+      "InvalidSetting",
+      `${name} is not a workbook. Remove \`sheet\`, \`range\` and \`mergedCells\`, or set \`format: xlsx\`.`,
+    );
+  const kind = await compressionIn(path);
   if (kind) {
     const ending = { gzip: ".gz", zstd: ".zst", zip: ".zip, or in .xlsx if it is a workbook" }[kind];
     const remedy = compressionOf(name) ? "It has been compressed twice." : `Give it a name that ends in ${ending}.`;

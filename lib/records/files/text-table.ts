@@ -111,6 +111,7 @@ export async function applyPolicy(
   texts: readonly TypedText[],
   record: string,
   policy: DataPolicy = "strict",
+  placeOf = async (line: string): Promise<string> => Promise.resolve(`line ${line}`),
 ): Promise<Read> {
   const { engine, tools } = session;
   const faults = texts.flatMap((text, i) => faultOf(text, i) ?? []);
@@ -122,7 +123,7 @@ export async function applyPolicy(
     `SELECT line, error FROM (${bad}) ORDER BY line LIMIT 1`,
   );
   if (first) {
-    const cause = `${name}, line ${first.line}: ${first.error}`;
+    const cause = `${name}, ${await placeOf(first.line)}: ${first.error}`;
     if (policy === "strict") throw new JobFailure("BadRecord", cause);
     tools.log(`Bad rows: ${await engine.count(rejects)}. The first is in ${cause}\n`);
   }

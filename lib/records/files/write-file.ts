@@ -1,16 +1,15 @@
 import { createReadStream, createWriteStream } from "node:fs";
-import { posix } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
-import { plainName } from "../../job-kit/files/compression.ts";
 import { pathOf } from "../../job-kit/locations.ts";
 import { namedMisfit } from "../databases/fit.ts";
 import { literal } from "../records.ts";
 import type { Records } from "../records.ts";
 import { encodingOf } from "../schema.ts";
-import type { FileTarget, Format } from "../schema.ts";
+import type { FileTarget } from "../schema.ts";
 import type { Session } from "../session.ts";
+import { putContent } from "./content.ts";
 import { AS_IT_IS, asFlatFile } from "./flat-writer.ts";
 import { objectOf } from "./json-writer.ts";
 import { asParquet } from "./parquet.ts";
@@ -19,15 +18,11 @@ import { formatOf } from "./read-file.ts";
 /** Replaces the file when the job succeeds, and gives the number of records. The file's name may use parameters. */
 export async function writeRecordFile(session: Session, target: FileTarget, records: Records): Promise<number> {
   const name = pathOf(target.file, session.request.params);
+  if (formatOf(name, target.format) === "xlsx")
+    return (await import("./excel/writer.ts")).writeWorkbook(session, target, name, records);
   const { path, count } = await writeScratch(session, { ...target, name }, records, name !== target.file);
   await putContent(session, name, path, target.format);
   return count;
-}
-
-/** Puts a scratch file in the place of `name`, compressed if that name says so. */
-export async function putContent({ files }: Session, name: string, path: string, format?: Format): Promise<void> {
-  const member = posix.basename(plainName(name));
-  files.put(name, await files.packed(name, path, posix.extname(member) ? member : `${member}.${format ?? "csv"}`));
 }
 
 /** Writes the records to a scratch file, uncompressed. The files of a series must all have the same types. */
@@ -39,6 +34,10 @@ export async function writeScratch(
 ): Promise<{ path: string; count: number }> {
   const { name } = target;
   const format = formatOf(name, target.format);
+  if (format === "xlsx")
+    throw new JobFailure("InvalidSetting", "Partitions cannot be workbooks. Use Parquet, or a text format.");
+  if (target.sheet !== undefined)
+    throw new JobFailure("InvalidSetting", `${name} is not a workbook. Remove \`sheet\`, or name it .xlsx.`);
   const path = session.files.scratch();
   const [query, options] =
     format === "parquet"

@@ -1,12 +1,10 @@
 import { JobFailure } from "../../job-kit/failure.ts";
 import { FileClaim } from "../databases/file-claim.ts";
+import { ledgerFileOf } from "../files/ledger-name.ts";
 import { changed, ENTRY_LIST, NO_ENTRIES, wanted } from "../ledger.ts";
 import type { Ledger, LedgerUse } from "../ledger.ts";
 import { literal } from "../records.ts";
 import type { Session } from "../session.ts";
-
-/** Athena, Hive and Spark pass over a file whose name begins with a dot. */
-export const ledgerFileOf = (file: string): string => file.replace(/[^/\\]*$/, ".$&.watermarks");
 
 /**
  * A Parquet file beside the target. Two files cannot be replaced at one stroke, so the ledger goes first, and holds
@@ -21,14 +19,14 @@ export async function fileLedger(session: Session, file: string, use?: LedgerUse
   const { engine, files, tools } = session;
   const url = ledgerFileOf(file);
   const claim = await FileClaim.on(session, file, "write");
-  const stored = await files.find(url);
+  const stored = await files.find(url, { isCopied: true });
   const untouched: Ledger = {
     entries: () => Promise.resolve(NO_ENTRIES),
     save: () => Promise.resolve(void (claim.isChanged = true)),
   };
   if (stored === undefined && !hasEntries) return untouched;
 
-  const before = await files.find(file);
+  const before = await files.find(file, { isCopied: true });
   const oldDigest = before === undefined ? undefined : await files.digestOf(before);
   let old = NO_ENTRIES;
   let isLost = false;

@@ -1,13 +1,13 @@
-import { stat } from "node:fs/promises";
 import { JobFailure } from "../../job-kit/failure.ts";
 import { pathOf } from "../../job-kit/locations.ts";
 import { namedMisfit, withoutJsonNull } from "../databases/fit.ts";
 import { checkedKey, withKeyAsWritten } from "../databases/keys.ts";
+import { contentOf, putContent } from "../files/content.ts";
 import { AS_IT_IS } from "../files/flat-writer.ts";
 import { NoRecords, readJsonLines } from "../files/json-reader.ts";
 import { jsonOf } from "../files/json-writer.ts";
 import { formatOf, readOneFile } from "../files/read-file.ts";
-import { putContent, writeRecordFile } from "../files/write-file.ts";
+import { writeRecordFile } from "../files/write-file.ts";
 import { NO_LEDGER } from "../ledger.ts";
 import type { LedgerUse, OpenTarget } from "../ledger.ts";
 import { columnNamed, findColumn, ident, literal, MARK } from "../records.ts";
@@ -46,7 +46,9 @@ export async function openFile(
       if (path === undefined) return undefined;
       return readOneFile(session, { ...target, name, path }).then(
         ({ records }) => records.columns,
-        (error: Error) => (error instanceof NoRecords ? undefined : Promise.reject(error)),
+        // A workbook may not have the sheet yet.
+        (error: Error) =>
+          error instanceof NoRecords || error.name === "UnknownSheet" ? undefined : Promise.reject(error),
       );
     },
   };
@@ -64,21 +66,14 @@ async function writeFile(session: Session, target: FileTarget & WriteMode, recor
   if (path === undefined)
     return writeRecordFile(session, target, format === "parquet" ? withKeyAsWritten(fresh, key) : fresh);
   const count = await engine.count(fresh);
-  if (format === "json" || format === "xlsx") throw new JobFailure("WriteError", `Records cannot be added to ${name}.`);
-  const merge = { csv: mergeFlatFile, jsonl: mergeJsonLines, parquet: mergeParquet }[format];
+  if (format === "json") throw new JobFailure("WriteError", `Records cannot be added to ${name}.`);
+  const merge = { csv: mergeFlatFile, jsonl: mergeJsonLines, parquet: mergeParquet, xlsx: mergeWorkbook }[format];
   if (count > 0) await merge({ session, target, name, path, fresh, key });
   return count;
 }
 
-/** Where the file can be read, unpacked. Undefined if it is missing or empty. */
-async function contentOf({ files }: Session, name: string): Promise<string | undefined> {
-  const hasBytes = async (path?: string): Promise<boolean> => path !== undefined && (await stat(path)).size > 0;
-  const path = await files.find(name);
-  if (!(await hasBytes(path))) return undefined;
-  const [only, other] = await files.unpacker.unpack({ name, path: path as string });
-  if (other) throw new JobFailure("WriteError", `${name} holds several files, so records cannot be added to it.`);
-  return (await hasBytes(only?.path)) ? only?.path : undefined;
-}
+const mergeWorkbook = async (merge: Merge): Promise<void> =>
+  (await import("./workbook-target.ts")).mergeWorkbook(merge);
 
 /** A line that is not replaced stays as it is, and a record may bring new keys. */
 async function mergeJsonLines(merge: Merge): Promise<void> {

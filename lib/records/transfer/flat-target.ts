@@ -4,8 +4,8 @@ import { JobFailure } from "../../job-kit/failure.ts";
 import { findLayout } from "../files/flat-layout.ts";
 import { readOneFile } from "../files/read-file.ts";
 import { writeRecordFile } from "../files/write-file.ts";
-import { newColumnsOf } from "../new-columns.ts";
-import { columnNamed, define, findColumn, ident, valueOf } from "../records.ts";
+import { withNewColumns } from "../new-columns.ts";
+import { columnNamed, findColumn, ident, valueOf } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import { encodingOf } from "../schema.ts";
 import { flatText, holdsNumbers } from "../values/number-texts.ts";
@@ -31,20 +31,13 @@ export async function mergeFlatFile(merge: Merge): Promise<void> {
   // Read as text, no value is changed. This also finds a file that is too broken to add to.
   const fields = names.map((each) => ({ name: each, type: "string" as const }));
   const old = (await readOneFile(session, { ...form, name, path, fields, trim: layout.trims })).records;
-  const added = newColumnsOf(fresh, old.columns, name, target).map((column) => ({
-    name: column.name,
-    type: "VARCHAR",
-  }));
-  const cells = await engine.keep({
-    sql: `SELECT ${["*", ...added.map((column) => define(column, "NULL::VARCHAR"))].join(", ")} FROM (${old.sql})`,
-    columns: [...old.columns, ...added],
-  });
+  const cells = await engine.keep(withNewColumns(old, fresh, "VARCHAR", name, target));
   const commas = await columnsWithComma(merge, cells, layout.delimiter);
   const textFor = (column: Column): string => flatText(column, commas.includes(column) ? "," : ".");
   const listOf = (cell: (old: Column, given?: Column) => string): string =>
     cells.columns.map((old) => `${cell(old, findColumn(fresh, old.name))} AS ${ident(old.name)}`).join(", ");
 
-  if (key.length === 0 && added.length === 0) {
+  if (key.length === 0 && cells.columns.length === old.columns.length) {
     const sql = `SELECT ${listOf((_, given) => (given ? textFor(given) : "NULL::VARCHAR"))} FROM (${fresh.sql})`;
     return appended(
       merge,

@@ -1,6 +1,7 @@
 import { createReadStream, createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { putContent, writeScratch } from "../files/write-file.ts";
+import { putContent } from "../files/content.ts";
+import { writeScratch } from "../files/write-file.ts";
 import { hidden } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import type { FileTarget, WriteMode } from "../schema.ts";

@@ -4,10 +4,9 @@ import { fittedValue, namedMisfit, tableColumnOf } from "../databases/fit.ts";
 import { checkedKey } from "../databases/keys.ts";
 import { readParquet, roomOf } from "../files/parquet.ts";
 import { writeRecordFile } from "../files/write-file.ts";
-import { newColumnsOf } from "../new-columns.ts";
+import { withNewColumns } from "../new-columns.ts";
 import {
   columnNamed,
-  define,
   EMPTY_TYPE,
   findColumn,
   ident,
@@ -28,15 +27,7 @@ const REMEDY = "Declare the key as a decimal in `fields`, or write the file anew
 export async function mergeParquet(merge: Merge): Promise<void> {
   const { session, target, name, path, fresh, key } = merge;
   const { engine } = session;
-  const stored = await readParquet(engine, name, path);
-  const added = newColumnsOf(fresh, stored.columns, name, target).map((column) => ({
-    name: column.name,
-    type: EMPTY_TYPE,
-  }));
-  const records = {
-    sql: `SELECT ${["*", ...added.map((column) => define(column, "NULL"))].join(", ")} FROM (${stored.sql})`,
-    columns: [...stored.columns, ...added],
-  };
+  const records = withNewColumns(await readParquet(engine, name, path), fresh, EMPTY_TYPE, name, target);
   const asText = new Set<Column>();
   for (const column of key) {
     const old = columnNamed(records, column.name, name);

@@ -1,9 +1,9 @@
-import { fill } from "../../core/definition/params/template.ts";
-import type { JobRequest } from "../../job-kit/request.ts";
 import { claimAll } from "../databases/claims.ts";
 import { openDatabase, tableNameOf } from "../databases/open.ts";
 import { readDatabase, writeTable } from "../databases/tables.ts";
 import { conform } from "../files/conform.ts";
+import { shownUrl } from "../http/first-call.ts";
+import { readUrl } from "../http/read-url.ts";
 import { NO_LEDGER } from "../ledger.ts";
 import type { LedgerUse, OpenTarget } from "../ledger.ts";
 import { newColumnsOf, withoutNewColumns } from "../new-columns.ts";
@@ -13,7 +13,6 @@ import type { SettledMode, Source, TableTarget, Target, WriteMode } from "../sch
 import type { Session } from "../session.ts";
 import { readRecordFile } from "../sources/read-files.ts";
 import { withKeyTexts } from "../values/key-spellings.ts";
-import { ledgerFileOf } from "./file-ledger.ts";
 import { openFile } from "./file-target.ts";
 import { noteReplacement, tableLedger } from "./table-ledger.ts";
 
@@ -66,18 +65,6 @@ async function openTable(session: Session, target: TableTarget & SettledMode, us
       return database.tableColumnsOf(tableNameOf(session, target.table, database.vendor));
     },
   };
-}
-
-/** What `withSession` must let a job read, so that it can add to the target. */
-export function readsOf(request: JobRequest, target: Target & WriteMode): Target[] {
-  return "file" in target && (target.mode ?? "replace") !== "replace" ? withLedger(request, target) : [];
-}
-
-/** The target and, if it is a file, the ledger beside it. */
-export function withLedger({ params }: JobRequest, target: Target): Target[] {
-  if (!("file" in target)) return [target];
-  // withSession fills these names in, so the ledger's is made a template again.
-  return [target, { file: ledgerFileOf(fill(target.file, params)).replaceAll("${", () => "$${") }];
 }
 
 /** For messages. */

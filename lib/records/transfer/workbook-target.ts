@@ -1,9 +1,4 @@
 import { JobFailure } from "../../job-kit/failure.ts";
-import { columnNamed, findColumn, hidden, ident, valueOf } from "../records.ts";
-import type { Records } from "../records.ts";
-import { either, matched } from "./merge.ts";
-import type { KeyPair, Merge } from "./merge.ts";
-import { keyInText } from "./text-keys.ts";
 import { taggedCell, taggedValue } from "../files/excel/cell-xml.ts";
 import { rowsOf } from "../files/excel/sheet-rows.ts";
 import type { SheetRow } from "../files/excel/sheet-rows.ts";
@@ -11,8 +6,12 @@ import type { Cells } from "../files/excel/sheet-writer.ts";
 import { Spool } from "../files/excel/spool.ts";
 import type { Sheet, Workbook } from "../files/excel/workbook.ts";
 import { cellsOf, changeSheet } from "../files/excel/writer.ts";
-
-const NEVER_EQUAL: KeyPair = { old: "false", fresh: "true" };
+import { withNewColumns } from "../new-columns.ts";
+import { columnNamed, findColumn, hidden, ident, valueOf } from "../records.ts";
+import type { Records } from "../records.ts";
+import { either, matched } from "./merge.ts";
+import type { KeyPair, Merge } from "./merge.ts";
+import { keyInText } from "./text-keys.ts";
 
 /** The sheet is written anew, and each old cell that stays keeps its kind and its format. */
 export async function mergeWorkbook(merge: Merge): Promise<void> {
@@ -60,8 +59,9 @@ async function taggedRecords(
     }
   if (!table) return undefined;
   const columns = table.names.map((each) => ({ name: each, type: "VARCHAR" }));
-  for (const column of fresh.columns) columnNamed({ columns }, column.name, name);
-  return session.engine.keep({ sql: await table.spool.finish(), columns });
+  return session.engine.keep(
+    withNewColumns({ sql: await table.spool.finish(), columns }, fresh, "VARCHAR", name, target),
+  );
 }
 
 async function merged(merge: Merge, old: Records): Promise<Cells> {
@@ -75,7 +75,7 @@ async function merged(merge: Merge, old: Records): Promise<Cells> {
     );
   }
   const list = fresh.columns.map((column) => `${taggedValue(column)} AS ${ident(column.name)}`).join(", ");
-  const rows = await matched(session, old, { sql: fresh.sql, list }, key.length > 0 ? pairs : [NEVER_EQUAL]);
+  const rows = await matched(session, old, { sql: fresh.sql, list }, pairs);
   const values = old.columns.map((column) => {
     const given = findColumn(fresh, column.name);
     return given ? either(valueOf(given, "n"), valueOf(column, "o")) : valueOf(column, "o");

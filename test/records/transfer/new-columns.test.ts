@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { feedBench } from "../../support/feeds.ts";
 
-const TARGETS = ["out.csv", "out.csv.gz", "out.parquet", "out.jsonl", { file: "lake", partitionBy: "day" }];
+const TARGETS = ["out.csv", "out.csv.gz", "out.parquet", "out.jsonl", "out.xlsx", { file: "lake", partitionBy: "day" }];
 
 describe.for(TARGETS.flatMap((to) => [{ to }, ...(to.partitionBy ? [] : [{ to, key: "id" }])]))("%j", (target) => {
   async function grown(newColumns?) {

@@ -1,10 +1,10 @@
 import { hasWildcard, Pattern } from "../../../job-kit/files/pattern.ts";
-import { NoRecords } from "../../../records/files/json-reader.ts";
 import type { OpenTarget } from "../../../records/ledger.ts";
-import type { FileSource, SettledMode } from "../../../records/schema.ts";
+import type { FileSource } from "../../../records/schema.ts";
 import type { Session } from "../../../records/session.ts";
 import { findFiles, noMatch } from "../../../records/sources/find-files.ts";
 import { readFound } from "../../../records/sources/read-files.ts";
+import { sourceFor, unlessEmpty } from "../copy.ts";
 import type { Copier } from "../copy.ts";
 import { modeOf } from "../schema.ts";
 import type { SyncSettings } from "../schema.ts";
@@ -22,7 +22,6 @@ interface FilesRead {
 }
 
 const MOST_NAMED = 100;
-
 
 export async function copyFiles(
   session: Session,
@@ -69,4 +68,3 @@ export async function copyFiles(
   const names = found.files.slice(0, MOST_NAMED).map(({ name }) => found.folder + name);
   return loaded || isPattern ? { fileCount: found.files.length, files: names } : undefined;
 }
-

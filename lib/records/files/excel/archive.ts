@@ -3,15 +3,14 @@ import { createWriteStream } from "node:fs";
 import { open } from "node:fs/promises";
 import type { FileHandle } from "node:fs/promises";
 import { Writable } from "node:stream";
-import { Reader, ZipReader, ZipWriter } from "@zip.js/zip.js";
+import { ZipReader, ZipWriter } from "@zip.js/zip.js";
 import type { EntryMetaData, FileEntry } from "@zip.js/zip.js";
 import { formatBytes, LIMITS } from "../../../base/limits.ts";
 import { JobFailure } from "../../../job-kit/failure.ts";
+import { bytesIn, FileReader, ZIP_READING, ZIP_WRITING } from "../../../job-kit/files/zip.ts";
 
 // A workbook is a zip file, whose entries are called parts.
 
-/** 1980-01-01, in the form of MS-DOS. With no real time in it, the same parts give the same file. */
-const NO_TIME = 0x21 << 16;
 const COMPOUND_FILE = "\xd0\xcf\x11\xe0";
 
 export const SAVE_AS_XLSX = "Save it as an Excel Workbook (.xlsx).";
@@ -25,21 +24,6 @@ export function damaged(name: string, reason: string, cause?: unknown): JobFailu
 function sealOf(entries: readonly EntryMetaData[]): string {
   const parts = entries.map(({ filename, crc32, uncompressedSize }) => [filename, crc32, uncompressedSize]);
   return `Stepyard 1 ${createHash("sha256").update(JSON.stringify(parts)).digest("hex")}`;
-}
-
-class FileReader extends Reader<FileHandle> {
-  constructor(
-    private readonly handle: FileHandle,
-    size: number,
-  ) {
-    super(handle);
-    this.size = size;
-  }
-
-  override async readUint8Array(position: number, length: number): Promise<Uint8Array<ArrayBuffer>> {
-    const bytes = new Uint8Array(Math.max(Math.min(length, this.size - position), 0));
-    return bytes.subarray(0, (await this.handle.read(bytes, 0, bytes.length, position)).bytesRead);
-  }
 }
 
 export class Archive {
@@ -61,7 +45,7 @@ export class Archive {
     try {
       const file = new FileReader(handle, (await handle.stat()).size);
       checkStart(name, Buffer.from(await file.readUint8Array(0, 512)).toString("latin1"));
-      const zip = new ZipReader(file, { useWebWorkers: false, checkCrc32: true });
+      const zip = new ZipReader(file, ZIP_READING);
       const entries = await entriesOf(name, zip);
       const parts = new Map(entries.map((entry) => [entry.filename.replaceAll("\\", "/").toLowerCase(), entry]));
       if (parts.size < entries.length) throw damaged(name, "two of its parts have the same name");
@@ -80,18 +64,10 @@ export class Archive {
     return this.entryOf(part).uncompressedSize;
   }
 
-  /** A wrong checksum shows only after the last bytes. */
   async *bytesOf(part: string): AsyncGenerator<Uint8Array> {
     const entry = this.entryOf(part);
-    let fail: (reason: unknown) => void;
-    const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>({
-      start: (controller) => void (fail = (reason) => controller.error(reason)),
-    });
-    const unpacking = entry.getData(writable, { signal: this.signal });
-    unpacking.catch((error: unknown) => fail(error));
     try {
-      yield* readable;
-      await unpacking;
+      yield* bytesIn(entry, this.signal);
     } catch (error) {
       this.signal.throwIfAborted();
       throw damaged(this.name, `its part ${part} cannot be unpacked (${(error as Error).message})`, error);
@@ -146,7 +122,7 @@ export interface Part {
 export async function writeArchive(path: string, parts: readonly Part[], signal: AbortSignal): Promise<void> {
   const file = createWriteStream(path);
   // Excel refuses some forms of Zip64, which no workbook within the limits needs.
-  const options = { useWebWorkers: false, zip64: false, extendedTimestamp: false, rawLastModDate: NO_TIME, signal };
+  const options = { ...ZIP_WRITING, zip64: false, signal };
   try {
     const zip = new ZipWriter(Writable.toWeb(file), options);
     const entries: EntryMetaData[] = [];

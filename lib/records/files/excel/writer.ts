@@ -1,4 +1,3 @@
-import { stat } from "node:fs/promises";
 import pLimit from "p-limit";
 import type { LimitFunction } from "p-limit";
 import { LIMITS } from "../../../base/limits.ts";
@@ -8,6 +7,7 @@ import { namedMisfit } from "../../databases/fit.ts";
 import type { Records } from "../../records.ts";
 import type { FileTarget } from "../../schema.ts";
 import type { Session } from "../../session.ts";
+import { contentOf, putContent } from "../content.ts";
 import { ledgerFileOf } from "../ledger-name.ts";
 import { MOST } from "./addresses.ts";
 import { Archive, writeArchive } from "./archive.ts";
@@ -85,14 +85,14 @@ export function changeSheet(
     if (parts.reduce((sum, { bytes }) => sum + bytes, 0) > LIMITS.workbookBytes) throw tooLarge(name);
     const path = files.scratch();
     await writeArchive(path, parts, tools.signal);
-    files.put(name, path);
+    await putContent(session, name, path, "xlsx");
     return written.count;
   };
 
   return writing.inTurn(async () => {
     checkNames(name, wanted);
-    const path = await files.find(name);
-    if (path === undefined || (await stat(path)).size === 0) return write();
+    const path = await contentOf(session, name);
+    if (path === undefined) return write();
     return Archive.using({ name, path }, tools.signal, async (archive) => write(await workbookIn(archive))).catch(
       (error: Error) => {
         if (error.name === "InvalidFile") error.message += " To write the file anew, delete it first.";

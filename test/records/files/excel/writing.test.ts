@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { folderWith } from "../../../support/pipelines.ts";
 import { dice } from "../../../support/random-graphs.ts";
 import { runJob } from "../../../support/records.ts";
-import { SEEDED, seedCount } from "../../../support/suites.ts";
+import { seedCount, SEEDED } from "../../../support/suites.ts";
 import { unzipped, workbookOf, zipOf } from "./workbooks.ts";
 
 /** Jobs that work on out.xlsx in one folder. */
