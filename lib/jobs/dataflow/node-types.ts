@@ -3,12 +3,25 @@
 export { aggregate } from "./nodes/aggregate/node.ts";
 export { concat } from "./nodes/concat/node.ts";
 export { copy } from "./nodes/copy/node.ts";
+export { dbExecute } from "./nodes/db-execute/node.ts";
 export { dbReader } from "./nodes/db-reader/node.ts";
 export { dbWriter } from "./nodes/db-writer/node.ts";
 export { dedup } from "./nodes/dedup/node.ts";
 export { fail } from "./nodes/fail/node.ts";
-export { flatFileReader, jsonLinesReader, parquetReader } from "./nodes/file-reader/node.ts";
-export { flatFileWriter, jsonLinesWriter, parquetWriter } from "./nodes/file-writer/node.ts";
+export {
+  flatFileReader,
+  jsonLinesReader,
+  jsonReader,
+  parquetReader,
+  spreadsheetReader,
+} from "./nodes/file-reader/node.ts";
+export {
+  flatFileWriter,
+  jsonLinesWriter,
+  jsonWriter,
+  parquetWriter,
+  spreadsheetWriter,
+} from "./nodes/file-writer/node.ts";
 export { filter } from "./nodes/filter/node.ts";
 export { generator } from "./nodes/generator/node.ts";
 export { inputPort } from "./nodes/input-port/node.ts";

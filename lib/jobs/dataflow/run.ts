@@ -13,6 +13,7 @@ import type { Read } from "../../records/files/text-table.ts";
 import type { Column, Records } from "../../records/records.ts";
 import { withSession } from "../../records/session.ts";
 import type { Session } from "../../records/session.ts";
+import { readsOf } from "../../records/transfer/transfer.ts";
 import type { Graph } from "./check.ts";
 import { Counters } from "./counters.ts";
 import type { NodeRegistry } from "./node-registry.ts";
@@ -29,7 +30,10 @@ export function runGraph(request: JobRequest<Graph>, tools: JobTools, types: Nod
     graph.nodes.flatMap((node) =>
       node.enabled && role in types.of(node) ? (types.of(node).location?.(node.written) ?? []) : [],
     );
-  const files = locationsOf("read").filter((location) => "file" in location);
+  const files = [
+    ...locationsOf("read").filter((location) => "file" in location),
+    ...locationsOf("write").flatMap((location) => ("file" in location ? readsOf(request, location) : [])),
+  ];
   return withSession(request, tools, files, async (session) => {
     await claimAll(session, locationsOf("write"));
     const run = new GraphRun(session, graph, request.with.metadata, types);
@@ -97,14 +101,19 @@ class GraphRun {
     const id =
       location &&
       ("file" in location ? this.session.files.idOf(this.session.text(location.file)) : location.connection);
-    const writer = id === undefined ? undefined : written.get(id);
-    if (this.isReader(node)) return writer === undefined;
+    // A pattern may match any file that is written.
+    const isPattern = /[*?]/.test(this.fileOf(node) ?? "");
+    if (this.isReader(node)) return id === undefined || !(isPattern ? written.size > 0 : written.has(id));
+    // Each sheet of a workbook can have a writer of its own.
+    const sheet = "sheet" in node.written && typeof node.written.sheet === "string" ? node.written.sheet : "";
+    const place = `${id} ${this.session.text(sheet).toLowerCase()}`;
+    const writer = written.get(place);
     if (writer?.phase === phase && this.fileOf(node) !== undefined)
       throw new JobFailure(
         "InvalidFile",
         `The node ${writer.written.id} writes the same file. Bring both through a CONCAT.`,
       );
-    if (id !== undefined) written.set(id, node);
+    if (id !== undefined) written.set(id, node).set(place, node);
     return inputs.every((edge) => this.flowing.has(edge));
   }
 

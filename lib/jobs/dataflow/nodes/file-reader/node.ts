@@ -1,12 +1,13 @@
 import { quote } from "../../../../base/problems.ts";
 import type { Read } from "../../../../records/files/text-table.ts";
-import { fileUrl, flatReadFields, policyField } from "../../../../records/schema.ts";
+import { fileUrl, flatReadFields, jsonReadFields, patternFields, policyField } from "../../../../records/schema.ts";
 import type { Field, Format } from "../../../../records/schema.ts";
 import { defineNode, ports } from "../../node-type.ts";
 import type { NodeWith, OutputCheck } from "../../node-type.ts";
+import { sheetReadFields } from "../../sheet-fields.ts";
 import type { Work } from "../../work.ts";
 
-const file = { fileURL: fileUrl };
+const file = { fileURL: fileUrl, ...patternFields };
 
 type FileReader = NodeWith<typeof file> & Partial<NodeWith<typeof policyField>>;
 
@@ -52,6 +53,26 @@ export const jsonLinesReader = defineNode(
     description: "Reads one JSON object from each line. Port 1 has its bad rows",
     ...withBadRows,
     ...reading("jsonl"),
+  },
+);
+
+export const jsonReader = defineNode(
+  { ...file, ...jsonReadFields, ...policyField },
+  {
+    type: "JSON_READER",
+    description: "Reads a list of JSON objects. Port 1 has its bad records",
+    ...withBadRows,
+    ...reading("json"),
+  },
+);
+
+export const spreadsheetReader = defineNode(
+  { ...file, ...sheetReadFields, ...policyField },
+  {
+    type: "SPREADSHEET_READER",
+    description: "Reads a sheet of an Excel workbook. Port 1 has its bad rows",
+    ...withBadRows,
+    ...reading("xlsx"),
   },
 );
 

@@ -1,21 +1,42 @@
-import { fileUrl, flatWriteFields } from "../../../../records/schema.ts";
-import type { Format } from "../../../../records/schema.ts";
+import * as z from "zod";
+import { fileUrl, flatWriteFields, newColumnsField, partitionFields } from "../../../../records/schema.ts";
+import type { Format, WriteMode } from "../../../../records/schema.ts";
 import { defineNode, ports } from "../../node-type.ts";
 import type { Flowing, NodeType, NodeWith } from "../../node-type.ts";
+import { sheetWriteFields } from "../../sheet-fields.ts";
 import type { Work } from "../../work.ts";
 
-const file = { fileURL: fileUrl };
+const file = {
+  fileURL: fileUrl,
+  append: z.boolean().optional().describe("Whether the records go after those that the file has"),
+  ...newColumnsField,
+};
 
-export type FileWriter = NodeWith<typeof file>;
+const partitions = {
+  ...partitionFields,
+  replacePartitions: z.boolean().optional().describe("Whether the partitions that get no records stay as they are"),
+};
+
+export type FileWriter = NodeWith<typeof file> & Partial<NodeWith<typeof partitions>>;
+
+function modeOf({ append, replacePartitions }: FileWriter): WriteMode["mode"] {
+  return append ? "append" : replacePartitions ? "replacePartitions" : "replace";
+}
 
 function writing(format: Format): Pick<NodeType<FileWriter>, "ports" | "location" | "withoutColumns"> & {
   write(work: Work, node: FileWriter, flowing: Flowing): Promise<void>;
 } {
   return {
     ports: ports(1, 1, 0),
-    location: ({ fileURL }) => ({ file: fileURL }),
-    withoutColumns: () => (format === "parquet" ? "fails" : "runs"),
-    write: async (work, node, { input }) => (await import("./run.ts")).writeFileOf(work, node, format, input),
+    location: (node) => ({ ...node, file: node.fileURL, format, mode: modeOf(node) }),
+    withoutColumns(node) {
+      if (modeOf(node) !== "replace") return "gives nothing";
+      return format === "parquet" || format === "xlsx" ? "fails" : "runs";
+    },
+    async write(work, node, { input }) {
+      const { writeFileOf } = await import("./run.ts");
+      await writeFileOf(work, { ...node, file: node.fileURL, format, mode: modeOf(node) }, input);
+    },
   };
 }
 
@@ -30,8 +51,30 @@ export const jsonLinesWriter = defineNode(file, {
   ...writing("jsonl"),
 });
 
-export const parquetWriter = defineNode(file, {
-  type: "PARQUET_WRITER",
-  description: "Writes a Parquet file",
-  ...writing("parquet"),
+export const jsonWriter = defineNode(file, {
+  type: "JSON_WRITER",
+  description: "Writes a list of JSON objects",
+  ...writing("json"),
 });
+
+export const spreadsheetWriter = defineNode(
+  { ...file, ...sheetWriteFields },
+  { type: "SPREADSHEET_WRITER", description: "Writes a sheet of an Excel workbook", ...writing("xlsx") },
+);
+
+export const parquetWriter = defineNode(
+  { ...file, ...partitions },
+  {
+    type: "PARQUET_WRITER",
+    description: "Writes a Parquet file, or a folder of partitions",
+    ...writing("parquet"),
+    checkSettings({ append, partitionBy, replacePartitions }, report) {
+      if (replacePartitions && (append || !partitionBy))
+        report(
+          ["replacePartitions"],
+          "`replacePartitions` needs `partitionBy`, and does not go with `append`.",
+          "Name the columns in `partitionBy`, and set only one of the two.",
+        );
+    },
+  },
+);

@@ -2,7 +2,7 @@ import { columnNames } from "../../../../records/schema.ts";
 import { defineNode, ports } from "../../node-type.ts";
 import type { NodeWith } from "../../node-type.ts";
 
-const fields = { by: columnNames.describe("Columns, each perhaps followed by desc") };
+const fields = { by: columnNames.describe("Columns, each perhaps followed by desc, and by nulls first") };
 
 export type Sort = NodeWith<typeof fields>;
 

@@ -19,12 +19,12 @@ export async function runSort(work: Work, { by }: Sort, input: Records): Promise
   const stored = { ...input, sql: await work.numbered(input) };
   const keys: string[] = [];
   for (const written of by) {
-    const [, name = written, direction] =
-      (!findColumn(input, written) && /^(.*\S)\s+(asc|desc)$/is.exec(written)) || [];
+    const [, name = written, direction, nulls] =
+      (!findColumn(input, written) && /^(.*?\S)(?:\s+(asc|desc))?(?:\s+nulls\s+(first|last))?$/is.exec(written)) || [];
     const column = await withMisorder(work, stored, columnNamed(input, name, INPUT));
     if (column.isAmbiguous) throw new JobFailure("AmbiguousFile", column.typeWarning ?? "");
     if (column.disorder) throw new JobFailure("AmbiguousFile", `Values would be sorted as text. ${column.disorder}`);
-    keys.push(await orderBy(work, stored, column, direction));
+    keys.push(await orderBy(work, stored, column, direction, nulls));
   }
   const ordered = `FROM (${stored.sql}) ORDER BY ${keys.join(", ")}, ${POSITION}`;
   if (!work.isBulky) return { ...input, sql: `SELECT ${carryAll(input.columns)} ${ordered}` };
