@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { LIMITS } from "../../base/limits.ts";
+import { oneLine } from "../../base/problems.ts";
 import type { JobType } from "../../job-kit/job-type.ts";
 import { dataJobFields, defineDataJob } from "../../records/data-job.ts";
 import { fieldsSchema } from "../../records/schema.ts";
@@ -10,9 +11,16 @@ import * as nodeTypes from "./node-types.ts";
 
 const end = z.string().min(1).max(300).describe("A node's id or guiName, and a port: read:0");
 
+/** Each one is a problem by itself, so that all of them show whatever else is wrong with the graph. */
+const openPoint = z.string().superRefine((point, context) => {
+  const message = `To decide: ${oneLine(point, 1000)}\nChange the graph if it needs that, and then delete this entry.`;
+  context.addIssue({ code: "custom", message });
+});
+
 export function dataflowWith(types: NodeRegistry): JobType<Graph> {
   const schema = z
     .strictObject({
+      decide: z.array(openPoint).optional().describe("What an import left open. The graph is refused until none is"),
       nodes: z.array(types.schema).min(1).max(LIMITS.graphNodes),
       edges: z
         .array(z.strictObject({ from: end, to: end, metadata: z.string().optional() }))

@@ -1,91 +1,193 @@
 import { LIMITS } from "../../../base/limits.ts";
 import { quote } from "../../../base/problems.ts";
-import type { WrittenEdge } from "../../../core/definition/record-graph.ts";
+import type { GraphEdge, GraphNode, WrittenEdge } from "../../../core/definition/record-graph.ts";
+import { ident } from "../../../records/records.ts";
+import { Builder } from "./builder.ts";
+import type { Stream } from "./builder.ts";
+import { Component } from "./component.ts";
+import type { Context } from "./component.ts";
+import { converterOf, isOwn } from "./converters.ts";
 import { structureOf } from "./metadata.ts";
 import type { Structure } from "./metadata.ts";
-import { nodeOf } from "./nodes.ts";
-import { notXml, readXml } from "./xml.ts";
-import type { Element, Note, Remark } from "./xml.ts";
+import { Parameters } from "./parameters.ts";
+import type { Project } from "./project.ts";
+import { Remarks, undecided } from "./remarks.ts";
+import type { Remark } from "./remarks.ts";
+import { whereIs, wire } from "./wiring.ts";
+import type { CloverNode } from "./wiring.ts";
+import { childrenOf, notXml, readXml, settingsOf } from "./xml.ts";
+import type { Element } from "./xml.ts";
 
 export interface Imported {
   name?: string;
   /** Null for one that the graph uses and does not define. */
   params: Record<string, string | null>;
   /** The `with` of a dataflow step. */
-  graph: { nodes: unknown[]; edges: WrittenEdge[]; metadata?: Record<string, unknown> };
+  graph: { decide?: string[]; nodes: unknown[]; edges: WrittenEdge[]; metadata?: Record<string, unknown> };
   remarks: Remark[];
 }
 
 const HOLDERS = ["", "Graph", "Global", "Phase", "GraphParameters", "Dictionary"];
-const KNOWN = ["Node", "Edge", "Metadata", "GraphParameter", "Property"];
-const FOR_SHOW = ["Note", "RichTextNote"];
+const PARAMETERS = ["GraphParameter", "GraphParameterFile", "Property"];
+/** A note is for show. The others do nothing unless a node uses them, and no such node is converted. */
+const NO_EFFECT = ["Note", "RichTextNote", "Sequence", "LookupTable", "Entry"];
+const KNOWN = ["Node", "Edge", "Metadata", "Connection", ...PARAMETERS, ...NO_EFFECT];
+/** No type of node has this name, so deleting the point to decide is not enough. */
+const PLACEHOLDER = "UNCONVERTED";
+const CLOVER_SCALE = 2;
 
 /** All elements but those that only hold others, each with the number of the phase around it. */
-function flattened(element: Element, phase?: number): { element: Element; phase?: number }[] {
+function flattened(element: Element, phase?: string): { element: Element; phase?: string }[] {
   if (!HOLDERS.includes(element.tag)) return [{ element, phase }];
-  const inner = element.tag === "Phase" ? Number(element.attributes.number ?? 0) : phase;
+  const inner = element.tag === "Phase" ? (element.attributes.number ?? "0") : phase;
   return element.children.flatMap((child) => flattened(child, inner));
 }
 
-export function importXml(text: string): Imported {
+function nodeOf(element: Element, phase: string | undefined, remarks: Remarks): CloverNode {
+  const settings = settingsOf(element);
+  const { id = "", guiName } = settings;
+  const type = (settings.type ?? "").toUpperCase();
+  if (id === "" || type === "") throw notXml("A <Node> lacks its id or its type.");
+  if (!/^\s*\d+\s*$/.test(phase ?? "0")) throw notXml(`The phase ${quote(phase ?? "")} is not a number from 0 up.`);
+  const node = {
+    id,
+    type,
+    guiName: guiName?.slice(0, 200),
+    phase: phase === undefined ? undefined : Number(phase),
+    settings,
+    isOwn: isOwn(type, settings),
+  };
+  for (const { tag } of element.children.filter((child) => child.tag !== "attr"))
+    remarks.decide(whereIs(node), `Its element ${tag} is not converted. Check that the result does not depend on it.`);
+  return node;
+}
+
+export function importXml(text: string, project: Project): Imported {
   const root = readXml(text);
   const all = flattened(root);
   const named = (...tags: string[]): Element[] =>
     all.flatMap(({ element }) => (tags.includes(element.tag) ? [element] : []));
   const count = named("Node").length;
   if (count === 0) throw notXml("The file holds no node.");
-  if (count > LIMITS.graphNodes) throw notXml(`The graph has ${count} nodes; the limit is ${LIMITS.graphNodes}.`);
+  if (count > LIMITS.graphNodes || named("Edge").length > 2 * LIMITS.graphNodes)
+    throw notXml(
+      `The graph has ${count} nodes and ${named("Edge").length} edges; the limits are ${LIMITS.graphNodes} and ${2 * LIMITS.graphNodes}.`,
+    );
 
-  const remarks: Remark[] = [];
-  const noteOn = ({ tag, attributes: { id, name, fileURL } }: Element): Note => {
-    const label = id ?? name ?? fileURL;
-    return (message, isLoss = true) =>
-      void remarks.push({ where: label ? `${tag} ${quote(label)}` : tag, message, isLoss });
+  const remarks = new Remarks();
+  for (const { element } of all.filter((each) => !KNOWN.includes(each.element.tag)))
+    if (element.children.length > 0 || Object.keys(element.attributes).length > 0)
+      remarks.decide(
+        `Element ${quote(element.tag)}`,
+        "It is not converted. Check that the result does not depend on it.",
+      );
+  const { name, guiVersion = "" } = childrenOf(root, "Graph")[0]?.attributes ?? {};
+  const [, major, minor] = /^([1-9]\d*)\.(\d+)/.exec(guiVersion) ?? [];
+  const version = major ? Number(major) + Number(minor) / 100 : undefined;
+
+  const nodes = all.flatMap(({ element, phase }) => (element.tag === "Node" ? [nodeOf(element, phase, remarks)] : []));
+  const twice = nodes.find((node) => nodes.find(({ id }) => id === node.id) !== node);
+  if (twice) throw notXml(`Two nodes have the id ${quote(twice.id)}.`);
+  const parameters = new Parameters(named(...PARAMETERS), project, remarks);
+  // A graph with settings that only Stepyard has was not written for Clover.
+  const defaultScale = nodes.some((node) => node.isOwn && Object.hasOwn(node.settings, "fieldDelimiter"))
+    ? undefined
+    : CLOVER_SCALE;
+
+  const structures = new Map<string, Structure | undefined>();
+  const builder = new Builder(nodes.map(({ id }) => id));
+  const context: Context = {
+    ...{ project, parameters, defaultScale, remarks, builder, version, connections: named("Connection") },
+    structureNamed(id) {
+      const where = `Metadata ${quote(id)}`;
+      const read = (): Structure => {
+        const element = named("Metadata").find(({ attributes }) => (attributes.id ?? attributes.name) === id);
+        return element
+          ? structureOf(element, context, (message) => remarks.decide(where, message))
+          : undecided("An edge names it, but the graph does not define it. Add it, and import again.");
+      };
+      if (!structures.has(id)) structures.set(id, remarks.attempt(where, read));
+      return structures.get(id);
+    },
   };
-  for (const { element } of all) {
-    if (element.tag === "Connection")
-      noteOn(element)("Grant the island a connection of this name. Its address and login are left out.", false);
-    else if (element.tag === "GraphParameterFile")
-      noteOn(element)("The file is not read. Give its parameters their values.", false);
-    else if (!KNOWN.includes(element.tag))
-      noteOn(element)("This element is left out.", !FOR_SHOW.includes(element.tag));
-  }
+  const flowing = new Map<GraphEdge, Stream>();
+  for (const linked of wire(nodes, named("Edge"), context)) convert(linked, flowing, context);
+  if (builder.nodes.length === 0) remarks.decide("Graph", "None of its nodes runs. Enable one, and import again.");
 
-  const structures = new Map<string | undefined, Structure>();
-  for (const element of named("Metadata")) {
-    const structure = structureOf(element, noteOn(element));
-    if (structure) structures.set(element.attributes.id ?? element.attributes.name ?? "", structure);
-  }
-  const defined = new Set(named("Metadata").map(({ attributes }) => attributes.id));
-  const edges = named("Edge").map(
-    ({ attributes: { fromNode = "", toNode = "", from = fromNode, to = toNode, metadata } }) => ({
-      from,
-      to,
-      metadata: metadata && (structures.has(metadata) || !defined.has(metadata)) ? metadata : undefined,
-    }),
-  );
-  const nodes = all.flatMap(({ element, phase }) => {
-    if (element.tag !== "Node") return [];
-    const { id } = element.attributes;
-    const { metadata } = edges.find(({ from, to }) => [from, to].some((end) => end === id || end === `${id}:0`)) ?? {};
-    return [nodeOf(element, phase, structures.get(metadata), noteOn(element))];
-  });
+  const params = parameters.usedIn(JSON.stringify(builder.nodes));
+  for (const [param] of Object.entries(params).filter(([, value]) => value === null))
+    remarks.note(
+      `Parameter ${quote(param)}`,
+      "It has no value, or a confidential one that is left out. Each run must give it one.",
+    );
 
-  const values = new Map<string, string | null>();
-  for (const element of named("GraphParameter", "Property")) {
-    const { name, value, secure } = element.attributes;
-    if (name === undefined || secure === "true") noteOn(element)("Its value is left out.", false);
-    else
-      values.set(name, value ?? element.children.find(({ attributes }) => attributes.name === "value")?.text ?? null);
-  }
-  for (const [, name = ""] of JSON.stringify([nodes, ...values.values()]).matchAll(/\$\{(\w+)\}/g))
-    if (!values.has(name)) values.set(name, null);
-
-  const metadata = Object.fromEntries([...structures].map(([id = "", { fields }]) => [id, fields]));
+  const points = remarks.all.filter(({ isLoss }) => isLoss).map(({ where, message }) => `${where}: ${message}`);
   return {
-    name: root.children.find(({ tag }) => tag === "Graph")?.attributes.name,
-    params: Object.fromEntries(values),
-    graph: { nodes, edges, metadata: structures.size > 0 ? metadata : undefined },
-    remarks,
+    name,
+    params,
+    graph: {
+      decide: points.length > 0 ? points : undefined,
+      nodes: builder.nodes,
+      edges: builder.edges,
+      metadata: builder.metadata.size > 0 ? Object.fromEntries(builder.metadata) : undefined,
+    },
+    remarks: remarks.all,
   };
+}
+
+function convert(linked: GraphNode<CloverNode>, flowing: Map<GraphEdge, Stream>, context: Context): void {
+  const { written: node, outputs } = linked;
+  const inputs: (Stream | undefined)[] = [];
+  for (const edge of linked.inputs) {
+    if (edge.toPort >= LIMITS.ports || inputs[edge.toPort])
+      throw notXml(`Port ${edge.toPort} of ${quote(node.id)} has two edges, or is past the limit of ${LIMITS.ports}.`);
+    inputs[edge.toPort] = flowing.get(edge);
+  }
+  if (outputs.some(({ fromPort }) => fromPort >= LIMITS.ports))
+    throw notXml(`An output port of ${quote(node.id)} is past the limit of ${LIMITS.ports}.`);
+  const structureOn = ({ metadata }: GraphEdge): Structure | undefined =>
+    metadata === undefined ? undefined : context.structureNamed(metadata);
+
+  const component = new Component(linked, inputs, context);
+  const [undo, earlier] = [context.builder.mark(), context.builder.edges.length];
+  const converted = context.remarks.attempt(whereIs(node), () => {
+    const streams = converterOf(node)(component);
+    for (const edge of outputs) {
+      const stream =
+        streams[edge.fromPort] ??
+        undecided(
+          `Its output port ${edge.fromPort} has no counterpart. Remove that edge and import again, or write the node anew.`,
+        );
+      flowing.set(edge, renamed(component, stream, structureOn(edge)));
+    }
+    const taken = new Set(context.builder.edges.slice(earlier).map(({ from }) => from));
+    const lost = inputs.findIndex((input) => input && !taken.has(`${input.node}:${input.port ?? 0}`));
+    if (lost >= 0)
+      undecided(
+        `Its input port ${lost} has no counterpart. Remove that edge and import again, or write the node anew.`,
+      );
+    // Only names are shown, since a value may be a password.
+    for (const name of component.rest)
+      component.decide(
+        `The attribute ${name} is not converted. Check that the result does not depend on it, or add nodes that do the same.`,
+      );
+    return true;
+  });
+  if (converted) return;
+  undo();
+  const placeholder = component.main(PLACEHOLDER, {}, ...inputs);
+  for (const edge of outputs) flowing.set(edge, { ...placeholder, port: edge.fromPort, structure: structureOn(edge) });
+}
+
+/** Clover passes fields on by their position, so the edge after a node may give them other names. */
+function renamed(component: Component, stream: Stream, structure: Structure | undefined): Stream {
+  if (!structure || !stream.structure) return { ...stream, structure: structure ?? stream.structure };
+  const { fields } = stream.structure;
+  const typesOf = ({ fields: each }: Structure): string => each.map(({ kind, scale }) => `${kind} ${scale}`).join();
+  if (typesOf(structure) !== typesOf(stream.structure))
+    undecided(
+      `The metadata ${quote(stream.structure.id)} and ${quote(structure.id)} on its edges have different types. Use one, and import again.`,
+    );
+  const columns = structure.fields.map(({ name }, i) => [name, ident(fields[i]?.name ?? "")] as const);
+  return { ...component.select("names", stream, columns), structure };
 }
