@@ -62,10 +62,15 @@ export function parsedField(field: CloverField): Field {
   return typedField(field);
 }
 
-/** Java puts a year of two digits in the hundred years that end 20 years from now. DuckDB's end with 2068. */
-export function inJavasCentury({ name, type, format }: Field): string | undefined {
-  if (!format?.includes("%y")) return undefined;
-  const time = ident(name);
+/**
+ * SQL for the time that Java would have read, if DuckDB reads another. Java puts a year of two digits in the hundred
+ * years that end 20 years from now, and with `hh` but no AM or PM it takes 12 for midnight.
+ */
+export function asJavaReads({ name, type, format = "" }: Field): string | undefined {
+  const read = ident(name);
+  const hasHalfDay = /%-?I/.test(format) && !format.includes("%p");
+  const time = hasHalfDay ? `if(hour(${read}) = 12, ${read} - INTERVAL 12 HOUR, ${read})` : read;
+  if (!format.includes("%y")) return hasHalfDay ? time : undefined;
   return `if(${time} >= current_date + INTERVAL 20 YEAR, ${time} - INTERVAL 100 YEAR, ${time})::${type.toUpperCase()}`;
 }
 

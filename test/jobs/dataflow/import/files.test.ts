@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { graph, imported, metadata, node, outputOf, reader, writer } from "../../../support/clover.ts";
+import { graph, imported, metadata, node, outputOf, reader, through, writer } from "../../../support/clover.ts";
 
 const KV = ["k", "v integer"];
 const copying = (fields, { read, write, record, top } = {}) =>
@@ -98,6 +98,11 @@ it("puts a year of two digits at most 20 years ahead", async () => {
   expect(await outputOf(xml, years.map((year) => `01.06.${year % 100}\n`).join(""))).toBe(
     `${years[0]}-06-01\n${years[1] - 100}-06-01\n`,
   );
+});
+
+it("takes 12 for midnight in a pattern with hh and no AM or PM", async () => {
+  const [from, to] = ["hh", "HH"].map((hour) => [{ name: "d", type: "date", format: `yyyy-MM-dd ${hour}:mm` }]);
+  expect(await outputOf(through(from, { type: "SIMPLE_COPY" }, to), "2026-03-01 12:30\n")).toBe("2026-03-01 00:30\n");
 });
 
 describe("spreadsheets", () => {

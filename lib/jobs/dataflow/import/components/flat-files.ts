@@ -5,7 +5,7 @@ import type { Settings } from "../builder.ts";
 import { listOf } from "../component.ts";
 import type { Component, Converter } from "../component.ts";
 import { filesOf, targetOf } from "../file-url.ts";
-import { inJavasCentury, parsedField, writtenText } from "../formats.ts";
+import { asJavaReads, parsedField, writtenText } from "../formats.ts";
 import { fieldNamed } from "../metadata.ts";
 import type { CloverField, Structure } from "../metadata.ts";
 import { unescaped } from "../properties.ts";
@@ -92,7 +92,7 @@ export const flatReader: Converter = (component) => {
       : ident(name);
   };
   const columns = structure.fields.map(
-    (field) => [field.name, inJavasCentury(parsedField(field)) ?? trimmed(field)] as const,
+    (field) => [field.name, asJavaReads(parsedField(field)) ?? trimmed(field)] as const,
   );
   return [{ ...component.select("values", { ...records, structure }, columns), structure }];
 };
