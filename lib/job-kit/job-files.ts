@@ -73,9 +73,9 @@ export class JobFiles {
     return locationOf(this.tools.services, this.island, url);
   }
 
-  /** The same for all spellings of one file's name. */
+  /** The same for all spellings of the name of one file or folder. */
   idOf(url: string): string {
-    return JSON.stringify(this.locationOf(url));
+    return JSON.stringify(this.locationOf(url.replace(/\/$/, "")));
   }
 
   /** A new name in the scratch folder. */

@@ -71,6 +71,7 @@ export const flatWriteFields = {
   quoteChar: z.enum(["single", "double", "both"]).optional(),
   header: z.boolean().optional(),
   decimalSeparator: z.enum([".", ","]).optional(),
+  keepEmptyRows: z.boolean().optional().describe("Whether a row of empty fields is a record, with no quote to mark it"),
 };
 
 export const policyField = {

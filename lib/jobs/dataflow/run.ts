@@ -97,7 +97,9 @@ class GraphRun {
     const id =
       location &&
       ("file" in location ? this.session.files.idOf(this.session.text(location.file)) : location.connection);
-    if (this.isReader(node)) return id === undefined || !written.has(id);
+    // A pattern may match any file that is written, and a name with no extension may be a folder of them.
+    const isPattern = /[*?]|(^|\/)[^./]+\/?$/.test(this.fileOf(node) ?? "");
+    if (this.isReader(node)) return id === undefined || !(isPattern ? written.size > 0 : written.has(id));
     // Each sheet of a workbook can have a writer of its own.
     const sheet = "sheet" in node.written && typeof node.written.sheet === "string" ? node.written.sheet : "";
     const place = `${id} ${this.session.text(sheet).toLowerCase()}`;

@@ -108,7 +108,7 @@ export async function findLayout(session: Session, file: FlatFile): Promise<Layo
     throw new JobFailure("InvalidFile", `${file.name} has more than the limit of ${LIMITS.columns} columns.`);
   checkNames(names, file.name);
   const lastLine = (first?.line ?? 0) + cells.join("").split(/\r\n|\r|\n/).length - 1;
-  const dataFrom = hasHeader ? lastLine + 1 : (first?.line ?? 1);
+  const dataFrom = hasHeader ? lastLine + 1 : file.keepEmptyRows ? skipped + 1 : (first?.line ?? 1);
   const head = session.files.scratch();
   const data = lines.filter(({ number }) => number >= dataFrom);
   await writeFile(head, numbered(prepared(data, file, delimiter), file, delimiter));

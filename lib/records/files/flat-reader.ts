@@ -88,7 +88,7 @@ function rowsOfCopy(flat: Flat, copy: readonly string[], onErrors: string): stri
     SELECT ${numberIn("c0")} AS line, if(${isFaulty}, 'It should have ${names.length} fields, but has ' || ${count} || '.', NULL) AS fault,
       if(${isFaulty}, ${restored(joined, file, delimiter)}, NULL) AS record,
       ${own.map((cell, i) => `${cleaned(flat, restored(cell, file, delimiter))} AS ${textColumn(i)}`).join(", ")}
-    FROM ${readCopy(copy, file, delimiter, cells.length, onErrors)} WHERE c1 >= '!' AND c1 < '~' OR c1 IS NULL OR ${startsQuoted("c0")} OR ${holdsAny(cells)}`;
+    FROM ${readCopy(copy, file, delimiter, cells.length, onErrors)} WHERE c1 >= '!' AND c1 < '~' OR c1 IS NULL OR ${startsQuoted("c0")} OR ${holdsAny(cells)}${file.keepEmptyRows ? ` OR ${own.at(-1)} IS NOT NULL` : ""}`;
 }
 
 async function readThoroughly(session: Session, flat: Flat): Promise<Read> {

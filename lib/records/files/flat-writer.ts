@@ -44,6 +44,7 @@ export function asFlatFile({ sql, columns }: Records, target: FileTarget, name: 
   const bareText = (column: Column): string => (column.type === "JSON" ? flatText(column) : textOf(column));
   // A row of empty fields is a record only if it starts with a quote.
   const firstCell = (column: Column): string => {
+    if (target.keepEmptyRows) return cell(column);
     const text = bareText(column);
     const all = `concat(${columns.map(bareText).join(", ")})`;
     const reason = refusal(column, "and all others are empty in a record, which would be read as a blank line");

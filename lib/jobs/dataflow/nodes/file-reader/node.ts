@@ -1,12 +1,14 @@
 import { quote } from "../../../../base/problems.ts";
+import { excelReadFields } from "../../../../records/files/excel/schema.ts";
 import type { Read } from "../../../../records/files/text-table.ts";
-import { fileUrl, flatReadFields, policyField } from "../../../../records/schema.ts";
+import { fileUrl, flatReadFields, jsonReadFields, patternFields, policyField } from "../../../../records/schema.ts";
 import type { Field, Format } from "../../../../records/schema.ts";
 import { defineNode, ports } from "../../node-type.ts";
 import type { NodeWith, OutputCheck } from "../../node-type.ts";
+import { NOTHING } from "../../nothing.ts";
 import type { Work } from "../../work.ts";
 
-const file = { fileURL: fileUrl };
+const file = { fileURL: fileUrl, ...patternFields };
 
 type FileReader = NodeWith<typeof file> & Partial<NodeWith<typeof policyField>>;
 
@@ -18,7 +20,11 @@ function reading(format: Format): {
     location: ({ fileURL }) => ({ file: fileURL }),
     async read({ session }, node, fields) {
       const { readRecordFile } = await import("../../../../records/sources/read-files.ts");
-      return readRecordFile(session, { ...node, file: node.fileURL, format, fields });
+      const { NoRecords } = await import("../../../../records/files/json-reader.ts");
+      return readRecordFile(session, { ...node, file: node.fileURL, format, fields }).catch((error: Error) => {
+        if (!(node.allowEmpty && error instanceof NoRecords)) throw error;
+        return { records: NOTHING, rejects: (node.dataPolicy ?? "strict") === "strict" ? undefined : NOTHING };
+      });
     },
   };
 }
@@ -52,6 +58,26 @@ export const jsonLinesReader = defineNode(
     description: "Reads one JSON object from each line. Port 1 has its bad rows",
     ...withBadRows,
     ...reading("jsonl"),
+  },
+);
+
+export const jsonReader = defineNode(
+  { ...file, ...jsonReadFields, ...policyField },
+  {
+    type: "JSON_READER",
+    description: "Reads a list of JSON objects. Port 1 has its bad records",
+    ...withBadRows,
+    ...reading("json"),
+  },
+);
+
+export const spreadsheetReader = defineNode(
+  { ...file, ...excelReadFields, header: flatReadFields.header, skipRows: flatReadFields.skipRows, ...policyField },
+  {
+    type: "SPREADSHEET_READER",
+    description: "Reads a sheet of an Excel workbook. Port 1 has its bad rows",
+    ...withBadRows,
+    ...reading("xlsx"),
   },
 );
 

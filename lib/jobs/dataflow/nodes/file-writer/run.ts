@@ -1,19 +1,19 @@
 import { writeFile } from "node:fs/promises";
+import { pathOf } from "../../../../job-kit/locations.ts";
+import { putContent } from "../../../../records/files/content.ts";
 import type { Records } from "../../../../records/records.ts";
-import type { Format } from "../../../../records/schema.ts";
+import type { FileTarget, WriteMode } from "../../../../records/schema.ts";
 import { writeRecords } from "../../../../records/transfer/transfer.ts";
 import { isNothing } from "../../nothing.ts";
 import type { Work } from "../../work.ts";
-import type { FileWriter } from "./node.ts";
 
-export async function writeFileOf(
-  { session }: Work,
-  node: FileWriter,
-  format: Format,
-  records: Records,
-): Promise<void> {
-  if (!isNothing(records)) return void (await writeRecords(session, { ...node, file: node.fileURL, format }, records));
-  const path = session.files.scratch();
-  await writeFile(path, "");
-  session.files.put(session.text(node.fileURL), path);
+export async function writeFileOf({ session }: Work, target: FileTarget & WriteMode, records: Records): Promise<void> {
+  const { files } = session;
+  const name = pathOf(target.file, session.request.params);
+  if (isNothing(records)) {
+    const path = files.scratch();
+    await writeFile(path, target.format === "json" ? "[]\n" : "");
+    return putContent(session, name, path, target.format);
+  }
+  await writeRecords(session, target, records);
 }
