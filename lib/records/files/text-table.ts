@@ -36,6 +36,16 @@ export const textColumn = (i: number): string => `t${i}`;
 /** SQL that fails a query which rests on a wrong guess. */
 export const WRONG_GUESS = "error('A later row is not like the first ones.')";
 
+/** A source does not have the columns that are declared. */
+export class ColumnMismatch extends JobFailure {
+  constructor(
+    message: string,
+    readonly names: readonly string[],
+  ) {
+    super("MetadataMismatch", message);
+  }
+}
+
 /** The field of each column. Throws unless they have the same names, in any order. */
 export function fieldsFor(names: readonly string[], fields: readonly Field[], where: string): Field[] {
   const byName = new Map(fields.map((field) => [field.name.toLowerCase(), field]));
@@ -45,15 +55,12 @@ export function fieldsFor(names: readonly string[], fields: readonly Field[], wh
   if (missing) {
     const remedy =
       extra.length > 0 ? suggest(missing.name, extra) : `Its columns are: ${oneLine(names.join(", "), 500)}.`;
-    throw new JobFailure(
-      "MetadataMismatch",
-      `${where} has no column ${quote(missing.name)}, which is declared. ${remedy}`,
-    );
+    throw new ColumnMismatch(`${where} has no column ${quote(missing.name)}, which is declared. ${remedy}`, names);
   }
   if (extra[0] !== undefined)
-    throw new JobFailure(
-      "MetadataMismatch",
+    throw new ColumnMismatch(
       `${where} has the column ${quote(extra[0])}, which is not declared. Declare it too.`,
+      names,
     );
   return names.map((name) => byName.get(name.toLowerCase()) as Field);
 }

@@ -1,11 +1,13 @@
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 import type { LocalCopy } from "../../job-kit/files/compression.ts";
+import { conform } from "../files/conform.ts";
 import { formatOf, readOneFile } from "../files/read-file.ts";
+import { ColumnMismatch } from "../files/text-table.ts";
 import type { Read } from "../files/text-table.ts";
-import { withColumns } from "../records.ts";
+import { columnNamed, define, EMPTY_TYPE, ident, withColumns } from "../records.ts";
 import type { Column, Records } from "../records.ts";
-import type { FileSource } from "../schema.ts";
+import type { Field, FileSource } from "../schema.ts";
 import type { Session } from "../session.ts";
 import type { PathColumn } from "./path-columns.ts";
 
@@ -52,5 +54,51 @@ export class Headings {
 
 /** Reads a file whose columns may have changed since its `fields` were declared. */
 export async function readDeclared(session: Session, file: Omit<FileSource, "file"> & LocalCopy): Promise<Read> {
-  return readOneFile(session, file);
+  const { name, fields = [], newColumns = "error" } = file;
+  try {
+    return await readOneFile(session, file);
+  } catch (error) {
+    if (newColumns === "error" || !(error instanceof ColumnMismatch)) throw error;
+    const isIn = (names: readonly string[], one: string): boolean =>
+      names.some((each) => each.toLowerCase() === one.toLowerCase());
+    const missing = fields.filter((field) => !isIn(error.names, field.name));
+    if (missing.length === fields.length || missing.some(({ nullable }) => nullable === false)) throw error;
+    const extra = error.names.flatMap((each): Field[] =>
+      isIn(
+        fields.map((field) => field.name),
+        each,
+      )
+        ? []
+        : [{ name: each, type: "string" }],
+    );
+    for (const field of missing) session.tools.log(`${name} lacks the declared column ${quote(field.name)}.\n`);
+    for (const field of extra) session.tools.log(`${name} has the undeclared column ${quote(field.name)}.\n`);
+
+    const read = await readOneFile(session, {
+      ...file,
+      fields: [...fields.filter((field) => !missing.includes(field)), ...extra],
+    });
+    const nulls = missing.length > 0 ? nullsOf(missing, name) : { sql: "", columns: [] };
+    const all = {
+      sql: `SELECT ${["*", ...nulls.columns.map((column) => define(column, `NULL::${column.type}`, "NULL::VARCHAR"))].join(", ")} FROM (${read.records.sql})`,
+      columns: [...read.records.columns, ...nulls.columns],
+    };
+    const kept = newColumns === "add" ? [...fields, ...extra] : fields;
+    return {
+      ...read,
+      records: withColumns(
+        all,
+        kept.map((field) => columnNamed(all, field.name, name)),
+      ),
+    };
+  }
+}
+
+/** No records, with the declared columns. */
+export function nullsOf(fields: readonly Field[], where: string): Records {
+  const nothing = {
+    sql: `SELECT ${fields.map(({ name }) => `NULL AS ${ident(name)}`).join(", ")} WHERE false`,
+    columns: fields.map(({ name }) => ({ name, type: EMPTY_TYPE })),
+  };
+  return conform(nothing, fields, where);
 }

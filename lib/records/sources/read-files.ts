@@ -4,17 +4,16 @@ import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 import type { LocalCopy } from "../../job-kit/files/compression.ts";
 import { hasWildcard, Pattern } from "../../job-kit/files/pattern.ts";
-import { conform } from "../files/conform.ts";
 import { NoRecords } from "../files/json-reader.ts";
 import { NO_REJECTS } from "../files/text-table.ts";
 import type { Read } from "../files/text-table.ts";
-import { define, EMPTY_TYPE, findColumn, ident, literal, MARK, withColumns } from "../records.ts";
+import { define, findColumn, literal, MARK, withColumns } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import type { FileSource } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { findFiles, noMatch } from "./find-files.ts";
 import type { Found } from "./find-files.ts";
-import { Headings, readDeclared } from "./headings.ts";
+import { Headings, nullsOf, readDeclared } from "./headings.ts";
 import { partitionColumns } from "./path-columns.ts";
 import type { PathColumn } from "./path-columns.ts";
 import { Union } from "./union.ts";
@@ -184,9 +183,5 @@ function noRecords({ fields, fileColumn, dataPolicy = "strict" }: ReadOptions, n
     !fileColumn || fields.some((field) => field.name === fileColumn)
       ? fields
       : [...fields, { name: fileColumn, type: "string" as const }];
-  const nothing = {
-    sql: `SELECT ${all.map((field) => `NULL AS ${ident(field.name)}`).join(", ")} WHERE false`,
-    columns: all.map((field) => ({ name: field.name, type: EMPTY_TYPE })),
-  };
-  return { records: conform(nothing, all, name), rejects: dataPolicy === "strict" ? undefined : NO_REJECTS };
+  return { records: nullsOf(all, name), rejects: dataPolicy === "strict" ? undefined : NO_REJECTS };
 }

@@ -141,3 +141,23 @@ test.for(Array.from({ length: seedCount(4, 40) }, (_, seed) => seed))(
     expect(await held("out.parquet")).toEqual(await held("all.parquet"));
   },
 );
+
+test("declared fields survive a new column if that is asked for", async () => {
+  const { failure, query } = feedBench({ "in/1.csv": "id\n1\n", "in/2.csv": "note,day,id\n007,01/03/2026,2\n" });
+  const day = { name: "day", type: "date", format: "%d/%m/%Y" };
+  const from = { file: "in/*.csv", fields: [{ name: "id", type: "integer" }, day] };
+  expect((await failure({ from, to: "out.csv" })).name).toBe("MetadataMismatch");
+  const rows = [
+    { id: 1, day: null },
+    { id: 2, day: "2026-03-01" },
+  ];
+  expect(await query({ ...from, newColumns: "ignore" })).toEqual(rows);
+  expect(await query({ ...from, newColumns: "add" })).toEqual([
+    { ...rows[0], note: null },
+    { ...rows[1], note: "007" },
+  ]);
+  const required = { ...from, fields: [from.fields[0], { ...day, nullable: false }] };
+  expect((await failure({ from: required, to: "out.csv", newColumns: "add" })).message).toMatch(
+    /1.csv has no column "day"/,
+  );
+});

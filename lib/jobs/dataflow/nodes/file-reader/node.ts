@@ -71,8 +71,10 @@ export const jsonReader = defineNode(
   },
 );
 
+const sheetFields = { ...excelReadFields, header: flatReadFields.header, skipRows: flatReadFields.skipRows };
+
 export const spreadsheetReader = defineNode(
-  { ...file, ...excelReadFields, header: flatReadFields.header, skipRows: flatReadFields.skipRows, ...policyField },
+  { ...file, ...sheetFields, ...policyField },
   {
     type: "SPREADSHEET_READER",
     description: "Reads a sheet of an Excel workbook. Port 1 has its bad rows",
