@@ -1,4 +1,5 @@
-import { mkdtemp, realpath, rm } from "node:fs/promises";
+import type { Stats } from "node:fs";
+import { mkdtemp, realpath, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fill } from "../core/definition/params/template.ts";
@@ -31,6 +32,7 @@ export class Session {
   readonly sources: { database: Transaction; records: Records }[] = [];
   private readonly transactions = new Map<string, Promise<Transaction>>();
   private readonly begun = new Map<string, Transaction>();
+  private readonly checkedFiles: { name: string; path: string; stats: Stats }[] = [];
   private readonly committer: Committer = new Committer(this);
 
   constructor(
@@ -69,11 +71,26 @@ export class Session {
     );
   }
 
+  /** For a file that a reader has checked, and that DuckDB will read again with no checks. */
+  reliesOn({ name, path }: { name: string; path: string }, stats: Stats): void {
+    this.checkedFiles.push({ name, path, stats });
+  }
+
+  private async checkUnchanged(): Promise<void> {
+    for (const { name, path, stats } of this.checkedFiles) {
+      // A scratch file may have been removed once it was read.
+      const now = await stat(path).catch(() => stats);
+      if (now.size !== stats.size || now.mtimeMs !== stats.mtimeMs)
+        throw new JobFailure("FileChanged", `${name} was changed while this job read it. Run the job again.`);
+    }
+  }
+
   /** Runs `work` and commits what it wrote, unless an earlier attempt has. */
   async runAndCommit<T>(work: (session: Session) => Promise<T>): Promise<T> {
     try {
       await this.committer.recover();
       const result = await work(this);
+      await this.checkUnchanged();
       await this.committer.commit(this.begun, result);
       return result;
     } catch (error) {

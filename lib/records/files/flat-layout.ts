@@ -5,6 +5,7 @@ import { JobFailure } from "../../job-kit/failure.ts";
 import { checkNames, literal, MARK } from "../records.ts";
 import type { FlatReadOptions } from "../schema.ts";
 import type { Session } from "../session.ts";
+import { quoteOf, Splitter } from "./flat-cells.ts";
 import { firstRow } from "./flat-header.ts";
 import type { Row } from "./flat-header.ts";
 import { inDoubleQuotes, linesOf, numbered, numberIn, restored, startsQuoted } from "./lines.ts";
@@ -12,7 +13,7 @@ import type { Line, TextFile } from "./lines.ts";
 import { RecordGauge } from "./numbered-copy.ts";
 
 // Finds the delimiter and the header in the beginning of a flat file. DuckDB's own sniffer answers a bad row by
-// choosing another delimiter, or by skipping all rows before it. So DuckDB only splits the lines, once for each
+// choosing another delimiter, or by skipping all rows before it. So the lines are only split, once for each
 // delimiter, and the split that gives the most rows of one width wins.
 
 export type FlatFile = TextFile & FlatReadOptions;
@@ -28,6 +29,8 @@ export interface Layout {
   /** The lines that were taken for a title or notes. */
   passedOver: number;
   trims: boolean;
+  /** Whether a field of the beginning looks like a number with a decimal comma. */
+  showsComma: boolean;
   /** The most fields that a row of the beginning has. */
   widest: number;
   /** The numbered copy of the beginning, and whether that is all of the file. */
@@ -40,21 +43,25 @@ const HEAD_BYTES = 16 * 1024;
 const LINES_JUDGED = 200;
 /** Of very long lines, a few must do. */
 const MOST_HEAD = { characters: 4 << 20, lines: 4 };
+/** In a copy, each line of a record also has its number. */
+export const COPY_RECORD_BYTES = 2 * LIMITS.recordBytes;
 export const DELIMITERS = [",", ";", "\t", "|"];
 
 export const defaultDelimiter = (name: string): string => (/\.(tsv|tab)$/i.test(name) ? "\t" : ",");
 
-export function quoteOf({ quotedStrings, quoteChar }: FlatReadOptions): string {
-  return quotedStrings === false ? "" : quoteChar === "single" ? "'" : '"';
-}
+export { quoteOf };
 
 /** The options of read_csv that leave it nothing to guess. Every column is text, and is named c0, c1 and so on. */
-export function csvOptions(file: FlatReadOptions, delimiter: string, width: number, isCopy = false): string {
-  // In a copy, each line of a record also has its number.
-  const most = (isCopy ? 2 : 1) * LIMITS.recordBytes;
+export function csvOptions(
+  file: FlatReadOptions,
+  delimiter: string,
+  width: number,
+  most: number = LIMITS.recordBytes,
+): string {
+  const buffer = most + Math.min(most, LIMITS.recordBytes);
   const columns = Array.from({ length: width }, (_, i) => `c${i}: 'VARCHAR'`).join(", ");
   const mark = literal(quoteOf(file));
-  return `auto_detect = false, hive_partitioning = false, compression = 'none', delim = ${literal(delimiter)}, quote = ${mark}, escape = ${mark}, max_line_size = ${most + 2}, buffer_size = ${most + LIMITS.recordBytes}, columns = {${columns}}`;
+  return `auto_detect = false, hive_partitioning = false, compression = 'none', delim = ${literal(delimiter)}, quote = ${mark}, escape = ${mark}, max_line_size = ${most + 2}, buffer_size = ${buffer}, columns = {${columns}}`;
 }
 
 /** Reads a numbered copy. c0 is the number, a field that is not there is NULL, and an empty one is ''. */
@@ -66,7 +73,7 @@ export function readCopy(
   more: string,
 ): string {
   const padded = `header = false, null_padding = true, parallel = false, nullstr = '${MARK}'`;
-  return `read_csv([${parts.map(literal).join(", ")}], ${csvOptions(file, delimiter, width + 1, true)}, ${padded}, ${more})`;
+  return `read_csv([${parts.map(literal).join(", ")}], ${csvOptions(file, delimiter, width + 1, COPY_RECORD_BYTES)}, ${padded}, ${more})`;
 }
 
 export function prepared(lines: Line[], file: FlatReadOptions, delimiter: string): Line[] {
@@ -126,6 +133,7 @@ export async function findLayout(session: Session, file: FlatFile): Promise<Layo
       typeof file.trim === "boolean"
         ? file.trim
         : hasHeader && cells.length > 1 && cells.slice(1).every((cell) => cell.startsWith(" ")),
+    showsComma: delimiter !== "," && rows.some((row) => row.cells.some((cell) => /^ *-?\d+,\d+$/.test(cell))),
     widest: Math.max(0, ...rows.map((row) => row.cells.length)),
     head,
     isWhole,
@@ -179,14 +187,24 @@ function isEven({ rows, width }: Split, lines: readonly Line[], mark: string): b
   return rows.length > 1 || next >= lines.length;
 }
 
-async function split({ engine, files }: Session, file: FlatFile, lines: Line[], delimiter: string): Promise<Split> {
+async function rowsIn({ engine, files }: Session, file: FlatFile, lines: Line[], delimiter: string): Promise<Row[]> {
+  const splitter = Splitter.of(file, delimiter);
+  const rows = lines.flatMap(({ number, text }) => {
+    const cells = text.length <= HEAD_BYTES ? splitter?.cellsOf(text) : undefined;
+    return cells ? [{ line: number, cells, isQuoted: /^["']/.test(text) }] : [];
+  });
+  if (rows.length === lines.length) return rows;
   const path = files.scratch();
   await writeFile(path, numbered(prepared(lines, file, delimiter), file, delimiter));
   const most = Math.min(Math.max(1, ...lines.map(({ text }) => text.split(delimiter).length)), 2 * LIMITS.columns);
   const cells = `list_filter([${Array.from({ length: most }, (_, i) => `c${i + 1}`).join(", ")}], lambda cell: cell IS NOT NULL)`;
-  const rows = await engine.aside.rows<Row>(`
+  return engine.aside.rows<Row>(`
     SELECT ${numberIn("c0")}::INTEGER AS line, ${startsQuoted("c0")} AS isQuoted, list_transform(${cells}, lambda cell: ${restored("cell", file, delimiter)}) AS cells
     FROM ${readCopy([path], file, delimiter, most, "ignore_errors = true")}`);
+}
+
+async function split(session: Session, file: FlatFile, lines: Line[], delimiter: string): Promise<Split> {
+  const rows = await rowsIn(session, file, lines, delimiter);
   const votes = new Map<number, number>();
   for (const { cells } of rows) votes.set(cells.length, (votes.get(cells.length) ?? 0) + 1);
   // Titles and notes have one field, so a wider row wins a tie. A header of several fields cannot be outvoted by them.

@@ -1,39 +1,29 @@
-import { appendFile } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import { JobFailure } from "../../job-kit/failure.ts";
-import { literal, MARK, valueOf } from "../records.ts";
-import { encodingOf } from "../schema.ts";
-import type { DataPolicy, Field } from "../schema.ts";
+import { valueOf } from "../records.ts";
 import type { Session } from "../session.ts";
-import { withNumbers } from "../values/number-texts.ts";
 import { profileOf } from "../values/profile.ts";
-import type { Sighting } from "../values/profile.ts";
-import { declaredReading, inferReading } from "../values/readings.ts";
+import { inferReading } from "../values/readings.ts";
 import { styleOf } from "../values/separators.ts";
-import { csvOptions, findLayout, prepared, quoteOf, readCopy } from "./flat-layout.ts";
-import type { FlatFile, Layout } from "./flat-layout.ts";
-import { hasOwnDelimiter, numbered, numberIn, restored, startsQuoted, writeLines } from "./lines.ts";
+import { quoteOf } from "./flat-cells.ts";
+import { csvOptions, findLayout, prepared } from "./flat-layout.ts";
+import { chooseTypes, judged, rowsOfCopy, scanOf, splitRows } from "./flat-rows.ts";
+import type { Flat, FlatSource, PlainFile } from "./flat-rows.ts";
+import { readBySifting } from "./flat-sifting.ts";
+import { encodingIn, hasOwnDelimiter, writeLines } from "./lines.ts";
 import type { Line } from "./lines.ts";
 import { writeNumbered } from "./numbered-copy.ts";
-import { applyPolicy, fieldsFor, NO_REJECTS, textColumn, typed, WRONG_GUESS } from "./text-table.ts";
+import { fieldsFor, noRejects, textColumn, typed, WRONG_GUESS } from "./text-table.ts";
 import type { Read, TypedText } from "./text-table.ts";
 import { mayEndInTotal, withTotalMarked } from "./total-row.ts";
 
-interface Source extends FlatFile {
-  fields?: readonly Field[];
-  dataPolicy?: DataPolicy;
-  keepsCells?: boolean;
-}
+// There are three ways to read a flat file, which give the same records. Each is slower than the one before it, and
+// takes the files that that one cannot: by a guess, by sifting, and thoroughly.
 
-/** A file with its layout found. `fields` are in the order of its columns. */
-interface Flat extends Layout {
-  file: Source;
-  fields?: readonly Field[];
-}
+/** To sift so much takes no longer than to make a guess, and cannot make the job start again. */
+const MOST_UNGUESSED_BYTES = 4 << 20;
 
-/** The number of a line that is put after the last. If it is not read as a row, a quote was left open. */
-const END = 0;
-
-export async function readFlatFile(session: Session, file: Source): Promise<Read> {
+export async function readFlatFile(session: Session, file: FlatSource): Promise<Read> {
   const layout = await findLayout(session, file);
   const declared = file.fields?.map(({ name }) => name);
   if (layout.names.length === 0 && !declared)
@@ -42,16 +32,21 @@ export async function readFlatFile(session: Session, file: Source): Promise<Read
   const flat = { ...layout, names, file, fields: file.fields && fieldsFor(names, file.fields, file.name) };
   if (layout.passedOver > 0)
     session.tools.log(`Lines passed over above the table in ${file.name}: ${layout.passedOver}.\n`);
-  const isGuessed = !flat.isWhole && !session.isThorough && !hasOwnDelimiter(file) && file.quoteChar !== "both";
-  return (isGuessed ? await readByGuess(session, flat) : undefined) ?? readThoroughly(session, flat);
+  let made: Promise<PlainFile> | undefined;
+  const plain = (): Promise<PlainFile> => (made ??= plainFile(session, flat));
+  const isLarge = !flat.isWhole && (await stat(file.path)).size > MOST_UNGUESSED_BYTES;
+  const isGuessed = isLarge && !session.isThorough && !hasOwnDelimiter(file) && file.quoteChar !== "both";
+  return (
+    (isGuessed ? await readByGuess(session, flat, await plain()) : undefined) ??
+    (await readBySifting(session, flat, plain)) ??
+    readThoroughly(session, flat)
+  );
 }
 
 /** The file, if DuckDB can read it as it stands. Else a copy of its data in UTF-8. */
-async function plainFile(
-  { files, tools }: Session,
-  { file, isBare, dataFrom }: Flat,
-): Promise<{ path: string; hasHeader: boolean }> {
-  if (isBare && encodingOf(file.charset) === "utf-8") return { path: file.path, hasHeader: file.header !== false };
+async function plainFile({ files, tools }: Session, { file, isBare, dataFrom }: Flat): Promise<PlainFile> {
+  if (isBare && (await encodingIn(file)) === "utf-8")
+    return { path: file.path, hasHeader: file.header !== false, firstLine: 1 };
   const path = files.scratch();
   const dataIn = (lines: Line[]): string =>
     lines.reduce(
@@ -59,36 +54,7 @@ async function plainFile(
       "",
     );
   await writeLines(file, path, tools.signal, dataIn);
-  return { path, hasHeader: false };
-}
-
-function chooseTypes({ names, fields, delimiter, file }: Flat, profile: readonly Sighting[][]): TypedText[] {
-  const style = styleOf(profile, delimiter, file.decimalSeparator);
-  return names.map((name, i) => {
-    const [field, seen = []] = [fields?.[i], profile[i]];
-    if (field) return { field, reading: declaredReading(field, seen, style) };
-    const reading = inferReading(name, seen, style);
-    const cells = file.keepsCells ? { takesComma: style.takesComma } : undefined;
-    return { reading: { ...reading, column: { ...withNumbers(reading.column, seen, style), cells } } };
-  });
-}
-
-const cleaned = ({ trims }: Flat, cell: string): string => `nullif(${trims ? `trim(${cell})` : cell}, '')`;
-
-/** The rows of a numbered copy that hold anything, as `applyPolicy` wants them. */
-function rowsOfCopy(flat: Flat, copy: readonly string[], onErrors: string): string {
-  const { names, file, delimiter, widest } = flat;
-  const cells = Array.from({ length: Math.max(widest, names.length) + 1 }, (_, i) => `c${i + 1}`);
-  const [own, beyond] = [cells.slice(0, names.length), cells.slice(names.length)];
-  const joined = `concat_ws(${literal(delimiter)}, ${cells.join(", ")})`;
-  const holdsAny = (some: string[]): string => `regexp_matches(concat(${some.join(", ")}), '[^\\s\ufdd1\ufdd2]')`;
-  const isFaulty = `${own.at(-1)} IS NULL OR (${beyond[0]} IS NOT NULL AND ${holdsAny(beyond)})`;
-  const count = `list_count([${cells.join(", ")}])`;
-  return `
-    SELECT ${numberIn("c0")} AS line, if(${isFaulty}, 'It should have ${names.length} fields, but has ' || ${count} || '.', NULL) AS fault,
-      if(${isFaulty}, ${restored(joined, file, delimiter)}, NULL) AS record,
-      ${own.map((cell, i) => `${cleaned(flat, restored(cell, file, delimiter))} AS ${textColumn(i)}`).join(", ")}
-    FROM ${readCopy(copy, file, delimiter, cells.length, onErrors)} WHERE c1 >= '!' AND c1 < '~' OR c1 IS NULL OR ${startsQuoted("c0")} OR ${holdsAny(cells)}`;
+  return { path, hasHeader: false, firstLine: dataFrom };
 }
 
 async function readThoroughly(session: Session, flat: Flat): Promise<Read> {
@@ -103,13 +69,7 @@ async function readThoroughly(session: Session, flat: Flat): Promise<Read> {
   const copy = flat.isWhole
     ? [flat.head]
     : await writeNumbered(session, file, { delimiter, mark: quoteOf(file) }, dataOf);
-  await appendFile(copy.at(-1) as string, numbered([{ number: END, text: "end", after: "\n" }], file, delimiter));
-
-  const [errors, scans] = [engine.newName(), engine.newName()];
-  const split = await engine.hold(
-    rowsOfCopy(flat, copy, `rejects_table = ${literal(errors)}, rejects_scan = ${literal(scans)}`),
-  );
-  let table = await withUnsplit(session, flat, `(${split})`, errors);
+  let table = await splitRows(session, flat, copy);
 
   const texts = names.map((_, i) => textColumn(i));
   const findTypes = async (): Promise<TypedText[]> =>
@@ -120,55 +80,22 @@ async function readThoroughly(session: Session, flat: Flat): Promise<Read> {
     table = marked;
     types = await findTypes();
   }
-  const record = `coalesce(record, concat_ws(${literal(delimiter)}, ${texts.map((text) => rewritten(flat, text)).join(", ")}))`;
-  return applyPolicy(session, file.name, table, types, record, file.dataPolicy);
-}
-
-function rewritten({ file, delimiter }: Flat, text: string): string {
-  const [mark, twice] = [literal(quoteOf(file)), literal(quoteOf(file).repeat(2))];
-  return `if(contains(${text}, ${literal(delimiter)}), ${mark} || replace(${text}, ${mark}, ${twice}) || ${mark}, coalesce(${text}, ''))`;
-}
-
-/** Adds the rows that DuckDB could not split. */
-async function withUnsplit(
-  { engine }: Session,
-  { file, delimiter, names }: Flat,
-  table: string,
-  errors: string,
-): Promise<string> {
-  const rows = `(SELECT DISTINCT ON (file_id, line) ${numberIn("csv_line")} AS number, trim(csv_line, e'\\n') AS text, error_type::VARCHAR AS kind FROM ${errors} ORDER BY file_id, line, kind DESC)`;
-  // No policy can say how many rows an open quote has swallowed.
-  const [open] = await engine.rows<{ number: string }>(
-    `FROM ${rows} WHERE kind <> 'TOO MANY COLUMNS' AND contains(text, e'\\n${MARK}') ORDER BY number LIMIT 1`,
-  );
-  const ends = await engine.count({ sql: `FROM ${table} WHERE line = ${END}` });
-  if (open || ends === 0) {
-    const [last] = open ? [open] : await engine.rows<{ number: string }>(`SELECT max(line) AS number FROM ${table}`);
-    throw new JobFailure("BadRecord", `${file.name}, line ${last?.number}: A quote is opened and not closed.`);
-  }
-  const text = `substr(text, instr(text, ${literal(delimiter)}) + length(${literal(delimiter)}))`;
-  const unsplit = await engine.hold(`
-    SELECT number AS line, CASE kind WHEN 'TOO MANY COLUMNS' THEN 'It should have ${names.length} fields, but has more.'
-      WHEN 'UNQUOTED VALUE' THEN 'A quote is not closed at the end of its field.' ELSE 'It is too long.' END AS fault, ${restored(text, file, delimiter)} AS record
-    FROM ${rows} WHERE trim(replace(${text}, ${literal(delimiter)}, '')) <> ''`);
-  const others = (await engine.count({ sql: unsplit })) > 0 ? ` UNION ALL BY NAME ${unsplit}` : "";
-  return `(FROM ${table} WHERE line <> ${END}${others})`;
+  return judged(session, flat, table, types);
 }
 
 /** Reads the file in the same scan as the work that follows. Undefined if its beginning or its end is uncertain. */
-async function readByGuess(session: Session, flat: Flat): Promise<Read | undefined> {
+async function readByGuess(session: Session, flat: Flat, { path, hasHeader }: PlainFile): Promise<Read | undefined> {
   const { engine, request } = session;
   const { file, names, delimiter, head } = flat;
   const texts = names.map((_, i) => textColumn(i));
-  const cells = texts.map((text, i) => `${flat.trims ? cleaned(flat, `c${i}`) : `c${i}`} AS ${text}`);
-  const { path, hasHeader } = await plainFile(session, flat);
   if (await mayEndInTotal(path)) return undefined;
-  const scan = `(SELECT ${cells.join(", ")} FROM read_csv(${literal(path)}, ${csvOptions(file, delimiter, names.length)}, header = ${hasHeader}))`;
+  const scan = scanOf(flat, path, `${csvOptions(file, delimiter, names.length)}, header = ${hasHeader}`);
   session.hasGuessed = true;
 
   const profile = await profileOf(engine.aside, `(${rowsOfCopy(flat, [head], "ignore_errors = true")})`, texts);
   const filled = profile.map((seen) => seen.reduce((sum, { count }) => sum + count, 0));
-  const unseen = texts.filter((_, i) => filled[i] === 0 && flat.fields?.[i]?.type !== "string");
+  const isUnseen = (i: number): boolean => (profile[i] ?? []).every(({ isPlaceholder }) => isPlaceholder);
+  const unseen = texts.filter((_, i) => isUnseen(i) && flat.fields?.[i]?.type !== "string");
   const later = await profileOf(engine, scan, unseen);
   const whole = profile.map((seen, i) => later[unseen.indexOf(textColumn(i))] ?? seen);
   if (
@@ -200,6 +127,6 @@ async function readByGuess(session: Session, flat: Flat): Promise<Read | undefin
   return {
     records: checks.length > 0 ? { ...records, sql: `FROM (${records.sql}) WHERE ${checks.join(" AND ")}` } : records,
     // A bad row would show the guess to be wrong.
-    rejects: (file.dataPolicy ?? "strict") === "strict" ? undefined : NO_REJECTS,
+    rejects: noRejects(file.dataPolicy),
   };
 }

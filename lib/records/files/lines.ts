@@ -1,4 +1,5 @@
 import { createReadStream, createWriteStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { formatBytes, LIMITS } from "../../base/limits.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
@@ -34,14 +35,25 @@ export function hasOwnDelimiter({ recordDelimiter }: Pick<TextFile, "recordDelim
 
 const asPattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
-/** Gives the lines in batches. */
-export async function* linesOf(file: TextFile, chunkBytes = 128 * 1024): AsyncGenerator<Line[]> {
-  const decoder = new TextDecoder(encodingOf(file.charset), { fatal: true });
-  // A CR at the end of a chunk may be half of a CRLF.
-  const breaks = new RegExp(`(${hasOwnDelimiter(file) ? asPattern(file.recordDelimiter ?? "") : "\r\n|\n|\r(?!$)"})`);
-  // A line break may span chunks, so the end of `held` is looked at again, as `rest`.
-  const overlap = file.recordDelimiter?.length ?? 1;
-  let [held, rest, number, after] = ["", "", 0, "\n"];
+/** The byte-order mark of UTF-16 says more than a `charset`. */
+export async function encodingIn({ path, charset }: TextFile): Promise<string> {
+  const start = (await buffer(createReadStream(path, { end: 1 }))).toString("hex");
+  return start === "fffe" ? "utf-16le" : start === "feff" ? "utf-16be" : (encodingOf(charset) ?? "utf-8");
+}
+
+export function notText({ name }: TextFile, encoding: string): JobFailure {
+  const remedy = "Save it as UTF-8, or name its `charset`, such as windows-1252 or utf-16le.";
+  return new JobFailure("InvalidFile", `${name} is not ${encoding} text. ${remedy}`);
+}
+
+export function tooLong(name: string, place: string): JobFailure {
+  const limit = formatBytes(LIMITS.recordBytes);
+  return new JobFailure("InvalidFile", `${name}, ${place}: it is longer than the limit of ${limit}.`);
+}
+
+/** Gives the text in pieces, without its byte-order mark. */
+async function* textsOf(file: TextFile, chunkBytes = 128 * 1024): AsyncGenerator<string> {
+  const decoder = new TextDecoder(await encodingIn(file), { fatal: true });
   const decode = (chunk?: Buffer): string => {
     try {
       const text = decoder.decode(chunk, { stream: chunk !== undefined });
@@ -49,27 +61,39 @@ export async function* linesOf(file: TextFile, chunkBytes = 128 * 1024): AsyncGe
     } catch {
       // It is reported below.
     }
-    const remedy = "Save it as UTF-8, or name its `charset`, such as windows-1252 or utf-16le.";
-    throw new JobFailure("InvalidFile", `${file.name} is not ${decoder.encoding} text. ${remedy}`);
+    throw notText(file, decoder.encoding);
   };
-  for await (const chunk of createReadStream(file.path, { highWaterMark: chunkBytes })) {
-    const pieces = (rest + decode(chunk as Buffer)).split(breaks);
+  for await (const chunk of createReadStream(file.path, { highWaterMark: chunkBytes })) yield decode(chunk as Buffer);
+  const rest = decode();
+  if (rest) yield rest;
+}
+
+/** Gives the lines in batches. */
+export async function* linesOf(file: TextFile, chunkBytes?: number): AsyncGenerator<Line[]> {
+  // A CR at the end of a chunk may be half of a CRLF.
+  const breaks = new RegExp(`(${hasOwnDelimiter(file) ? asPattern(file.recordDelimiter ?? "") : "\r\n|\n|\r(?!$)"})`);
+  // A line break may span chunks, so the end of `held` is looked at again, as `rest`.
+  const overlap = file.recordDelimiter?.length ?? 1;
+  let [held, rest, number, after] = ["", "", 0, "\n"];
+  const line = (text: string): Line => {
+    if (text.length > LIMITS.recordBytes / 3 && Buffer.byteLength(text) > LIMITS.recordBytes)
+      throw tooLong(file.name, `line ${number + 1}`);
+    return { number: ++number, text, after };
+  };
+  for await (const text of textsOf(file, chunkBytes)) {
+    const pieces = (rest + text).split(breaks);
     const last = pieces.pop() as string;
     const lines: Line[] = [];
     for (let i = 0; i < pieces.length; i += 2) {
-      lines.push({ number: ++number, text: held + (pieces[i] as string), after });
+      lines.push(line(held + (pieces[i] as string)));
       [held, after] = ["", pieces[i + 1] as string];
     }
     [held, rest] = [held + last.slice(0, -overlap), last.slice(-overlap)];
-    if (held.length > LIMITS.recordBytes)
-      throw new JobFailure(
-        "InvalidFile",
-        `${file.name}, line ${number + 1}: it is longer than the limit of ${formatBytes(LIMITS.recordBytes)}.`,
-      );
+    if (held.length > LIMITS.recordBytes) throw tooLong(file.name, `line ${number + 1}`);
     if (lines.length > 0) yield lines;
   }
-  const text = (held + rest + decode()).replace(/[\r\n]+$/, "");
-  if (text) yield [{ number: number + 1, text, after }];
+  const text = (held + rest).replace(/[\r\n]+$/, "");
+  if (text) yield [line(text)];
 }
 
 /** The lines as they stand in the copy. */
@@ -80,6 +104,13 @@ export function numbered(lines: readonly Line[], file: TextFile, delimiter: stri
   let copy = "";
   for (const { number, text, after } of lines)
     copy += `${MARK}${BREAKS.indexOf(after) + 1}${number}${text[0] === '"' || text[0] === "'" ? "q" : ""}${delimiter}${hide(text)}\n`;
+  return copy;
+}
+
+/** The file, or a copy of it, in UTF-8. */
+export async function inUtf8(file: TextFile, copy: string, signal: AbortSignal): Promise<string> {
+  if ((await encodingIn(file)) === "utf-8") return file.path;
+  await pipeline(textsOf(file), createWriteStream(copy), { signal });
   return copy;
 }
 

@@ -18,6 +18,8 @@ export interface TypedText {
   reading: Reading;
   /** Absent if the type was inferred. */
   field?: Field;
+  /** SQL for the value, where the reader has it without the text. */
+  value?: string;
 }
 
 export const REJECT_COLUMNS: Column[] = [
@@ -31,7 +33,14 @@ export const NO_REJECTS: Records = {
   columns: REJECT_COLUMNS,
 };
 
+export const noRejects = (policy: DataPolicy = "strict"): Records | undefined =>
+  policy === "strict" ? undefined : NO_REJECTS;
+
 export const textColumn = (i: number): string => `t${i}`;
+
+/** The same for two lists of types that read every text alike. */
+export const verdictOf = (types: readonly TypedText[]): string =>
+  JSON.stringify(types.map(({ reading: { column, parse } }) => [column, parse?.fits("")]));
 
 /** SQL that fails a query which rests on a wrong guess. */
 export const WRONG_GUESS = "error('A later row is not like the first ones.')";
@@ -63,12 +72,15 @@ export function inOrder<T extends { name: string }>(columns: readonly T[], field
   return fields ? fields.map(({ name }) => columns.find((column) => column.name === name) as T) : columns;
 }
 
-/** If the types are a guess, a text that does not fit fails the query even where it is only written out again. */
+/**
+ * If the types are a guess, a text that does not fit fails the query even where it is only written out again. If they
+ * are not, every text is known to fit.
+ */
 export function typed(from: string, texts: readonly TypedText[], isGuess: boolean): Records {
   const casts = texts.flatMap(({ reading: { column, parse } }, i) =>
     parse?.isExact ? [`, try_cast(t${i} AS ${column.type}) AS v${i}`] : [],
   );
-  const definitions = texts.map(({ reading: { column, parse } }, i) => {
+  const definitions = texts.map(({ reading: { column, parse }, value }, i) => {
     const text = textColumn(i);
     if (!parse) return `${text}::${column.type} AS ${ident(column.name)}`;
     const checked = (ifExact: string, ifFits: string): string => {
@@ -76,11 +88,11 @@ export function typed(from: string, texts: readonly TypedText[], isGuess: boolea
       return `CASE ${quickly} WHEN ${isBlank(text)} THEN NULL WHEN ${parse.fits(text)} THEN ${ifFits} ELSE ${WRONG_GUESS} END`;
     };
     const written = parse.written(text);
-    return define(
-      column,
-      checked(`v${i}`, parse.value(text)),
-      isGuess ? checked(written, written) : `nullif(${written}, '')`,
-    );
+    if (isGuess) return define(column, checked(`v${i}`, parse.value(text)), checked(text, written));
+    const fitting = parse.isExact
+      ? `CASE WHEN v${i} IS NOT NULL THEN v${i} WHEN ${isBlank(text)} THEN NULL ELSE coalesce(${parse.value(text)}, ${WRONG_GUESS}) END`
+      : checked("", parse.value(text));
+    return define(column, value ?? fitting, `nullif(${written}, '')`);
   });
   const cells = texts.flatMap(({ reading: { column, parse } }, i) =>
     parse && column.cells ? [`${textColumn(i)} AS ${cellOf(column)}`] : [],
@@ -111,6 +123,7 @@ export async function applyPolicy(
   texts: readonly TypedText[],
   record: string,
   policy: DataPolicy = "strict",
+  placeOf = async (line: string): Promise<string> => Promise.resolve(`line ${line}`),
 ): Promise<Read> {
   const { engine, tools } = session;
   const faults = texts.flatMap((text, i) => faultOf(text, i) ?? []);
@@ -122,7 +135,7 @@ export async function applyPolicy(
     `SELECT line, error FROM (${bad}) ORDER BY line LIMIT 1`,
   );
   if (first) {
-    const cause = `${name}, line ${first.line}: ${first.error}`;
+    const cause = `${name}, ${await placeOf(first.line)}: ${first.error}`;
     if (policy === "strict") throw new JobFailure("BadRecord", cause);
     tools.log(`Bad rows: ${await engine.count(rejects)}. The first is in ${cause}\n`);
   }

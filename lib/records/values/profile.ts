@@ -13,8 +13,12 @@ export const TIME_PATTERNS = { date: DAY, timestamp: TIME, instant: `${TIME}(Z|[
 
 export const PLACEHOLDER = "(?i)#?n[/.]?a\\.?|null|none|nil|nan|unknown|missing|tbd|[-?.\u2013\u2014]{1,3}|\\\\N";
 
+/** 31/01/2026, 1.2.2026, 31-Jan-2026 or Jan 31, 2026, perhaps with a time. */
+export const YEAR_LAST =
+  "(\\d\\d?(-\\d\\d?-|\\.\\d\\d?\\.|/\\d\\d?/|[- ]\\p{L}{3,9}[- ])|\\p{L}{3,9} \\d\\d?, )(19|20)\\d\\d( \\d\\d?:.*)?";
+
 /** A value has the first shape that it fits. */
-const NUMBERS = {
+export const NUMBERS = {
   whole: "\\d+",
   /** 1.234 and 1,234 may each be a fraction or a thousand. */
   pointOrThousand: "[1-9]\\d{0,2}\\.\\d{3}",
@@ -42,6 +46,8 @@ export interface Sighting {
   isCode: boolean;
   /** Such as n/a, which stands for a missing value and so says nothing of the others. */
   isPlaceholder: boolean;
+  /** A date in a form that only a declared `format` can read. */
+  isYearLast: boolean;
   /** Whether any of them starts with the minus sign of typesetters. */
   hasMinusSign: boolean;
   count: number;
@@ -68,11 +74,12 @@ export async function profileOf(
       `WHEN regexp_full_match(x, '${pattern}') THEN if(try_cast(${isoText("x")} AS TIMESTAMP) IS NULL, 'other', '${shape}')`,
   );
   const rows = await engine.rows<Sighting & { i: number }>(`
-    SELECT i, shape, isCode, isPlaceholder, bool_or(hasMinusSign) AS hasMinusSign, count(*)::DOUBLE AS count, max(strlen(x) - places - sign(places))::INTEGER AS digits,
+    SELECT i, shape, isCode, isPlaceholder, isYearLast, bool_or(hasMinusSign) AS hasMinusSign, count(*)::DOUBLE AS count, max(strlen(x) - places - sign(places))::INTEGER AS digits,
       max(places)::INTEGER AS places, min(left(x, 60)) AS example
     FROM (
       SELECT *, shape <> 'other' AND (x[1] = '+' OR regexp_matches(x, '^-?0\\d')) AS isCode,
         shape = 'other' AND strlen(x) < 10 AND regexp_full_match(x, '${PLACEHOLDER}') AS isPlaceholder,
+        shape = 'other' AND regexp_full_match(x, '${YEAR_LAST}') AS isYearLast,
         if(shape IN ('other', 'whole', 'commaGroups', 'pointGroups'), 0, strlen(regexp_extract(x, '[.,](\\d+)$', 1))) AS places
       FROM (
         SELECT i, x, hasMinusSign, CASE
@@ -82,7 +89,7 @@ export async function profileOf(
           SELECT i, starts_with(cell, '${MINUS_SIGN}') AS hasMinusSign, if(hasMinusSign AND NOT contains(cell, '-'), '-' || cell[2:], cell) AS x
           FROM (SELECT unnest(range(${texts.length}))::INTEGER AS i, trim(unnest([${texts.join(", ")}])) AS cell FROM ${from}))
         WHERE x <> ''))
-    GROUP BY i, shape, isCode, isPlaceholder ORDER BY count DESC, example`);
+    GROUP BY i, shape, isCode, isPlaceholder, isYearLast ORDER BY count DESC, example`);
   const profile = texts.map((): Sighting[] => []);
   for (const row of rows) profile[row.i]?.push(row);
   return profile;

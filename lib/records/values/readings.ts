@@ -54,8 +54,6 @@ const FRACTIONS: Record<Separator, readonly Shape[]> = {
   ".": ["point", "pointOrThousand", "groupedPoint", "spacedPoint"],
   ",": ["comma", "commaOrThousand", "groupedComma", "spacedComma"],
 };
-/** 31/01/2026, 1.2.2026, 31-Jan-2026 or Jan 31, 2026, perhaps with a time. */
-const YEAR_LAST = /^(\d\d?([-./])\d\d?\2|\d\d?[- ]\p{L}{3,9}[- ]|\p{L}{3,9} \d\d?, )(19|20)\d\d( \d\d?:.*)?$/u;
 const MOST_DIGITS = 38;
 /** DuckDB is much quicker up to here. */
 const SHORT_DIGITS = 18;
@@ -102,12 +100,7 @@ function numberReading(name: string, form: NumberForm): Reading {
     return separator === "," ? `replace(${bare}, ',', '.')` : bare;
   };
   const value = (text: string): string => `try_cast(${written(text)} AS ${type})`;
-  // A text that was rounded has more characters than its value accounts for.
-  const least = Array.from({ length: precision }, (_, i) => `1${"0".repeat(Math.max(i - 1 - places, 0))}`);
-  const isExact = (text: string, cast: string): string =>
-    places === 0
-      ? `${cast}::VARCHAR = ${text}`
-      : `${cast} > ([${least.join(", ")}]::${type}[])[strlen(${text})] AND ${text} >= '1'`;
+  const isExact = (text: string, cast: string): string => `${cast}::VARCHAR = ${text}`;
   return {
     column: { name, type, hasText: true },
     expects: !size ? "a number" : places === 0 ? "a whole number" : `a number with at most ${places} decimal places`,
@@ -131,7 +124,11 @@ function sizeOf(seen: readonly Sighting[], separator: Separator): { digits: numb
 
 function patternReading(name: string, type: string, pattern: string, expects: string, form = trimmed): Reading {
   const value = (text: string): string => `try_cast(${form(text)} AS ${type})`;
-  const isExact = (text: string, cast: string): string => `${cast} IS NOT NULL AND ${text} LIKE '2___-__-__'`;
+  const isPlain = (text: string): string => {
+    if (type === "DATE") return `${text} LIKE '2___-__-__' AND NOT ends_with(${text}, ' ')`;
+    if (type === "BOOLEAN") return `(${text} = 'true' OR ${text} = 'false')`;
+    return `regexp_full_match(${text}, ${literal(pattern)})`;
+  };
   return {
     column: { name, type, hasText: true },
     expects,
@@ -139,7 +136,7 @@ function patternReading(name: string, type: string, pattern: string, expects: st
       fits: (text) => `${matches(text, pattern)} AND ${value(text)} IS NOT NULL`,
       value,
       written: trimmed,
-      isExact: type === "DATE" ? isExact : undefined,
+      isExact: (text, cast) => `${cast} IS NOT NULL AND ${isPlain(text)}`,
     },
   };
 }
@@ -147,6 +144,14 @@ function patternReading(name: string, type: string, pattern: string, expects: st
 const asTime = (text: string): string => isoText(trimmed(text));
 const dateReading = (name: string): Reading =>
   patternReading(name, "DATE", TIME_PATTERNS.date, "a date like 2026-03-01");
+
+/** For times that DuckDB would write as they stand, that is a quicker test than the pattern. */
+function asDuckDbWrites({ parse, ...reading }: Reading, [commonest]: readonly Sighting[]): Reading {
+  if (!parse || !/^.{10} .{8}$/.test(commonest?.example ?? "") || reading.column.type !== "TIMESTAMP")
+    return { ...reading, parse };
+  const isExact = (text: string, cast: string): string => `strlen(${text}) = 19 AND ${cast}::VARCHAR = ${text}`;
+  return { ...reading, parse: { ...parse, isExact } };
+}
 
 /** A time with no offset is taken as UTC where it stands among times that have one. */
 function timeReading(name: string, shapes: readonly (keyof typeof TIME_PATTERNS)[]): Reading {
@@ -189,13 +194,13 @@ function readingThatFits(name: string, seen: readonly Sighting[], style: NumberS
     };
   if (allAre(seen, ["boolean"])) return patternReading(name, "BOOLEAN", "(?i:true|false)", "true or false");
   if (allAre(seen, ["date"])) return dateReading(name);
-  if (allAre(seen, ["date", "timestamp"])) return timeReading(name, ["date", "timestamp"]);
+  if (allAre(seen, ["date", "timestamp"])) return asDuckDbWrites(timeReading(name, ["date", "timestamp"]), seen);
   if (allAre(seen, ["instant"])) return timeReading(name, ["instant"]);
 
   const numbers = seen.filter(({ shape }) => isNumberShape(shape));
   const telling = seen.filter(({ isPlaceholder }) => !isPlaceholder);
   const [commonest] = telling;
-  if (commonest && YEAR_LAST.test(commonest.example))
+  if (commonest?.isYearLast)
     return textReading(name, {
       disorder: `The column ${quote(name)} is read as text, since it holds ${quote(commonest.example)}. Declare it as a date with a \`format\`.`,
     });
