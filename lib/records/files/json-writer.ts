@@ -3,6 +3,7 @@ import { documentTooLarge } from "../../job-kit/documents.ts";
 import type { Engine } from "../engine.ts";
 import { isNumeric, isTemporal, literal, textOf, valueOf } from "../records.ts";
 import type { Column, Records } from "../records.ts";
+import { AS_IT_IS } from "./flat-writer.ts";
 
 /** SQL for a column's value as JSON text. A number keeps its digits, which `to_json` would not promise. */
 export function jsonOf(column: Column, table?: string): string {
@@ -27,6 +28,12 @@ export function objectOf(columns: readonly Column[], table?: string): string {
     (column, i) => `${literal(`${i > 0 ? "," : ""}${JSON.stringify(column.name)}:`)}, ${jsonOf(column, table)}`,
   );
   return `concat(${["'{'", ...members, "'}'"].join(", ")})`;
+}
+
+/** A query, and the options of COPY, for a file that holds a list with one record on each line. */
+export function asJsonArray({ sql, columns }: Records): [string, string] {
+  const around = `PREFIX ${literal("[\n")}, NEW_LINE ${literal(",\n")}, SUFFIX ${literal("\n]\n")}`;
+  return [`SELECT ${objectOf(columns)} FROM (${sql})`, `${AS_IT_IS}, HEADER false, ${around}`];
 }
 
 /** The records as the text of a JSON list, for a step's output. `what` is the subject of the error if it is too large. */
