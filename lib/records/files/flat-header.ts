@@ -76,3 +76,17 @@ function mayBeRecord(header: Row, rows: readonly Row[]): boolean {
   const hasBlankName = last.cells.length === header.cells.length;
   return filled(last) > 1 || hasBlankName || isProse || at > Math.min(below.length + 1, MOST_TITLE_LINES);
 }
+
+const UNIT =
+  /^([\p{Sc}%]|°[CF]?|[([](?!null|none|blank|empty|n\/a)\D{1,20}[)\]]|USD|EUR|GBP|CHF|JPY|[mk]?g|[mck]?m|m?[ls]|min|h|kWh?|pcs)$/iu;
+
+/** The row below the header, if it holds nothing but units, each above a column of numbers. */
+export function unitsRow(header: Row, rows: readonly Row[]): Row | undefined {
+  const [row, ...below] = rows.slice(rows.indexOf(header) + 1).filter((each) => filled(each) > 0);
+  const headsValues = (i: number): boolean => {
+    const cells = below.flatMap(({ cells }) => cells[i]?.trim() || []);
+    return cells.length > 1 && cells.every((cell) => isValue(cell));
+  };
+  const isUnits = row?.cells.every((cell, i) => cell.trim() === "" || (UNIT.test(cell.trim()) && headsValues(i)));
+  return isUnits && (row?.cells.length ?? 0) > 1 ? row : undefined;
+}

@@ -6,7 +6,7 @@ import { checkNames, literal, MARK } from "../records.ts";
 import type { FlatReadOptions } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { quoteOf, Splitter } from "./flat-cells.ts";
-import { firstRow } from "./flat-header.ts";
+import { firstRow, unitsRow } from "./flat-header.ts";
 import type { Row } from "./flat-header.ts";
 import { inDoubleQuotes, linesOf, numbered, numberIn, restored, startsQuoted } from "./lines.ts";
 import type { Line, TextFile } from "./lines.ts";
@@ -28,6 +28,8 @@ export interface Layout {
   isBare: boolean;
   /** The lines that were taken for a title or notes. */
   passedOver: number;
+  /** The line below the header, if it gives the units of the columns. */
+  unitsLine?: number;
   trims: boolean;
   /** Whether a field of the beginning looks like a number with a decimal comma. */
   showsComma: boolean;
@@ -128,6 +130,7 @@ export async function findLayout(session: Session, file: FlatFile): Promise<Layo
     dataFrom,
     isBare: first?.line === 1 && names.length === cells.length,
     passedOver: judged.filter(({ number }) => number < (first?.line ?? 0)).length,
+    unitsLine: hasHeader && first ? unitsRow(first, rows)?.line : undefined,
     // Someone who types a space after each delimiter does not mean it as data.
     trims:
       typeof file.trim === "boolean"

@@ -28,6 +28,12 @@ export async function readFlatFile(session: Session, file: FlatSource): Promise<
   const declared = file.fields?.map(({ name }) => name);
   if (layout.names.length === 0 && !declared)
     throw new JobFailure("InvalidFile", `${file.name} is empty, so its columns are not known.`);
+  if (layout.unitsLine && !declared)
+    throw new JobFailure(
+      "AmbiguousFile",
+      `${file.name}, line ${layout.unitsLine}: It seems to hold units, and not a record. Remove it, or declare the fields. ` +
+        "With the columns declared as numbers, `dataPolicy: lenient` drops it.",
+    );
   const names = declared && (file.header === false || layout.names.length === 0) ? declared : layout.names;
   const flat = { ...layout, names, file, fields: file.fields && fieldsFor(names, file.fields, file.name) };
   if (layout.passedOver > 0)

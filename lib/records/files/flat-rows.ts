@@ -11,7 +11,7 @@ import { quoteOf } from "./flat-cells.ts";
 import { readCopy } from "./flat-layout.ts";
 import type { FlatFile, Layout } from "./flat-layout.ts";
 import { numbered, numberIn, restored, startsQuoted } from "./lines.ts";
-import { applyPolicy, textColumn } from "./text-table.ts";
+import { applyPolicy, FENCE, textColumn } from "./text-table.ts";
 import type { Read, TypedText } from "./text-table.ts";
 
 // The rows of a flat file as SQL, for each of the ways to read it.
@@ -60,9 +60,9 @@ export function rowsOfCopy(flat: Flat, copy: readonly string[], onErrors: string
   const joined = `concat_ws(${literal(delimiter)}, ${cells.join(", ")})`;
   const holdsAny = (some: string[]): string => `regexp_matches(concat(${some.join(", ")}), '[^\\s\ufdd1\ufdd2]')`;
   const isFaulty = `${own.at(-1)} IS NULL OR (${beyond[0]} IS NOT NULL AND ${holdsAny(beyond)})`;
-  const count = `list_count([${cells.join(", ")}])`;
+  const miscount = `'It should have ${names.length} fields, but has ' || list_count([${cells.join(", ")}]) || '.'`;
   return `
-    SELECT ${numberIn("c0")} AS line, if(${isFaulty}, 'It should have ${names.length} fields, but has ' || ${count} || '.', NULL) AS fault,
+    SELECT ${numberIn("c0")} AS line, if(${isFaulty}, if(starts_with(c1, '\`\`\`'), '${FENCE}', ${miscount}), NULL) AS fault,
       if(${isFaulty}, ${restored(joined, file, delimiter)}, NULL) AS record,
       ${own.map((cell, i) => `${cleaned(flat, restored(cell, file, delimiter))} AS ${textColumn(i)}`).join(", ")}
     FROM ${readCopy(copy, file, delimiter, cells.length, onErrors)} WHERE c1 >= '!' AND c1 < '~' OR c1 IS NULL OR ${startsQuoted("c0")} OR ${holdsAny(cells)}`;

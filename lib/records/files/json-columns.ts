@@ -10,7 +10,7 @@ import type { Reading } from "../values/readings.ts";
 import { csvOptions, COPY_RECORD_BYTES } from "./flat-layout.ts";
 import { numberIn } from "./lines.ts";
 import type { Line } from "./lines.ts";
-import { fieldsFor, textColumn } from "./text-table.ts";
+import { FENCE, fieldsFor, textColumn } from "./text-table.ts";
 import type { TypedText } from "./text-table.ts";
 
 // How the keys of JSON objects become columns, for each of the ways to read them. DuckDB reads a JSON number as a
@@ -74,7 +74,10 @@ export function withFaults(rows: string): string {
   const word = `regexp_extract(json, '${NOT_A_NUMBER}', 1)`;
   const repeated = "list_filter(json_keys(json), lambda key, i: list_position(json_keys(json), key) < i)[1]";
   return `
-    SELECT line, json, CASE WHEN NOT json_valid(json) THEN 'It is not JSON.'
+    SELECT line, json, CASE WHEN line = 1 AND regexp_matches(json, '^\\s*\\[\\s*(\\{|$)')
+        THEN 'It starts a list, but JSON Lines has an object on each line. Set \`format: json\`.'
+      WHEN NOT json_valid(json) THEN CASE WHEN starts_with(json, '\`\`\`') THEN '${FENCE}'
+        WHEN regexp_matches(json, '^\\s*(#|//|/\\*)') THEN 'It is a comment, which JSON does not have. Remove it.' ELSE 'It is not JSON.' END
       WHEN json_type(json) <> 'OBJECT' THEN 'It is not a JSON object.'
       WHEN regexp_matches(json, '(?i)[:,[]\\s*-?(nan|inf)') AND regexp_matches(json, '${NOT_A_NUMBER}')
         THEN 'It holds ' || ${word} || ', which is not a number in JSON. Write null, or put it in quotes.'

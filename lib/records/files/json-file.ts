@@ -46,7 +46,7 @@ async function copyAsLines({ engine, files, tools }: Session, file: JsonFile): P
   async function* lines(): AsyncGenerator<Buffer> {
     let rest: Buffer | undefined;
     const take = async (bytes: Buffer, isLast: boolean): Promise<Buffer> => {
-      if (bytes.includes(0)) throw notText(file, "utf-8");
+      if (bytes.includes(0)) throw notText(file, "utf-8", true);
       const taken = scanner.take(bytes, isLast);
       rest = bytes.subarray(taken.used);
       if (scanner.origins) await appendFile(originsFile, scanner.origins);

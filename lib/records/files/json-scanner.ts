@@ -2,6 +2,7 @@ import { LIMITS } from "../../base/limits.ts";
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 import { tooLong } from "./lines.ts";
+import { FENCE } from "./text-table.ts";
 
 // Turns the list in a JSON document into JSON Lines, a piece at a time and with every digit as it was. DuckDB can only
 // take a nested list whole, and neither it nor JSON.parse says on which line a document goes wrong.
@@ -233,13 +234,14 @@ export class JsonScanner {
 
   private unexpected(bytes: Buffer, at: number): JobFailure {
     const [found = ""] = bytes.toString("utf8", at, at + 4);
+    if (found === "`") return this.fault(FENCE);
     const closing = String.fromCharCode((this.open.at(-1) ?? LIST) + TO_CLOSE);
     const wanted = { v: "a value", k: "a key in double quotes", colon: '":"', comma: `"," or "${closing}"` };
     const { expected } = this;
     const what =
       expected === "colon" || expected === "comma" ? wanted[expected] : /key/i.test(expected) ? wanted.k : wanted.v;
     const isAfterComma = found === closing && this.open.length > 0 && expected === (closing === "]" ? "value" : "key");
-    const remedy = isAfterComma ? " Remove the comma before it." : found === "/" ? " JSON has no comments." : "";
+    const remedy = isAfterComma ? " Remove the comma before it." : "/#".includes(found) ? " JSON has no comments." : "";
     return this.fault(`It is not JSON: it has ${quote(found)} where ${what} should be.${remedy}`);
   }
 

@@ -41,9 +41,10 @@ export async function encodingIn({ path, charset }: TextFile): Promise<string> {
   return start === "fffe" ? "utf-16le" : start === "feff" ? "utf-16be" : (encodingOf(charset) ?? "utf-8");
 }
 
-export function notText({ name }: TextFile, encoding: string): JobFailure {
+export function notText({ name }: TextFile, encoding: string, hasNul = false): JobFailure {
+  const nul = hasNul ? "It holds the character U+0000, as padding, binary data and UTF-16 do. " : "";
   const remedy = "Save it as UTF-8, or name its `charset`, such as windows-1252 or utf-16le.";
-  return new JobFailure("InvalidFile", `${name} is not ${encoding} text. ${remedy}`);
+  return new JobFailure("InvalidFile", `${name} is not ${encoding} text. ${nul}${remedy}`);
 }
 
 export function tooLong(name: string, place: string): JobFailure {
@@ -61,7 +62,7 @@ async function* textsOf(file: TextFile, chunkBytes = 128 * 1024): AsyncGenerator
     } catch {
       // It is reported below.
     }
-    throw notText(file, decoder.encoding);
+    throw notText(file, decoder.encoding, !decoder.encoding.startsWith("utf-16") && chunk?.includes(0));
   };
   for await (const chunk of createReadStream(file.path, { highWaterMark: chunkBytes })) yield decode(chunk as Buffer);
   const rest = decode();

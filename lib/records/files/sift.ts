@@ -131,7 +131,7 @@ class Sifter {
       const bytes = isLast ? read : read.subarray(0, cut || read.lastIndexOf(LINE_FEED) + 1);
       const text = bytes.toString("latin1");
       if (!isUtf8(bytes) || bytes.includes(0) || (bytes.includes(0xef) && /\xef\xb7[\x90-\x92]/.test(text)))
-        throw notText(this.file, "utf-8");
+        throw notText(this.file, "utf-8", bytes.includes(0));
       // A quote that is still open after so much is never closed.
       const isAll = isLast || buffer.length > LIMITS.recordBytes;
       this.take(bytes, isLast && text && !text.endsWith("\n") ? `${text}\n` : text, isAll);

@@ -33,6 +33,8 @@ export const NO_REJECTS: Records = {
   columns: REJECT_COLUMNS,
 };
 
+export const FENCE = "It is a code fence of Markdown. Remove it, and the one at the other end.";
+
 export const noRejects = (policy: DataPolicy = "strict"): Records | undefined =>
   policy === "strict" ? undefined : NO_REJECTS;
 

@@ -64,6 +64,9 @@ describe("a flat file as people save it", () => {
     ["id,name\n1,a,x\n2,b,x\n", /line 2: It should have 2 fields, but has 3/],
     ["id,ID\n1,2\n", /two columns named "ID"/],
     ["", /is empty/],
+    ["id,price\n,$\n1,2.5\n2,3\n", /line 2: It seems to hold units/],
+    ["```csv\nid,name\n1,a\n```\n", /line 4: It is a code fence/],
+    ["id,name\n1,a\0\n", /U\+0000/],
     ['id,name\n1,"a\nb"\n\n2\n3,c\n', /in.csv, line 5: It should have 2 fields, but has 1/],
     ['id,name\n1,a\n2,"open\n3,c\n', /line 3: A quote is opened and not closed/],
     [Buffer.from("id,name\n1,caf\xe9\n", "latin1"), /not utf-8 text.*charset/],
@@ -212,7 +215,7 @@ describe("bad rows", () => {
 });
 
 describe("a large file", () => {
-  const start = `id,amount,day,rare\n${Array.from({ length: 15_000 }, (_, i) => `${i},${i}.25,2026-03-01,\n`).join("")}`;
+  const start = `id,amount,day,rare\n${Array.from({ length: 170_000 }, (_, i) => `${i},${i}.25,2026-03-01,\n`).join("")}`;
 
   it("is read in one go if it goes on as it begins", async () => {
     const content = `${start}5,-0.5,,8\n`;
@@ -235,7 +238,7 @@ describe("a large file", () => {
 
   it("sets a late bad row aside, with its line", async () => {
     const { text, bad } = await copy(`Orders\n${start}1,2\n`, { dataPolicy: "controlled" });
-    expect([text === start, bad]).toMatchObject([true, [{ line: 15003, record: "1,2" }]]);
+    expect([text === start, bad]).toMatchObject([true, [{ line: 170_003, record: "1,2" }]]);
   });
 
   it.each([
@@ -245,6 +248,7 @@ describe("a large file", () => {
     ["12345678901234567890,1.25,2026-03-01,", 0, "DECIMAL(38,0)"],
     ["1,9.999,2026-03-01,", 1, "DECIMAL(18,3)"],
     ["1,.255,2026-03-01,", 1, "DECIMAL(18,3)"],
+    ["1,12E4,2026-03-01,", 1, "VARCHAR"],
     ["1,007,2026-03-01,", 1, "VARCHAR"],
     ["1,5e-3,2026-03-01,", 1, "DOUBLE"],
     ["1,1.25,2026-03-01 10:00,", 2, "TIMESTAMP"],
@@ -263,7 +267,7 @@ describe("a large file", () => {
     const fields = [{ name: "id" }, { name: "amount" }, { name: "day", type: "date" }, { name: "rare" }];
     const source = sourceSchema.parse({ file: "in.csv", fields });
     const count = async (session) => session.engine.count((await readRecordFile(session, source)).records);
-    await expect(inSession(folder, [source], count)).rejects.toThrow('line 15003: The column "day" holds "soon"');
+    await expect(inSession(folder, [source], count)).rejects.toThrow('line 170003: The column "day" holds "soon"');
   });
 });
 

@@ -147,6 +147,8 @@ describe("a JSON target", () => {
 describe("JSON Lines", () => {
   it.each([
     ['{"a":"NaN"}\n{"a":NaN}\n', /in.jsonl, line 2: It holds NaN/],
+    ['[\n{"a":1}\n]\n', /line 1: It starts a list.*`format: json`/],
+    ['// made today\n{"a":1}\n', /line 1: It is a comment/],
     ['{"a":[1, -Infinity]}\n', /line 1: It holds -Infinity/],
     ['{"a":1}\n{"b":1,"a":2,"\\u0061":3}\n', /line 2: It has the key "a" twice/],
   ])("%j is refused with its cause", async (content, message) => {
