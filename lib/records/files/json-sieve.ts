@@ -1,7 +1,7 @@
 import { MARK } from "../records.ts";
 import type { Field } from "../schema.ts";
 import { escaped, fitTest, knownFitting, KnownValues } from "../values/known-values.ts";
-import { numberMarker, SHORT_INTEGER, spellingOf } from "./json-numbers.ts";
+import { INTEGERS, numberMarker, SHORT_INTEGER, spellingOf } from "./json-numbers.ts";
 import type { Spelling } from "./json-numbers.ts";
 import { SetAside } from "./set-aside.ts";
 import { MOST_SIFTED_COLUMNS } from "./sift.ts";
@@ -124,7 +124,9 @@ export class JsonSieve implements Sieve {
   private valuePattern({ starts, numbers, texts, field, spelling, levels }: Member, gap: string): string {
     const patterns: string[] = [];
     if (starts.has(MARK)) {
-      const spelled = this.marks === "all" ? "" : `(?=${spelling?.pattern}${AFTER_NUMBER})`;
+      const areShort =
+        spelling === INTEGERS && numbers.seen.every(({ shape, digits }) => shape === "whole" && digits <= 18);
+      const spelled = this.marks === "all" || areShort ? "" : `(?=${spelling?.pattern}${AFTER_NUMBER})`;
       patterns.push(spelled + knownFitting(numbers, { end: AFTER_NUMBER, hasComma: false }, field, "."));
     }
     if (starts.has('"'))

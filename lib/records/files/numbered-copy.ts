@@ -33,7 +33,7 @@ export class RecordGauge extends Gauge {
         this.isInQuotes = closedAt === at - 1 || start === 0 || text.endsWith(delimiter, start);
       }
     }
-    this.bytes += text.length + 1;
+    this.bytes += Buffer.byteLength(text) + 1;
     if (!this.isInQuotes) this.endRecord();
   }
 

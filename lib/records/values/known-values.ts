@@ -43,7 +43,8 @@ function patternOf(sighting: Sighting): string | undefined {
   const fraction = `${mark}\\d{1,${places}}`;
   switch (kindOf(sighting)) {
     case "whole":
-      return signed(digits);
+      // No integer is written as -0.
+      return digits > 1 ? `(?:[1-9]\\d{0,${digits - 1}}|0|-[1-9]\\d{0,${digits - 2}})` : "\\d";
     case "whole code":
       return `(?:0\\d{1,${digits - 1}}|\\+\\d{1,${digits - 1}})`;
     case "point":

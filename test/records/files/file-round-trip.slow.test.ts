@@ -197,7 +197,8 @@ describe.each(["csv", "jsonl", "parquet"])("bulky records in a %s file", (format
     for (const from of ["1.jsonl", "2.jsonl"])
       expect((await runJob("sync", { from, to: `t.${format}`, key: "id" }, { folder })).error).toBeUndefined();
     await runJob("sync", { from: "2.jsonl", to: `t.${format}` }, { folder });
-    const { read } = await runJob("sync", { from: `t.${format}`, to: "out.jsonl" }, { folder });
+    const { read, error } = await runJob("sync", { from: `t.${format}`, to: "out.jsonl" }, { folder });
+    expect(error).toBeUndefined();
     expect(read("out.jsonl") === lines([old[0], fresh[1], old[2], fresh[0], ...fresh])).toBe(true);
   });
 });
