@@ -197,7 +197,11 @@ export class JobFiles {
   async digestOf(path?: string, bytes = Infinity): Promise<string> {
     if (path === undefined) return "";
     const hash = createHash("sha256");
-    for await (const chunk of createReadStream(path, { signal: this.tools.signal, end: bytes - 1 }))
+    for await (const chunk of createReadStream(path, {
+      signal: this.tools.signal,
+      end: bytes - 1,
+      highWaterMark: 1 << 20,
+    }))
       hash.update(chunk as Buffer);
     return hash.digest("hex");
   }

@@ -8,6 +8,7 @@ import { benchConsole } from "./console.ts";
 import { benchOverhead } from "./overhead.ts";
 import { benchRecords } from "./records.ts";
 import { benchService } from "./service.ts";
+import { benchSyncFiles } from "./sync-files.ts";
 import { benchTransitions } from "./transitions.ts";
 
 // Prints the figures in docs/performance.md, and fails if one misses its target. Arguments pick sections.
@@ -22,6 +23,7 @@ const SECTIONS = {
   composition: benchComposition,
   service: benchService,
   records: benchRecords,
+  "sync-files": benchSyncFiles,
   console: benchConsole,
 };
 

@@ -65,7 +65,7 @@ export function rowsOfCopy(flat: Flat, copy: readonly string[], onErrors: string
     SELECT ${numberIn("c0")} AS line, if(${isFaulty}, if(starts_with(c1, '\`\`\`'), '${FENCE}', ${miscount}), NULL) AS fault,
       if(${isFaulty}, ${restored(joined, file, delimiter)}, NULL) AS record,
       ${own.map((cell, i) => `${cleaned(flat, restored(cell, file, delimiter))} AS ${textColumn(i)}`).join(", ")}
-    FROM ${readCopy(copy, file, delimiter, cells.length, onErrors)} WHERE c1 >= '!' AND c1 < '~' OR c1 IS NULL OR ${startsQuoted("c0")} OR ${holdsAny(cells)}`;
+    FROM ${readCopy(copy, file, delimiter, cells.length, onErrors)} WHERE c1 >= '!' AND c1 < '~' OR c1 IS NULL OR ${startsQuoted("c0")} OR ${holdsAny(cells)}${file.keepEmptyRows ? ` OR ${own.at(-1)} IS NOT NULL` : ""}`;
 }
 
 /** The texts of a plain file. */

@@ -1,4 +1,4 @@
-import { inAnyCase, fitTest, knownFitting, KnownValues } from "../values/known-values.ts";
+import { fitTest, inAnyCase, knownFitting, KnownValues } from "../values/known-values.ts";
 import type { Separator } from "../values/separators.ts";
 import type { Splitter } from "./flat-cells.ts";
 import type { Flat } from "./flat-rows.ts";

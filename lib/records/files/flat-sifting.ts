@@ -29,7 +29,7 @@ export async function readBySifting(
   const { engine } = session;
   const { file, names, delimiter } = flat;
   const splitter = Splitter.of(file, delimiter);
-  if (!splitter || names.length > MOST_SIFTED_COLUMNS) return undefined;
+  if (!splitter || file.keepEmptyRows || names.length > MOST_SIFTED_COLUMNS) return undefined;
   const { path, hasHeader, firstLine } = await plainFile();
   const separator = file.decimalSeparator ?? (flat.showsComma ? "," : ".");
   const sieve = new FlatSieve(flat, splitter, hasHeader, separator);

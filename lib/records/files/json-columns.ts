@@ -7,7 +7,7 @@ import { isNumberShape } from "../values/profile.ts";
 import type { Sighting } from "../values/profile.ts";
 import { declaredReading, inferReading, textReading } from "../values/readings.ts";
 import type { Reading } from "../values/readings.ts";
-import { csvOptions, COPY_RECORD_BYTES } from "./flat-layout.ts";
+import { COPY_RECORD_BYTES, csvOptions } from "./flat-layout.ts";
 import { numberIn } from "./lines.ts";
 import type { Line } from "./lines.ts";
 import { FENCE, fieldsFor, textColumn } from "./text-table.ts";

@@ -4,6 +4,7 @@ import { pipeline } from "node:stream/promises";
 import { JobFailure } from "../../job-kit/failure.ts";
 import { literal } from "../records.ts";
 import type { Session } from "../session.ts";
+import { contentOf, putContent } from "./content.ts";
 import { readJsonLines } from "./json-reader.ts";
 import type { JsonOptions } from "./json-reader.ts";
 import { JsonScanner } from "./json-scanner.ts";
@@ -95,7 +96,7 @@ export async function changeAsLines(
   if (scanner.hasBareRecords) throw refusal("holds an object. Its top level must be a list.");
   await change(scanner.count > 0 ? { path, placeOf } : undefined);
 
-  const [changed, copy] = [await files.open(file.name), files.scratch()];
+  const [changed, copy] = [(await contentOf(session, file.name)) as string, files.scratch()];
   const isKept = onlyAdds && scanner.count > 0 && scanner.documents === 1;
   if (isKept) {
     await copyFile(file.path, copy);
@@ -112,7 +113,7 @@ export async function changeAsLines(
     yield "\n]\n";
   }
   await pipeline(listed, createWriteStream(copy, { flags: "a", encoding: "latin1" }), { signal: tools.signal });
-  files.put(file.name, copy);
+  await putContent(session, file.name, copy, "json");
 }
 
 /** Only white space and the end of the list follow the last record's closing brace. */

@@ -6,6 +6,7 @@ import type { FileSource, Format } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { conform } from "./conform.ts";
 import { readFlatFile } from "./flat-reader.ts";
+import { readJsonFile } from "./json-file.ts";
 import { readJsonLines } from "./json-reader.ts";
 import { readParquet } from "./parquet.ts";
 import { inOrder } from "./text-table.ts";
@@ -54,7 +55,11 @@ export async function readOneFile(session: Session, file: Omit<FileSource, "file
     const records = { sql, columns: columns.map((column) => ({ ...column, isInferred: undefined })) };
     return { records: fields ? conform(records, fields, name) : records };
   }
-  return finishRead(session, await (format === "csv" ? readFlatFile : readJsonLines)(session, file), file);
+  return finishRead(
+    session,
+    await { csv: readFlatFile, json: readJsonFile, jsonl: readJsonLines }[format](session, file),
+    file,
+  );
 }
 
 export function finishRead(session: Session, { records, rejects }: Read, { fields }: Pick<FileSource, "fields">): Read {

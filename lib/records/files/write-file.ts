@@ -11,7 +11,7 @@ import type { FileTarget } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { putContent } from "./content.ts";
 import { AS_IT_IS, asFlatFile } from "./flat-writer.ts";
-import { objectOf } from "./json-writer.ts";
+import { asJsonArray, objectOf } from "./json-writer.ts";
 import { asParquet } from "./parquet.ts";
 import { formatOf } from "./read-file.ts";
 
@@ -44,7 +44,9 @@ export async function writeScratch(
       ? await asParquet(session.engine, records, isSeries)
       : format === "jsonl"
         ? [`SELECT ${objectOf(records.columns)} FROM (${records.sql})`, `${AS_IT_IS}, HEADER false`]
-        : asFlatFile(records, { ...target, file: name }, name);
+        : format === "json"
+          ? asJsonArray(records)
+          : asFlatFile(records, { ...target, file: name }, name);
   const count = await session.engine.run(`COPY (${query}) TO ${literal(path)} (${options})`).catch((error: Error) => {
     if (format === "parquet") error.message = error.message.replace("Widen the column", "Declare its type in `fields`");
     return namedMisfit(error);

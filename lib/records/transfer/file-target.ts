@@ -1,9 +1,10 @@
-import { JobFailure } from "../../job-kit/failure.ts";
 import { pathOf } from "../../job-kit/locations.ts";
 import { namedMisfit, withoutJsonNull } from "../databases/fit.ts";
 import { checkedKey, withKeyAsWritten } from "../databases/keys.ts";
 import { contentOf, putContent } from "../files/content.ts";
 import { AS_IT_IS } from "../files/flat-writer.ts";
+import type { JsonOptions } from "../files/json-columns.ts";
+import { changeAsLines } from "../files/json-file.ts";
 import { NoRecords, readJsonLines } from "../files/json-reader.ts";
 import { jsonOf } from "../files/json-writer.ts";
 import { formatOf, readOneFile } from "../files/read-file.ts";
@@ -66,8 +67,14 @@ async function writeFile(session: Session, target: FileTarget & WriteMode, recor
   if (path === undefined)
     return writeRecordFile(session, target, format === "parquet" ? withKeyAsWritten(fresh, key) : fresh);
   const count = await engine.count(fresh);
-  if (format === "json") throw new JobFailure("WriteError", `Records cannot be added to ${name}.`);
-  const merge = { csv: mergeFlatFile, jsonl: mergeJsonLines, parquet: mergeParquet, xlsx: mergeWorkbook }[format];
+
+  const merge = {
+    csv: mergeFlatFile,
+    json: mergeJsonFile,
+    jsonl: mergeJsonLines,
+    parquet: mergeParquet,
+    xlsx: mergeWorkbook,
+  }[format];
   if (count > 0) await merge({ session, target, name, path, fresh, key });
   return count;
 }
@@ -75,11 +82,26 @@ async function writeFile(session: Session, target: FileTarget & WriteMode, recor
 const mergeWorkbook = async (merge: Merge): Promise<void> =>
   (await import("./workbook-target.ts")).mergeWorkbook(merge);
 
+function mergeJsonFile(merge: Merge): Promise<void> {
+  const { session, name, path, key } = merge;
+  const target = { ...merge.target, format: "jsonl" as const };
+  return changeAsLines(session, { name, path }, key.length === 0, (lines) =>
+    lines
+      ? mergeJsonLines({ ...merge, target, path: lines.path }, lines.placeOf)
+      : writeRecordFile(session, target, merge.fresh),
+  );
+}
+
 /** A line that is not replaced stays as it is, and a record may bring new keys. */
-async function mergeJsonLines(merge: Merge): Promise<void> {
+async function mergeJsonLines(merge: Merge, placeOf?: JsonOptions["placeOf"]): Promise<void> {
   const { session, target, name, path, fresh, key } = merge;
   // An append too must not add to a file that cannot be read.
-  const { records } = await readJsonLines(session, { name, path, lineColumn: key.length > 0 ? LINE : undefined });
+  const { records } = await readJsonLines(session, {
+    name,
+    path,
+    placeOf,
+    lineColumn: key.length > 0 ? LINE : undefined,
+  });
   if (key.length === 0) return appended(merge, target, fresh, "\n");
   const old = { ...records, columns: records.columns.slice(0, -1) };
   const pairs: KeyPair[] = [];

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { JsonScanner } from "../../../lib/records/files/json-scanner.ts";
-import { readRecordFile } from "../../../lib/records/files/read-file.ts";
+import { readRecordFile } from "../../../lib/records/sources/read-files.ts";
 import { folderWith } from "../../support/pipelines.ts";
 import { dice } from "../../support/random-graphs.ts";
 import { inSession, runJob } from "../../support/records.ts";

@@ -20,7 +20,7 @@ const PACKERS = {
 };
 const LONG = `id,hash\n${Array.from({ length: 3000 }, (_, i) => `${i},${createHash("md5").update(String(i)).digest("hex")}x\n`).join("")}`;
 
-test.for(["csv.gz", "tsv.zst", "jsonl.gz", "parquet.gz", "xlsx.gz", "csv.zip", "zip"])(
+test.for(["csv.gz", "tsv.zst", "jsonl.gz", "json.zst", "parquet.gz", "xlsx.gz", "csv.zip", "zip"])(
   "out.%s is written, added to, updated and read",
   async (ending) => {
     const { sync, held, read, write } = feedBench({ "in.csv": "id,name\n1,a\n" });

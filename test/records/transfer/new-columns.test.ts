@@ -1,7 +1,15 @@
 import { describe, expect, test } from "vitest";
 import { feedBench } from "../../support/feeds.ts";
 
-const TARGETS = ["out.csv", "out.csv.gz", "out.parquet", "out.jsonl", "out.xlsx", { file: "lake", partitionBy: "day" }];
+const TARGETS = [
+  "out.csv",
+  "out.csv.gz",
+  "out.parquet",
+  "out.jsonl",
+  "out.json",
+  "out.xlsx",
+  { file: "lake", partitionBy: "day" },
+];
 
 describe.for(TARGETS.flatMap((to) => [{ to }, ...(to.partitionBy ? [] : [{ to, key: "id" }])]))("%j", (target) => {
   async function grown(newColumns?) {
@@ -14,7 +22,7 @@ describe.for(TARGETS.flatMap((to) => [{ to }, ...(to.partitionBy ? [] : [{ to, k
   const old = [1, 2].map((id) => ({ id, day: 5 }));
 
   test("a new column is an error", async () => {
-    const { failure, settings, all } = await grown(target.to === "out.jsonl" ? "error" : undefined);
+    const { failure, settings, all } = await grown(/json/.test(target.to) ? "error" : undefined);
     expect((await failure({ ...settings, from: "in/3.csv" })).message).toMatch(/has no column "price".*newColumns/s);
     expect(await all()).toEqual([old[0]]);
   });
