@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-import "../dist/cli/main.mjs";
+import "../dist/cli/start.mjs";

@@ -1,7 +1,7 @@
-import { readdir, rm } from "node:fs/promises";
+import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
-import { build } from "esbuild";
-import type { BuildOptions, Plugin } from "esbuild";
+import { build, transform } from "esbuild";
+import type { BuildOptions, Metafile, OutputFile, Plugin } from "esbuild";
 import { build as buildPages } from "vite";
 import { BUNDLING } from "./bundling.ts";
 import { writeNotices } from "./notices.ts";
@@ -25,10 +25,50 @@ const withoutLazyCode: Plugin = {
     bundler.onResolve({ filter: /./ }, ({ kind }) => (kind === "dynamic-import" ? { external: true } : undefined)),
 };
 
+/** dynalite requires its actions by computed names, which esbuild finds only with their extension. */
+const dynaliteActions: Plugin = {
+  name: "dynalite-actions",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /[\\/]dynalite[\\/]index\.js$/ }, async ({ path }) => ({
+      contents: (await readFile(path, "utf8")).replaceAll("/' + action)", "/' + action + '.js')"),
+    })),
+};
+
+const inlinedIn = ({ outputs }: Metafile): string[] =>
+  Object.values(outputs).flatMap(({ inputs }) => Object.keys(inputs));
+
 /** Gives the files that it has inlined. */
 async function bundle(options: BuildOptions): Promise<string[]> {
   const { metafile } = await build({ ...BUNDLING, ...options, metafile: true });
-  return Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
+  return inlinedIn(metafile);
+}
+
+/** esbuild splits only ES modules, so each part is then made into a function for lib/cli/start.ts to call. */
+async function bundleCommand(): Promise<string[]> {
+  const { metafile, outputFiles } = await build({
+    ...BUNDLING,
+    entryPoints: ["lib/cli/main.ts"],
+    outdir: "dist/cli",
+    outExtension: {},
+    banner: {},
+    splitting: true,
+    external: ["@duckdb/node-bindings", "level"],
+    plugins: [dynaliteActions],
+    metafile: true,
+    write: false,
+  });
+  await mkdir("dist/cli", { recursive: true });
+  const write = async ({ path, text }: OutputFile): Promise<void> => {
+    const { code } = await transform(text, {
+      format: "cjs",
+      target: BUNDLING.target,
+      define: { "import.meta.url": "__partUrl" },
+      supported: { "dynamic-import": false },
+    });
+    await writeFile(path, `(function (module, require, __partUrl) { "use strict";\n${code}})\n`);
+  };
+  await Promise.all(outputFiles.map(write));
+  return inlinedIn(metafile);
 }
 
 async function bundleConsole(): Promise<string[]> {
@@ -62,12 +102,8 @@ const inlined = await Promise.all([
   ...(isApp
     ? []
     : [
-        bundle({
-          entryPoints: ["lib/cli/main.ts"],
-          outdir: "dist/cli",
-          splitting: true,
-          external: ["@duckdb/node-bindings", "dynalite", "level"],
-        }),
+        bundle({ entryPoints: ["lib/cli/start.ts"], outdir: "dist/cli" }),
+        bundleCommand(),
         bundle({ entryPoints: ["lib/local/module-host.ts"], outdir: "dist" }),
       ]),
 ]);

@@ -174,5 +174,11 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   process.exit(EXIT.failed);
 });
 
-await program.parseAsync().catch((error) => (exit.status = statusAfter(error)));
-process.stdout.write("", () => process.stderr.write("", () => setImmediate(() => process.exit(exit.status))));
+// The bundle is a script, which cannot await at its top. If all work ends with no result, that must not look like success.
+process.exitCode = EXIT.failed;
+void program
+  .parseAsync()
+  .catch((error) => (exit.status = statusAfter(error)))
+  .then(() =>
+    process.stdout.write("", () => process.stderr.write("", () => setImmediate(() => process.exit(exit.status)))),
+  );

@@ -1,0 +1,36 @@
+import { createRequire } from "node:module";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { CodeCache } from "./code-cache.ts";
+
+// What bin/stepyard.mjs runs. It loads the parts of the command, which lie beside it. Node's own loaders cannot take
+// compiled code before version 22, and compiling the command takes longer than a small run does.
+
+/** What scripts/build.ts makes of each part. */
+type Part = (module: { exports: unknown }, require: (id: string) => unknown, url: string) => void;
+
+const folder = fileURLToPath(new URL(".", import.meta.url));
+const requireOther = createRequire(import.meta.url);
+const loaded = new Map<string, { exports: unknown }>();
+const cache = new CodeCache(folder, () =>
+  join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "stepyard", "compiled"),
+);
+
+function load(id: string): unknown {
+  if (!id.startsWith("./")) return requireOther(id);
+  const known = loaded.get(id);
+  if (known) return known.exports;
+  const [module, file] = [{ exports: {} }, join(folder, id)];
+  loaded.set(id, module);
+  try {
+    (cache.compile(file).runInThisContext() as Part)(module, load, pathToFileURL(file).href);
+  } catch (error) {
+    loaded.delete(id);
+    throw error;
+  }
+  return module.exports;
+}
+
+process.once("exit", () => cache.save());
+load("./main.js");
