@@ -78,6 +78,14 @@ export interface StatementResult {
 /** The rows of a statement go nowhere, into a step's output, or on to other work. */
 export type Wanted = "none" | "document" | "all";
 
+/** A new flat file for a server to write. */
+export interface CsvExport {
+  path: string;
+  delimiter: string;
+  /** The first line for these columns. Undefined if the server's quoting would not do for them. */
+  headerOf(names: readonly string[]): string | undefined;
+}
+
 /** One job's work on one connection. */
 export interface Database extends Transaction {
   readonly vendor: Vendor;
@@ -87,6 +95,8 @@ export interface Database extends Transaction {
   execute(sql: string, wanted?: Wanted): Promise<StatementResult>;
   /** Runs a query so that it changes nothing. */
   read(query: string): Promise<Records>;
+  /** The same, straight into a file. Gives the number of rows, or undefined if the file is not what DuckDB would write. */
+  exportCsv?(query: string, file: CsvExport): Promise<number | undefined>;
   /** Runs `work` so that each statement commits by itself. */
   outsideTransaction<T>(work: () => Promise<T>): Promise<T>;
   /** Waits for other jobs that write the table, and holds them off until this one ends. */
@@ -107,5 +117,7 @@ export interface Database extends Transaction {
   clear(table: TableName): Promise<void>;
   /** `rows` is DuckDB's query for the records. */
   append(table: TableName, rows: string, fillings: readonly Filling[]): Promise<void>;
+  /** The same, for records that are not bulky and have not been kept. It reads them once, and gives their number. */
+  load?(table: TableName, rows: string, fillings: readonly Filling[]): Promise<number>;
   upsert(table: TableName, rows: string, fillings: readonly Filling[], key: readonly TableColumn[]): Promise<void>;
 }

@@ -73,6 +73,9 @@ function asTime(column: Column, { kind, places = 6, hasZone }: TableColumn): For
   if (kind === "time") return [written, matches(written, clock), isPrecise];
   if (column.type === "DATE") return [written];
   if (column.type === "TIMESTAMP_NS" && kind === "timestamp") return [written, isPrecise];
+  // These have six places, so there is nothing to check.
+  if (/^TIMESTAMP( WITH TIME ZONE)?$/.test(column.type) && kind === "timestamp" && places >= 6)
+    return [`${valueOf(column)}::TIMESTAMP::VARCHAR`];
   const isForeign = `regexp_matches(${written}, ${literal(FOREIGN_DATE)})`;
   const instant = isTemporal(column)
     ? `${valueOf(column)}::TIMESTAMP`
@@ -169,6 +172,7 @@ function formOf(column: Column, tableColumn: TableColumn): Form {
   if (kind === "date" || kind === "timestamp" || kind === "time") return asTime(column, tableColumn);
   if (kind === "binary") return asBytes(column, tableColumn);
   if (kind === "bits") return asBits(column, tableColumn);
+  if (kind === "boolean" && column.type === "BOOLEAN") return [`if(${valueOf(column)}, '1', '0')`];
   const text = kind === "text" && column.cells && column.hasText ? cellOf(column) : sentText(column);
   if (kind === "boolean")
     return [`try_cast(${text} AS BOOLEAN)::INTEGER::VARCHAR`, `try_cast(${text} AS BOOLEAN) IS NOT NULL`];

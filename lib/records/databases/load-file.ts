@@ -1,11 +1,12 @@
 import { createReadStream } from "node:fs";
+import { AS_IT_IS } from "../files/flat-writer.ts";
 import { literal } from "../records.ts";
 import type { Session } from "../session.ts";
 import type { Filling } from "./database.ts";
 import { fittedText, inGroups } from "./fit.ts";
 import type { Row } from "./server.ts";
 
-// The records on their way to a server, as CSV in which each value has quotes and NULL has none.
+// The records on their way to a server, as a JSON list of texts on each line.
 
 const CHUNK_BYTES = 256 * 1024;
 
@@ -15,8 +16,8 @@ export async function writeLoadFiles(session: Session, rows: string, fillings: r
   for (const group of inGroups(fillings)) {
     const path = session.files.scratch();
     await session.engine.run(`
-      COPY (SELECT ${group.map((filling, i) => `${fittedText(filling)} AS c${i}`).join(", ")} FROM (${rows}))
-      TO ${literal(path)} (FORMAT csv, COMPRESSION 'none', FORCE_QUOTE *, HEADER false)`);
+      COPY (SELECT to_json([${group.map(fittedText).join(", ")}]::VARCHAR[]) FROM (${rows}))
+      TO ${literal(path)} (${AS_IT_IS}, HEADER false)`);
     paths.push(path);
   }
   return paths;
@@ -41,35 +42,13 @@ export async function* loadedRows([first, ...others]: readonly string[]): AsyncG
   }
 }
 
-export const csvLine = (row: Row): string =>
-  `${row.map((cell) => (cell === null ? "" : `"${cell.replaceAll('"', '""')}"`)).join(",")}\n`;
-
 async function* rowsIn(path: string): AsyncGenerator<Row[]> {
-  const row: Row = [];
-  let cell: string | null = null;
-  let [isQuoted, hasJustClosed] = [false, false];
+  let rest = "";
   const chunks = createReadStream(path, { encoding: "utf8", highWaterMark: CHUNK_BYTES }) as AsyncIterable<string>;
   for await (const chunk of chunks) {
-    const rows: Row[] = [];
-    for (let at = 0; at < chunk.length;) {
-      if (isQuoted) {
-        const end = chunk.indexOf('"', at);
-        cell = (cell ?? "") + chunk.slice(at, end < 0 ? undefined : end);
-        if (end < 0) break;
-        [at, isQuoted, hasJustClosed] = [end + 1, false, true];
-        continue;
-      }
-      const mark = chunk[at++];
-      if (mark === '"') {
-        cell = hasJustClosed ? `${cell}"` : "";
-        isQuoted = true;
-      } else {
-        row.push(cell);
-        cell = null;
-        if (mark === "\n") rows.push(row.splice(0));
-      }
-      hasJustClosed = false;
-    }
-    if (rows.length > 0) yield rows;
+    const lines = chunk.split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop() as string;
+    if (lines.length > 0) yield lines.map((line) => JSON.parse(line) as Row);
   }
 }

@@ -51,11 +51,7 @@ export abstract class Server {
   }
 
   async read(query: string): Promise<Records> {
-    await this.execute("SAVEPOINT stepyard_read");
-    await this.readOnly(query);
-    const { records } = await this.execute(query, "all");
-    await this.execute("ROLLBACK TO SAVEPOINT stepyard_read");
-    await this.execute("RELEASE SAVEPOINT stepyard_read");
+    const { records } = await this.reading(query, () => this.execute(query, "all"));
     if (!records) throw new JobFailure("InvalidQuery", `The query on ${this.access.name} gives no columns.`);
     return records;
   }
@@ -70,6 +66,16 @@ export abstract class Server {
     await Promise.race([part().catch(() => undefined), late]);
     clearTimeout(timer);
     this.destroy();
+  }
+
+  /** Runs `work` so that it changes nothing. */
+  protected async reading<T>(query: string, work: () => Promise<T>): Promise<T> {
+    await this.execute("SAVEPOINT stepyard_read");
+    await this.readOnly(query);
+    const result = await work();
+    await this.execute("ROLLBACK TO SAVEPOINT stepyard_read");
+    await this.execute("RELEASE SAVEPOINT stepyard_read");
+    return result;
   }
 
   /** Waits for the server, unless the job is stopped. Then `close` cancels the statement. */

@@ -1,13 +1,14 @@
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 import type { Engine } from "../engine.ts";
+import { QueryFailure } from "../engine.ts";
 import { cellOf, columnNamed, ident } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import type { DatabaseSource, TableTarget, WriteMode } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { fillSql, quoteName } from "../sql/template.ts";
 import type { Database, Filling, TableColumn, TableName } from "./database.ts";
-import { namedMisfit } from "./fit.ts";
+import { inGroups, namedMisfit } from "./fit.ts";
 import { checkedKey, withKeyAsWritten } from "./keys.ts";
 import { hasLongRows, readInSlices } from "./long-rows.ts";
 import { openDatabase, tableNameOf } from "./open.ts";
@@ -41,11 +42,45 @@ export async function writeTable(session: Session, target: TableTarget & WriteMo
   const database = await openDatabase(session, target.connection, "write");
   const table = tableNameOf(session, target.table, database.vendor);
   if (database.vendor === "postgres") refuseLongNames(records);
-  let kept = await engine.keep(records);
-  if (session.hasCommitted(database)) return engine.count(kept);
-  const key = mode === "upsert" ? await checkedKey(engine, kept, target.key) : [];
-  const keyNames = key.map(({ name }) => name);
+  if (session.hasCommitted(database)) return engine.count(await engine.keep(records));
+  const load =
+    mode === "upsert" || engine.isBulky || inGroups(records.columns).length > 1
+      ? undefined
+      : database.load?.bind(database);
+  if (load)
+    try {
+      const { sql, fillings } = await prepared(session, database, table, mode, records, []);
+      return await load(table, sql, fillings).catch(namedMisfit);
+    } catch (error) {
+      // The fault may lie in the guess. Then reading all the records fails, and the job starts again.
+      if (session.hasGuessed && !(error instanceof QueryFailure)) await engine.keep(records);
+      throw error;
+    }
 
+  const kept = await engine.keep(records);
+  const key = mode === "upsert" ? await checkedKey(engine, kept, target.key) : [];
+  const { sql, fillings, isNew } = await prepared(session, database, table, mode, kept, key);
+  const keyColumns = key.flatMap(({ name }) => fillings.find(({ column }) => column.name === name)?.tableColumn ?? []);
+  await (
+    mode === "upsert" && !isNew
+      ? database.upsert(table, sql, fillings, keyColumns)
+      : database.append(table, sql, fillings)
+  ).catch(namedMisfit);
+  return engine.count(kept);
+}
+
+/** Claims the table, and creates, widens or empties it for the records. It reads them only if there is a key. */
+async function prepared(
+  session: Session,
+  database: Database,
+  table: TableName,
+  mode: WriteMode["mode"],
+  records: Records,
+  key: Awaited<ReturnType<typeof checkedKey>>,
+): Promise<{ sql: string; fillings: Filling[]; isNew: boolean }> {
+  const { engine } = session;
+  const keyNames = key.map(({ name }) => name);
+  let kept = records;
   await database.claim(table);
   const found = await database.tableColumnsOf(table);
   if (!found) {
@@ -59,13 +94,7 @@ export async function writeTable(session: Session, target: TableTarget & WriteMo
   for (const filling of fillings) if (filling.isAsWritten) await checkKeySpelling(engine, kept.sql, filling);
 
   if (mode === "replace" && found) await database.clear(table);
-  const keyColumns = keyNames.flatMap((name) => fillings.find(({ column }) => column.name === name)?.tableColumn ?? []);
-  await (
-    mode === "upsert" && found
-      ? database.upsert(table, kept.sql, fillings, keyColumns)
-      : database.append(table, kept.sql, fillings)
-  ).catch(namedMisfit);
-  return engine.count(kept);
+  return { sql: kept.sql, fillings, isNew: !found };
 }
 
 /** A column that was read with its cells may have lost them on the way, as one that is masked must. */

@@ -9,10 +9,22 @@ import { defaultDelimiter, DELIMITERS, quoteOf } from "./flat-layout.ts";
 export const AS_IT_IS = "FORMAT csv, COMPRESSION 'none', QUOTE '', ESCAPE ''";
 
 /** A reader takes a file with any of these for a binary one. */
-const NOT_TEXT = [..."\0\ufdd0\ufdd1\ufdd2"];
+export const NOT_TEXT = [..."\0\ufdd0\ufdd1\ufdd2"];
 
 const anyOf = (characters: readonly string[]): string =>
   literal(`[${characters.map((each) => `\\x{${each.codePointAt(0)?.toString(16)}}`).join("")}]`);
+
+const enquoted = (text: string, mark: string): string => mark + text.replaceAll(mark, mark + mark) + mark;
+
+/**
+ * The header of a file with the default settings, for a writer that quotes only the values with the delimiter, a quote
+ * or a line break. Undefined if that would not do, or if the names are not those of records.
+ */
+export function headerLine(names: readonly string[], delimiter: string): string | undefined {
+  if (names.length < 2 || new Set(names.map((name) => name.toLowerCase())).size < names.length) return undefined;
+  const isSpecial = (name: string): boolean => [...DELIMITERS, ...'"\r\n'].some((each) => name.includes(each));
+  return `${names.map((name) => (isSpecial(name) ? enquoted(name, '"') : name)).join(delimiter)}\n`;
+}
 
 /**
  * A query, and the options of COPY. The quoting is done here, since DuckDB's also quotes any value with a #, and knows
@@ -52,7 +64,7 @@ export function asFlatFile({ sql, columns }: Records, target: FileTarget, name: 
   const heading = (column: Column): string => {
     if (!header || !misleading.some((each) => column.name.includes(each))) return column.name;
     if (!mark) throw new JobFailure("WriteError", refusal(column));
-    return mark + column.name.replaceAll(mark, mark + mark) + mark;
+    return enquoted(column.name, mark);
   };
   const list = columns.map((column, i) => `${(i === 0 ? firstCell : cell)(column)} AS ${ident(heading(column))}`);
   return [

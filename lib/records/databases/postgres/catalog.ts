@@ -1,5 +1,6 @@
-import type { Container, TableColumn } from "../database.ts";
+import type { Container, Filling, TableColumn } from "../database.ts";
 import type { Row } from "../server.ts";
+import { quoteString } from "../../sql/template.ts";
 import { isBuiltIn, tableColumnFor } from "./types.ts";
 
 /** Finds out what the columns of PostgreSQL's tables hold, through domains, arrays, ranges and composite types. */
@@ -59,6 +60,18 @@ export class Catalog {
     const row = this.types.get(id) ?? (await this.texts(sql))[0] ?? [];
     this.types.set(id, row);
     return row;
+  }
+
+  /** Whether a row that fills these columns may draw on a sequence: by a trigger, or by another column's default. */
+  async addsValues(relation: string, fillings: readonly Filling[]): Promise<boolean> {
+    const filled = fillings.map(({ tableColumn }) => quoteString(tableColumn.name, "postgres"));
+    const found = await this.texts(`
+      SELECT 1 FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+      WHERE attrelid = ${relation} AND attname NOT IN (${filled.join(", ")})
+        AND (attidentity <> '' OR (atthasdef AND attgenerated = '') OR typdefault IS NOT NULL)
+      UNION ALL SELECT 1 FROM pg_trigger WHERE NOT tgisinternal
+        AND (tgrelid = ${relation} OR tgrelid IN (SELECT relid FROM pg_partition_tree(${relation})))`);
+    return found.length > 0;
   }
 
   /** The sequences that fill a table's columns: rows of the column, the sequence, its step, and whether it may be moved. */

@@ -1,21 +1,22 @@
-import { createReadStream } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import pg from "pg";
 import type { QueryResult } from "pg";
 import copyStreams from "pg-copy-streams";
 import { quote } from "../../../base/problems.ts";
 import { JobFailure } from "../../../job-kit/failure.ts";
-import { textOf } from "../../records.ts";
 import type { Column } from "../../records.ts";
 import { quoteString } from "../../sql/template.ts";
-import type { Database, Filling, StatementResult, TableColumn, TableName, Wanted } from "../database.ts";
-import { csvLine, loadedRows, writeLoadFiles } from "../load-file.ts";
+import type { CsvExport, Database, Filling, StatementResult, TableColumn, TableName, Wanted } from "../database.ts";
 import { CONNECT_MS, Server } from "../server.ts";
 import type { Row, ServerAccess } from "../server.ts";
 import { Spool } from "../spool.ts";
 import { wordsOf } from "../statements.ts";
 import { OWN_TABLE } from "../widening.ts";
 import { Catalog } from "./catalog.ts";
+import { ExportedLines, exportOf } from "./csv-export.ts";
+import { startLoad } from "./csv-load.ts";
+import type { Load } from "./csv-load.ts";
 import { createdType, headingOf, NAME_BYTES } from "./types.ts";
 
 /** Quoting and parsing rest on these, whatever the server's defaults are. */
@@ -49,6 +50,25 @@ export class Postgres extends Server implements Database {
     const { fields, rowCount } = await this.stream(sql, (row) => spool.add(row));
     const hasRows = wanted !== "none" && fields.length > 0;
     return { changed: rowCount ?? 0, records: hasRows ? await spool.records(fields.map(headingOf)) : undefined };
+  }
+
+  exportCsv(query: string, file: CsvExport): Promise<number | undefined> {
+    return this.reading(query, async () => {
+      // A query that fails here is left to `read`, whose error is about the query as it was written.
+      const { fields = [] } = await this.stream(`SELECT * FROM (${query}\n) q LIMIT 0`).catch(
+        (error: { sqlState?: string }): Partial<QueryResult> => {
+          if (!/^(42|0A)/.test(error.sqlState ?? "")) throw error as Error;
+          return {};
+        },
+      );
+      const header = file.headerOf(fields.map(({ name }) => name));
+      const sql = exportOf(query, fields, file.delimiter);
+      if (header === undefined || sql === undefined) return undefined;
+      await writeFile(file.path, header);
+      const lines = new ExportedLines(file.path, file.delimiter);
+      const { rowCount } = await this.stream<Buffer>(sql, (line) => lines.add(line));
+      return lines.end() ? (rowCount ?? 0) : undefined;
+    });
   }
 
   async commit(): Promise<void> {
@@ -123,8 +143,15 @@ export class Postgres extends Server implements Database {
   }
 
   async append(table: TableName, rows: string, fillings: readonly Filling[]): Promise<void> {
-    await this.copy(this.nameOf(table), rows, fillings);
-    await this.advanceSequences(table, rows, fillings);
+    await this.advanceSequences(table, await this.copy(this.nameOf(table), rows, fillings), fillings);
+  }
+
+  async load(table: TableName, rows: string, fillings: readonly Filling[]): Promise<number> {
+    // A wrong guess undoes the load, but nothing gives back the ids that a default or a trigger has drawn.
+    const mustWait = this.session.hasGuessed && (await this.catalog().addsValues(this.idOf(table), fillings));
+    const load = await this.copy(this.nameOf(table), rows, fillings, mustWait);
+    await this.advanceSequences(table, load, fillings);
+    return load.written;
   }
 
   /** ON CONFLICT would need a unique index on the key, and a value for each column that may not be NULL. */
@@ -138,7 +165,7 @@ export class Postgres extends Server implements Database {
     const written = tableColumns.filter((tableColumn) => !tableColumn.isGenerated);
     const [name, list, stage] = [this.nameOf(table), this.listOf(written), "pg_temp.stepyard_stage"];
     await this.execute(`CREATE TEMP TABLE stepyard_stage AS SELECT ${this.listOf(tableColumns)} FROM ${name} LIMIT 0`);
-    await this.copy(stage, rows, fillings);
+    const load = await this.copy(stage, rows, fillings);
     await this.execute(`ANALYZE ${stage}`);
     await this.checkStagedKeys(name, stage, fillings, key);
     const [others, same] = [
@@ -163,7 +190,7 @@ export class Postgres extends Server implements Database {
       INSERT INTO ${name} (${list}) OVERRIDING SYSTEM VALUE
       SELECT ${list} FROM ${stage} s WHERE NOT EXISTS (SELECT FROM ${name} t WHERE ${same})`);
     await this.execute(`DROP TABLE ${stage}`);
-    await this.advanceSequences(table, rows, fillings);
+    await this.advanceSequences(table, load, fillings);
   }
 
   protected spellingOf(value: string): string {
@@ -207,62 +234,61 @@ export class Postgres extends Server implements Database {
     return new Catalog((sql) => this.texts(sql));
   }
 
-  private async copy(name: string, rows: string, fillings: readonly Filling[]): Promise<void> {
-    const paths = await writeLoadFiles(this.session, rows, fillings);
-    const isBinary = fillings.map(({ tableColumn }) => tableColumn.kind === "binary");
-    async function* lines(): AsyncGenerator<string> {
-      for await (const batch of loadedRows(paths))
-        yield batch
-          .map((row) => csvLine(row.map((cell, i) => (isBinary[i] && cell !== null ? `\\x${cell}` : cell))))
-          .join("");
-    }
-    const isReady = paths.length === 1 && !isBinary.includes(true);
+  /** Unless `mustWait`, the server takes the first records while DuckDB works on the later ones. */
+  private async copy(name: string, rows: string, fillings: readonly Filling[], mustWait = false): Promise<Load> {
+    const load = await startLoad(this.session, rows, fillings);
+    await (mustWait ? load.written : load.begun());
     const sql = `COPY ${name} (${this.listOf(fillings.map(({ tableColumn }) => tableColumn))}) FROM STDIN (FORMAT csv)`;
     const { signal } = this.session.tools;
-    await this.call(() =>
-      pipeline(isReady ? createReadStream(paths[0] as string) : lines(), this.client.query(copyStreams.from(sql)), {
-        signal,
-      }),
-    ).catch((error) => this.refusedValue(error));
+    await this.call(() => pipeline(load.chunks(), this.client.query(copyStreams.from(sql)), { signal })).catch(
+      async (error) => {
+        // DuckDB's error comes first: it says more, or shows that the server was sent a wrong guess.
+        await load.written;
+        this.refusedValue(error);
+      },
+    );
+    return load;
   }
 
   /** A sequence does not notice the ids that are loaded, and would give them out again. It only ever moves on. */
-  private async advanceSequences(table: TableName, rows: string, fillings: readonly Filling[]): Promise<void> {
+  private async advanceSequences(table: TableName, load: Load, fillings: readonly Filling[]): Promise<void> {
     for (const [name, sequence, step, mayMove] of await this.catalog().sequencesOf(this.idOf(table))) {
       const filling = fillings.find(({ tableColumn }) => tableColumn.name === name && tableColumn.kind === "exact");
       if (!filling) continue;
-      const [furthest, beyond] = Number(step) > 0 ? ["max", ">="] : ["min", "<="];
-      const [found] = await this.session.engine.rows<{ id: string | null }>(
-        `SELECT ${furthest}(try_cast(${textOf(filling.column)} AS BIGINT)) AS id FROM (${rows})`,
-      );
-      if (!found?.id) continue;
+      const [end, beyond] = Number(step) > 0 ? (["max", ">="] as const) : (["min", "<="] as const);
+      const id = await load.furthest(filling, end);
+      if (!id) continue;
       if (mayMove === "t")
         await this.execute(`
-          SELECT setval(seqrelid, greatest(seqmin, least(seqmax, ${found.id}))) FROM ${sequence}, pg_sequence
-          WHERE seqrelid = ${text(sequence as string)}::regclass AND ${found.id} ${beyond} last_value`);
+          SELECT setval(seqrelid, greatest(seqmin, least(seqmax, ${id}))) FROM ${sequence}, pg_sequence
+          WHERE seqrelid = ${text(sequence as string)}::regclass AND ${id} ${beyond} last_value`);
       else
         this.session.tools.log(
-          `The login may not move the sequence ${sequence} past the loaded id ${found.id}. Grant it SELECT and UPDATE.\n`,
+          `The login may not move the sequence ${sequence} past the loaded id ${id}. Grant it SELECT and UPDATE.\n`,
         );
     }
   }
 
-  /** The extended protocol takes one statement only. */
-  private stream(sql: string, onRow: (row: Row) => unknown = () => undefined): Promise<QueryResult> {
+  /** The extended protocol takes one statement only. The rows of a COPY come as bytes. */
+  private stream<T = Row>(sql: string, onRow: (row: T) => unknown = () => undefined): Promise<QueryResult> {
     const config = { text: sql, rowMode: "array", queryMode: "extended", types: AS_TEXT };
     return this.call(
       () =>
         new Promise((resolve, reject) => {
           const query = new pg.Query(config as pg.QueryConfig);
-          query.on("row", (row: Row) => {
+          const take = (row: T): void => {
             try {
               onRow(row);
             } catch (error) {
               onRow = () => undefined;
               reject(error instanceof Error ? error : new Error(String(error)));
             }
-          });
-          query.on("error", reject).on("end", resolve as () => void);
+          };
+          Object.assign(query, { handleCopyData: ({ chunk }: { chunk: T }) => take(chunk) });
+          query
+            .on("row", take)
+            .on("error", reject)
+            .on("end", resolve as () => void);
           this.client.query(query);
         }),
     );
