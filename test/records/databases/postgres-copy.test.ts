@@ -198,6 +198,23 @@ describe("a load that the server takes while DuckDB works", () => {
     expect(await rows(`INSERT INTO ${to.table} (t) VALUES ('') RETURNING id`)).toEqual([[8]]);
   }, 60_000);
 
+  test("lets a graph count its edges", async () => {
+    const { job, write } = benchWith(grants);
+    write("a.csv", fileEndingIn("1,0"));
+    const nodes = [
+      { id: "read", type: "FLAT_FILE_READER", fileURL: "a.csv" },
+      { id: "some", type: "FILTER", where: "n < 10" },
+      { id: "write", type: "DB_WRITER", ...newTable(), mode: "append" },
+    ];
+    const edges = [
+      { from: "read", to: "some" },
+      { from: "some", to: "write" },
+    ];
+    const { output, error } = await job("dataflow", { nodes, edges });
+    expect(error).toBeUndefined();
+    expect(output.edges.map(({ records }) => records)).toEqual([ROWS + 1, 11]);
+  });
+
   test("is undone if the job is stopped on the way", async () => {
     const { sql, rows, job } = benchWith(grants);
     const [to, stop] = [newTable(), new AbortController()];
