@@ -1,4 +1,4 @@
-import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { copyFile, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { build, transform } from "esbuild";
 import type { BuildOptions, Metafile, OutputFile, Plugin } from "esbuild";
@@ -107,4 +107,7 @@ const inlined = await Promise.all([
         bundle({ entryPoints: ["lib/local/module-host.ts"], outdir: "dist" }),
       ]),
 ]);
+// The zstd library looks for its WebAssembly beside the bundle that holds it.
+for (const folder of isApp ? ["functions"] : ["functions", "cli"])
+  await copyFile(new URL("zstd.wasm", import.meta.resolve("compress-utils/zstd")), `${dist}/${folder}/zstd.wasm`);
 if (!isApp) await Promise.all([writeSchemas("dist/schemas"), writeNotices("dist", inlined.flat())]);

@@ -9,6 +9,7 @@ import { benchOverhead } from "./overhead.ts";
 import { benchRecords } from "./records.ts";
 import { benchService } from "./service.ts";
 import { benchSyncFiles } from "./sync-files.ts";
+import { benchSyncPostgres } from "./sync-postgres.ts";
 import { benchTransitions } from "./transitions.ts";
 
 // Prints the figures in docs/performance.md, and fails if one misses its target. Arguments pick sections.
@@ -24,6 +25,7 @@ const SECTIONS = {
   service: benchService,
   records: benchRecords,
   "sync-files": benchSyncFiles,
+  "sync-postgres": benchSyncPostgres,
   console: benchConsole,
 };
 

@@ -27,7 +27,7 @@ test("the construct holds no client of the AWS SDK, and none of the server", () 
 test("the notices name each package that is inlined", () => {
   const inlined = new Set(
     filesUnder("dist")
-      .filter((file) => file.endsWith(".mjs"))
+      .filter((file) => /\.m?js$/.test(file))
       .flatMap(packagesIn),
   );
   const notices = readFileSync("dist/THIRD-PARTY-NOTICES.txt", "utf8");

@@ -33,6 +33,48 @@ export function testTables(grants) {
     return { ...benchWith(grants), to, t: to.table };
   };
 
+  test.for([
+    ["DATE", "2026-03-01", "2026-03-02"],
+    ["BIGINT", "9007199254740993", "9007199254740992"],
+    ["VARCHAR(9)", "it's \\", "IT'S \\"],
+    ["BOOLEAN", "true", "false"],
+    ["TIMESTAMP NULL", "2026-03-01 10:00:00", "2026-03-01T11:00:00"],
+  ])("only the partitions of %s that the source holds are replaced", async ([type, one, other]) => {
+    const { sql, sync, write, rows, to, t } = setUp();
+    await sql(`CREATE TABLE ${t} (id INTEGER, part ${type}, zone VARCHAR(9))`);
+    const settings = { from: "in.csv", to: { ...to, partitionBy: ["part", "zone"] }, mode: "replacePartitions" };
+    write("in.csv", `id,part,zone\n1,${one},a\n2,${other},a\n3,,a\n4,${one},b\n`);
+    await sync(settings);
+    write("in.csv", `id,part,zone\n5,${one},a\n6,,a\n`);
+    for (let i = 0; i < 2; i++) await sync(settings);
+    write("in.csv", "id,part,zone\n");
+    await sync(settings);
+    expect((await rows(`SELECT id FROM ${t} ORDER BY id`)).flat()).toEqual([2, 4, 5, 6]);
+  });
+
+  test.for([undefined, "id"])(
+    "a feed of files survives a new column only if that is asked for: key %s",
+    async (key) => {
+      const { job, sync, write, rows, to, t } = setUp();
+      const settings = { from: "in-*.csv", to, key, onlyNew: true };
+      write("in-1.csv", "id\n1\n");
+      await sync(settings);
+      write("in-2.csv", "id,price\n2,1.5\n");
+      expect((await job("sync", settings)).error.message).toMatch(/has no column "price".*newColumns/s);
+      await sync({ ...settings, newColumns: "ignore" });
+      write("in-3.csv", "id,price\n3,2.5\n");
+      write("in-4.csv", "id,price,Unit Name\n4,3.25,kg\n");
+      await sync({ ...settings, newColumns: "add" });
+      expect((await sync(settings)).rowCount).toBe(0);
+      expect(await rows(`SELECT * FROM ${t} ORDER BY id`)).toEqual([
+        [1, null, null],
+        [2, null, null],
+        [3, 2.5, null],
+        [4, 3.25, "kg"],
+      ]);
+    },
+  );
+
   test("a file goes into a new table and comes back the same", async () => {
     const { job, sync, write, to } = setUp();
     const text = [

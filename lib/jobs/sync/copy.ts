@@ -4,6 +4,7 @@ import type { LedgerChange, OpenTarget } from "../../records/ledger.ts";
 import type { Records } from "../../records/records.ts";
 import type { FileSource, SettledMode, Source, UrlSource } from "../../records/schema.ts";
 import type { Session } from "../../records/session.ts";
+import { copyAsServerCsv } from "../../records/transfer/server-csv.ts";
 import { readRecords } from "../../records/transfer/transfer.ts";
 import { feedNameOf } from "./feeds.ts";
 import { readIncrement } from "./increment.ts";
@@ -33,7 +34,16 @@ export class Copier {
   async copy(from: Source): Promise<void> {
     const { session, settings } = this;
     const { watermark: column, key } = settings;
-    if (column === undefined) return this.write(await readRecords(session, from));
+    if (column === undefined) {
+      const count = await copyAsServerCsv(session, from, {
+        ...settings.to,
+        mode: this.mode,
+        key,
+        newColumns: settings.newColumns,
+      });
+      this.rowCount += count ?? 0;
+      return count === undefined ? this.write(await readRecords(session, from)) : undefined;
+    }
     const { records, watermark, change } = await readIncrement(session, {
       ...feedNameOf(session, settings),
       settings: { ...settings, from, mode: this.mode },

@@ -113,8 +113,10 @@ export interface Database extends Transaction {
   commentOn(table: TableName): Promise<string | undefined>;
   /** Gives columns new types, which hold all their values. On MySQL that stays though the job fails. */
   retype(table: TableName, columns: readonly Pick<TableColumn, "name" | "type">[]): Promise<void>;
-  /** Deletes all rows, and no other table's. */
-  clear(table: TableName): Promise<void>;
+  /** Adds columns that are NULL in all rows. On MySQL they stay though the job fails. */
+  extend(table: TableName, columns: readonly Pick<TableColumn, "name" | "type">[]): Promise<void>;
+  /** Deletes all rows, or those that meet the condition, and no other table's. */
+  clear(table: TableName, condition?: string): Promise<void>;
   /** `rows` is DuckDB's query for the records. */
   append(table: TableName, rows: string, fillings: readonly Filling[]): Promise<void>;
   /** The same, for records that are not bulky and have not been kept. It reads them once, and gives their number. */

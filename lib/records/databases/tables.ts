@@ -1,7 +1,8 @@
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
-import type { Engine } from "../engine.ts";
 import { QueryFailure } from "../engine.ts";
+import type { Engine } from "../engine.ts";
+import { newColumnsOf } from "../new-columns.ts";
 import { cellOf, columnNamed, ident } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import type { DatabaseSource, TableTarget, WriteMode } from "../schema.ts";
@@ -12,6 +13,7 @@ import { inGroups, namedMisfit } from "./fit.ts";
 import { checkedKey, withKeyAsWritten } from "./keys.ts";
 import { hasLongRows, readInSlices } from "./long-rows.ts";
 import { openDatabase, tableNameOf } from "./open.ts";
+import { partitionConditions } from "./partitions.ts";
 import { NAME_BYTES } from "./postgres/types.ts";
 import { onlyQuery } from "./statements.ts";
 import { checkKeySpelling, mayHoldCodes } from "./target-keys.ts";
@@ -44,12 +46,12 @@ export async function writeTable(session: Session, target: TableTarget & WriteMo
   if (database.vendor === "postgres") refuseLongNames(records);
   if (session.hasCommitted(database)) return engine.count(await engine.keep(records));
   const load =
-    mode === "upsert" || engine.isBulky || inGroups(records.columns).length > 1
+    mode === "upsert" || mode === "replacePartitions" || engine.isBulky || inGroups(records.columns).length > 1
       ? undefined
       : database.load?.bind(database);
   if (load)
     try {
-      const { sql, fillings } = await prepared(session, database, table, mode, records, []);
+      const { sql, fillings } = await prepared(session, database, table, { ...target, mode }, records, []);
       return await load(table, sql, fillings).catch(namedMisfit);
     } catch (error) {
       // The fault may lie in the guess. Then reading all the records fails, and the job starts again.
@@ -59,7 +61,7 @@ export async function writeTable(session: Session, target: TableTarget & WriteMo
 
   const kept = await engine.keep(records);
   const key = mode === "upsert" ? await checkedKey(engine, kept, target.key) : [];
-  const { sql, fillings, isNew } = await prepared(session, database, table, mode, kept, key);
+  const { sql, fillings, isNew } = await prepared(session, database, table, { ...target, mode }, kept, key);
   const keyColumns = key.flatMap(({ name }) => fillings.find(({ column }) => column.name === name)?.tableColumn ?? []);
   await (
     mode === "upsert" && !isNew
@@ -69,12 +71,12 @@ export async function writeTable(session: Session, target: TableTarget & WriteMo
   return engine.count(kept);
 }
 
-/** Claims the table, and creates, widens or empties it for the records. It reads them only if there is a key. */
+/** Claims the table, and creates, widens or empties it for the records. It reads them only for a key or for partitions. */
 async function prepared(
   session: Session,
   database: Database,
   table: TableName,
-  mode: WriteMode["mode"],
+  target: TableTarget & WriteMode,
   records: Records,
   key: Awaited<ReturnType<typeof checkedKey>>,
 ): Promise<{ sql: string; fillings: Filling[]; isNew: boolean }> {
@@ -88,12 +90,28 @@ async function prepared(
     await createTable(database, table, kept.columns, keyNames);
   }
   kept = await withKnownCells(engine, kept);
-  let fillings = fillingsOf(table, found ?? (await database.tableColumnsOf(table)), kept, keyNames);
+  const added = found ? newColumnsOf(kept, found, `The table ${table.join(".")}`, target) : [];
+  if (added.length > 0) {
+    await database.extend(
+      table,
+      added.map((each) => ({ name: each.name, type: database.typeFor(createdAs(each), false) })),
+    );
+    session.tools.log(`New columns of ${table.join(".")}: ${added.map(({ name }) => name).join(", ")}.\n`);
+  }
+  let fillings = fillingsOf(
+    table,
+    found && added.length === 0 ? found : await database.tableColumnsOf(table),
+    kept,
+    keyNames,
+  );
   if (found && (await widen(session, database, table, fillings)))
     fillings = fillingsOf(table, await database.tableColumnsOf(table), kept, keyNames);
   for (const filling of fillings) if (filling.isAsWritten) await checkKeySpelling(engine, kept.sql, filling);
 
-  if (mode === "replace" && found) await database.clear(table);
+  if (target.mode === "replace" && found) await database.clear(table);
+  if (target.mode === "replacePartitions")
+    for (const condition of await partitionConditions(engine, database, kept, fillings, target.partitionBy ?? []))
+      await database.clear(table, condition);
   return { sql: kept.sql, fillings, isNew: !found };
 }
 

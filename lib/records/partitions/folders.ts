@@ -1,6 +1,3 @@
-import { isTemporal } from "../records.ts";
-import type { Column } from "../records.ts";
-
 // Hive's way to keep a column's value in the name of a folder, as in day=2026-03-01.
 
 /** A column's name and its value. */
@@ -35,8 +32,3 @@ export function valuesIn(path: string): PartitionValue[] {
 /** Markers and unfinished work, such as _SUCCESS and _temporary/. */
 export const isAside = (path: string): boolean =>
   path.split("/").some((name) => name.startsWith("_") && !name.includes("=")) || path.endsWith("_$folder$");
-
-/** A number with a fraction has many spellings, each of which would be a partition of its own. */
-export const canPartition = (column: Column): boolean =>
-  isTemporal(column) ||
-  /^(VARCHAR|BOOLEAN|UUID|"NULL"|U?[A-Z]*INT(EGER)?|DECIMAL\(\d+,0\)|ENUM\(.*)$/.test(column.type);

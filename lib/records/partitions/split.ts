@@ -1,11 +1,9 @@
-import { LIMITS } from "../../base/limits.ts";
-import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 import type { Engine } from "../engine.ts";
-import { carryAll, columnNamed, hidden, isTemporal, literal, valueOf } from "../records.ts";
+import { limitedPartitions } from "../partition-key.ts";
+import { carryAll, hidden, isTemporal, literal, valueOf } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import { canonicalText } from "../values/interpret.ts";
-import { canPartition } from "./folders.ts";
 import type { PartitionValue } from "./folders.ts";
 
 export interface Partition {
@@ -18,31 +16,10 @@ export interface Partition {
 const FEW = 4;
 const NUMBER = hidden("partition");
 
-/** The columns of `partitionBy`. */
-export function partitionKey(records: Records, names: readonly string[]): Column[] {
-  const key = [...new Set(names.map((name) => columnNamed(records, name, "The source")))];
-  const unfit = key.find((column) => !canPartition(column));
-  if (unfit)
-    throw new JobFailure(
-      "InvalidPartition",
-      `The column ${quote(unfit.name)} is ${unfit.type}. Partition by text, whole numbers, dates, times or booleans, or declare it as a string.`,
-    );
-  return key;
-}
-
 /** One text for each value, whichever type its batch has. So midnight is its date. */
 export function partitionText(column: Column): string {
   const text = `${valueOf(column)}::VARCHAR`;
   return isTemporal(column) ? canonicalText(text) : text;
-}
-
-export async function limitedPartitions<Row>(engine: Engine, sql: string): Promise<Row[]> {
-  const rows = await engine.rows<Row>(`FROM (${sql}) LIMIT ${LIMITS.partitions + 1}`);
-  if (rows.length <= LIMITS.partitions) return rows;
-  throw new JobFailure(
-    "TooManyPartitions",
-    `The records fall into more than the limit of ${LIMITS.partitions} partitions. Partition by a column with fewer values, or load them in several runs.`,
-  );
 }
 
 /** The records of a partition keep their order. */

@@ -11,6 +11,7 @@ import { formatOf } from "../files/read-file.ts";
 import { writeScratch } from "../files/write-file.ts";
 import type { LedgerUse, OpenTarget } from "../ledger.ts";
 import { newColumnsOf } from "../new-columns.ts";
+import { partitionKey } from "../partition-key.ts";
 import { EMPTY_TYPE, findColumn, isNumeric, isTemporal } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import type { FileTarget, Format, SettledMode } from "../schema.ts";
@@ -21,7 +22,7 @@ import { folderOf, valuesIn } from "./folders.ts";
 import type { PartitionValue } from "./folders.ts";
 import { dataSetLedger, newBatchId } from "./ledger.ts";
 import type { Batch } from "./ledger.ts";
-import { partitionKey, splitInto } from "./split.ts";
+import { splitInto } from "./split.ts";
 import { columnsOf, inTypesOf, storedColumns } from "./types.ts";
 import type { KnownColumn } from "./types.ts";
 

@@ -1,6 +1,7 @@
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
-import { canPartition, valuesIn } from "../partitions/folders.ts";
+import { canPartition } from "../partition-key.ts";
+import { valuesIn } from "../partitions/folders.ts";
 import { define, literal } from "../records.ts";
 import type { Column } from "../records.ts";
 import type { Field } from "../schema.ts";

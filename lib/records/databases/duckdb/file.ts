@@ -118,8 +118,14 @@ export class DuckDbFile implements Database {
     return this.change(changes.join("; "));
   }
 
-  clear(table: TableName): Promise<void> {
-    return this.change(`DELETE FROM ${this.nameOf(table)}`);
+  extend(table: TableName, columns: readonly Pick<TableColumn, "name" | "type">[]): Promise<void> {
+    return this.change(
+      columns.map(({ name, type }) => `ALTER TABLE ${this.nameOf(table)} ADD ${ident(name)} ${type}`).join("; "),
+    );
+  }
+
+  clear(table: TableName, condition = "true"): Promise<void> {
+    return this.change(`DELETE FROM ${this.nameOf(table)} WHERE ${condition}`);
   }
 
   append(table: TableName, rows: string, fillings: readonly Filling[]): Promise<void> {

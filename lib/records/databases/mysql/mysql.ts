@@ -135,8 +135,21 @@ export class MySql extends Server implements Database {
     return (await this.texts(sql))[0]?.[0] ?? undefined;
   }
 
-  async retype(table: TableName, columns: readonly Pick<TableColumn, "name" | "type">[]): Promise<void> {
-    const changes = columns.map((each) => `MODIFY ${this.listOf([each])} ${each.type}`);
+  retype(table: TableName, columns: readonly Pick<TableColumn, "name" | "type">[]): Promise<void> {
+    return this.alter(
+      table,
+      columns.map((each) => `MODIFY ${this.listOf([each])} ${each.type}`),
+    );
+  }
+
+  extend(table: TableName, columns: readonly Pick<TableColumn, "name" | "type">[]): Promise<void> {
+    return this.alter(
+      table,
+      columns.map((each) => `ADD ${this.listOf([each])} ${each.type}`),
+    );
+  }
+
+  private async alter(table: TableName, changes: readonly string[]): Promise<void> {
     const work = this.workToRepeat();
     if (work) await this.stream("ROLLBACK");
     await this.call(() =>
@@ -148,13 +161,13 @@ export class MySql extends Server implements Database {
     for (const sql of work ?? []) await this.stream(sql);
   }
 
-  async clear(table: TableName): Promise<void> {
+  async clear(table: TableName, condition = "true"): Promise<void> {
     const [child] = await this.texts(`
       SELECT table_name FROM information_schema.referential_constraints
       WHERE ${isNamed(table, "unique_constraint_schema", "referenced_table_name")}
         AND table_name <> referenced_table_name AND delete_rule IN ('CASCADE', 'SET NULL')`);
     this.refuseCascade(table, child?.[0]);
-    await this.execute(`DELETE FROM ${this.nameOf(table)}`);
+    await this.execute(`DELETE FROM ${this.nameOf(table)} WHERE ${condition}`);
   }
 
   async append(table: TableName, rows: string, fillings: readonly Filling[]): Promise<void> {

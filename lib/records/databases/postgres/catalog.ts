@@ -1,6 +1,6 @@
+import { quoteString } from "../../sql/template.ts";
 import type { Container, Filling, TableColumn } from "../database.ts";
 import type { Row } from "../server.ts";
-import { quoteString } from "../../sql/template.ts";
 import { isBuiltIn, tableColumnFor } from "./types.ts";
 
 /** Finds out what the columns of PostgreSQL's tables hold, through domains, arrays, ranges and composite types. */

@@ -133,13 +133,19 @@ export class Postgres extends Server implements Database {
     await this.execute(`ALTER TABLE ${this.nameOf(table)} ${changes.join(", ")}`);
   }
 
+  async extend(table: TableName, columns: readonly Pick<TableColumn, "name" | "type">[]): Promise<void> {
+    await this.execute(
+      `ALTER TABLE ${this.nameOf(table)} ${columns.map((each) => `ADD ${this.listOf([each])} ${each.type}`).join(", ")}`,
+    );
+  }
+
   /** TRUNCATE would lock readers out, and show an empty table to those with an older snapshot. */
-  async clear(table: TableName): Promise<void> {
+  async clear(table: TableName, condition = "true"): Promise<void> {
     const [child] = await this.texts(`
       SELECT conrelid::regclass FROM pg_constraint
       WHERE confrelid = ${this.idOf(table)} AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')`);
     this.refuseCascade(table, child?.[0]);
-    await this.execute(`DELETE FROM ${this.nameOf(table)}`);
+    await this.execute(`DELETE FROM ${this.nameOf(table)} WHERE ${condition}`);
   }
 
   async append(table: TableName, rows: string, fillings: readonly Filling[]): Promise<void> {

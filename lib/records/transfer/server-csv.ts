@@ -1,10 +1,12 @@
+import { plainName } from "../../job-kit/files/compression.ts";
 import { pathOf } from "../../job-kit/locations.ts";
+import { openDatabase } from "../databases/open.ts";
+import { queryOf } from "../databases/tables.ts";
+import { putContent } from "../files/content.ts";
 import { defaultDelimiter, DELIMITERS } from "../files/flat-layout.ts";
 import { headerLine } from "../files/flat-writer.ts";
 import type { Source, Target, WriteMode } from "../schema.ts";
 import type { Session } from "../session.ts";
-import { openDatabase } from "./open.ts";
-import { queryOf } from "./tables.ts";
 
 const hasOnly = (settings: object, ...keys: string[]): boolean =>
   Object.entries(settings).every(([key, value]) => value === undefined || keys.includes(key));
@@ -23,18 +25,24 @@ export async function copyAsServerCsv(
   const { files, request } = session;
   const name = pathOf(target.file, request.params);
   const { format = "csv", fieldDelimiter = defaultDelimiter(name), header = true } = target;
-  if (!/\.(csv|tsv|tab|txt)$/i.test(name) || format !== "csv" || !header || !DELIMITERS.includes(fieldDelimiter))
+  if (
+    !/\.(csv|tsv|tab|txt)$/i.test(plainName(name)) ||
+    format !== "csv" ||
+    !header ||
+    !DELIMITERS.includes(fieldDelimiter)
+  )
     return undefined;
 
   const database = await openDatabase(session, source.connection, "read");
   if (!database.exportCsv) return undefined;
-  if (mode !== "replace" && (mode !== "append" || (await files.find(name)) !== undefined)) return undefined;
+  if (mode !== "replace" && (mode !== "append" || (await files.find(name, { isCopied: true })) !== undefined))
+    return undefined;
   const path = files.scratch();
   const count = await database.exportCsv(queryOf(session, database, source), {
     path,
     delimiter: fieldDelimiter,
     headerOf: (names) => headerLine(names, fieldDelimiter),
   });
-  if (count !== undefined) files.put(name, path);
+  if (count !== undefined) await putContent(session, name, path);
   return count;
 }
