@@ -5,7 +5,7 @@ import { nameSchema } from "../lib/core/definition/name-schema.ts";
 import { grantSchema } from "../lib/environment/access.ts";
 import { consoleSchema, environmentName, parameterValuesSchema } from "../lib/environment/config.ts";
 import type { IslandConfig } from "../lib/environment/config.ts";
-import { CONNECTION_KINDS } from "../lib/environment/connections.ts";
+import { CONNECTION_KINDS, secretOf } from "../lib/environment/connections.ts";
 import { eventSourcesSchema } from "../lib/environment/event-sources.ts";
 import { granted } from "../lib/environment/grants.ts";
 import { imagesSchema } from "../lib/environment/images.ts";
@@ -92,8 +92,7 @@ function connectionProblems(where: string, { connections = {}, secrets }: Partia
   return Object.entries(connections).flatMap(([alias, connection]) => {
     const schema = granted<z.ZodType>(CONNECTION_KINDS, Object.keys(connection)[0] ?? "");
     if (!schema) return [`${where}.${alias}: Give one of: ${Object.keys(CONNECTION_KINDS).join(", ")}.`];
-    const secret =
-      "secret" in connection ? connection.secret : "redshift" in connection ? connection.redshift.secret : undefined;
+    const secret = secretOf(connection);
     // The value is not shown: it may be a database's address, with its password.
     if (secret !== undefined && granted(secrets, secret) === undefined)
       return [`${where}.${alias}: Its \`secret\` must be the alias of one of the island's \`secrets\`.`];

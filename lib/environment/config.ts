@@ -40,7 +40,7 @@ const island = z.strictObject({
   eventSources: eventSourcesSchema.default([]),
   /** By the name in a job's `s3://` URLs: a bucket and prefix, or for `local` a folder. @example { lake: "s3://acme-lake/finance" } */
   buckets: z.record(bucketAlias, z.string().min(1)).default({}),
-  /** By alias: a database. @example { warehouse: { secret: "warehouse-login" } } */
+  /** By alias: a database or an SFTP server. @example { warehouse: { secret: "warehouse-login" } } */
   connections: z.record(nameSchema, connectionSchema).default({}),
 
   /** For `container` steps, by alias: an ECR repository, or for `local` any. @example { scorer: "123456789012.dkr.ecr.eu-west-1.amazonaws.com/scorer" } */

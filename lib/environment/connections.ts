@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { nameSchema } from "../core/definition/name-schema.ts";
 import { awsName, databaseName } from "./aws-name.ts";
+import { hostKeysSchema } from "./host-keys.ts";
 
 // What an environment may put behind the name of a connection.
 
@@ -37,14 +38,40 @@ const redshift = z
   });
 export type RedshiftConnection = z.output<typeof redshift>;
 
+/** A server for the files at `sftp://ALIAS/PATH`. The secret, one of the island's, holds a private key or a password. */
+const sftp = z.strictObject({
+  host: z.string().regex(/^([\w.-]+|[\da-fA-F]*(:[\da-fA-F.]*){2,})$/, {
+    error: "This is not a host.\nWrite it like sftp.example.com, with no sftp://, user or port.",
+  }),
+  port: z.int().min(1).max(65535).optional(),
+  user: z.string().min(1),
+  secret: nameSchema,
+  /** The server must have one of these keys. @example "ssh-ed25519 AAAAC3Nz..." */
+  hostKey: hostKeysSchema,
+  /** The folder at which paths start, and which they cannot leave. Without it, they start where the login does. */
+  root: z.string().min(1).optional(),
+});
+export type SftpConnection = z.output<typeof sftp>;
+
 /** By the one key that each has. */
 export const CONNECTION_KINDS = {
   secret: server,
   duckdb,
   athena: z.strictObject({ athena }),
   redshift: z.strictObject({ redshift }),
+  sftp: z.strictObject({ sftp }),
 };
 
 export const connectionSchema = z.union(Object.values(CONNECTION_KINDS));
 
 export type Connection = z.output<typeof connectionSchema>;
+
+/** The alias of the secret that it logs in with. */
+export function secretOf(connection: Connection): string | undefined {
+  if ("secret" in connection) return connection.secret;
+  return "sftp" in connection
+    ? connection.sftp.secret
+    : "redshift" in connection
+      ? connection.redshift.secret
+      : undefined;
+}

@@ -9,8 +9,14 @@ import { loginFrom } from "./secrets/login.ts";
 import type { Login } from "./secrets/login.ts";
 import { readSecret } from "./secrets/secrets.ts";
 
+/** A connection to a database. */
 export function connectionNamed({ island }: JobRequest, { services }: JobTools, name: string): Connection {
   const connection = services.grantsOf(island).connection(name);
+  if (connection && "sftp" in connection)
+    throw new JobFailure(
+      "InvalidConnection",
+      `The connection ${name} is an SFTP server, not a database. Name a file on it, as sftp://${name}/PATH.`,
+    );
   if (connection) return connection;
   throw new JobFailure(
     "UnknownConnection",

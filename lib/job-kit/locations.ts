@@ -2,16 +2,25 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, join, posix, resolve } from "node:path";
 import type { ObjectName } from "../aws/files.ts";
 import { quote, suggest } from "../base/problems.ts";
+import { NAME } from "../core/definition/name-schema.ts";
 import { upsIn } from "../core/definition/params/params.ts";
 import { fill } from "../core/definition/params/template.ts";
 import { rootOf, S3_URL } from "../environment/buckets.ts";
+import type { SftpConnection } from "../environment/connections.ts";
 import { granted } from "../environment/grants.ts";
 import { JobFailure } from "./failure.ts";
 import type { JobServices } from "./job-services.ts";
 
-/** Where a job's file is: a path on a laptop, or an object in S3. */
-export type FileLocation = { path: string } | ObjectName;
+/** A file on an SFTP server: the alias of the connection, and the path from its root. */
+export interface ServerFile {
+  server: string;
+  file: string;
+}
 
+/** Where a job's file is: at a path on a laptop, in S3, or on a server. */
+export type FileLocation = { path: string } | ObjectName | ServerFile;
+
+const SFTP_URL = /^sftp:\/\/([^/]*)\/?(.*)$/is;
 const MOST_KEY_BYTES = 1024;
 
 const partsOf = (path: string): string[] => path.split(/[/\\]/);
@@ -57,17 +66,48 @@ function realPathOf(path: string): string {
   }
 }
 
+export function sftpServerNamed({ grantsOf }: JobServices, island: string, alias: string): SftpConnection {
+  // It is not quoted, since it may hold a password.
+  if (!NAME.test(alias))
+    throw new JobFailure(
+      "InvalidFile",
+      "Write sftp://ALIAS/PATH, with the alias of one of the island's `connections`. The host and the login belong there.",
+    );
+  const connection = grantsOf(island).connection(alias);
+  if (connection && "sftp" in connection) return connection.sftp;
+  throw new JobFailure(
+    "UnknownConnection",
+    `This environment grants the island ${island} no SFTP server ${alias}. Add it to the island's \`connections\`, with the key \`sftp\`.`,
+  );
+}
+
+function fileOnServer(url: string, path: string, isFolder: boolean): string {
+  if (isAbsolute(path))
+    throw new JobFailure(
+      "InvalidFile",
+      `${quote(url)} has two slashes after the alias. A path starts at the connection's \`root\`, so write one.`,
+    );
+  // A server in C would end the name at a NUL, and one on Windows takes a backslash for a slash.
+  if ((!isFolder && /(^|\/)\.?$/.test(path)) || partsOf(path).includes("..") || path.includes("\0"))
+    throw new JobFailure("InvalidFile", `${quote(url)} does not name a file inside the server's folder.`);
+  return path
+    .split("/")
+    .filter((part) => part !== "" && part !== ".")
+    .join("/");
+}
+
 /** Refuses all that the island has not been granted. The `url` of a folder is empty, or ends in a slash. */
-export function locationOf(
-  { grantsOf, folder, hasLocalFiles }: JobServices,
-  island: string,
-  url: string,
-  isFolder = false,
-): FileLocation {
+export function locationOf(services: JobServices, island: string, url: string, isFolder = false): FileLocation {
+  const { grantsOf, folder, hasLocalFiles } = services;
+  const [, server, path = ""] = SFTP_URL.exec(url) ?? [];
+  if (server !== undefined) {
+    sftpServerNamed(services, island, server);
+    return { server, file: fileOnServer(url, path, isFolder) };
+  }
   const [, alias, key = ""] = S3_URL.exec(url) ?? [];
   if (alias === undefined) {
     if (hasLocalFiles && !/^[a-z][a-z\d+]+:\/\//i.test(url)) return { path: realPathOf(resolve(folder, url)) };
-    const forms = hasLocalFiles ? "a path or s3://BUCKET/KEY" : "s3://BUCKET/KEY";
+    const forms = `${hasLocalFiles ? "a path, " : ""}s3://BUCKET/KEY or sftp://ALIAS/PATH`;
     throw new JobFailure("InvalidFile", `${quote(url)} is not a file that a job can use here. Write ${forms}.`);
   }
   const { buckets } = grantsOf(island);

@@ -52,6 +52,11 @@ type Request = JobRequest<z.output<typeof schema>>;
 
 function locate(services: JobServices, { island, params }: Request, template: string): string {
   const location = locationOf(services, island, pathOf(template, params));
+  if ("server" in location)
+    throw new JobFailure(
+      "InvalidFile",
+      `Spark cannot read ${quote(template)} from an SFTP server. Copy it to a bucket first.`,
+    );
   const name = "path" in location ? location.path : `s3://${location.Bucket}/${location.Key}`;
   // Spark reads a comma as the start of another file, and the rest as a pattern or a URL's parts.
   if (!/[,*?#[\]{}\p{Cc}]/u.test(name)) return name;
