@@ -1,7 +1,3 @@
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { existsSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
@@ -13,46 +9,27 @@ import { sweep } from "../../lib/operations/sweep.ts";
 import { startRun } from "../../lib/runs/admission/start.ts";
 import { loadRun } from "../../lib/runs/run.ts";
 import { CHILDREN, SAMPLE } from "../support/sample.ts";
-import { inKit } from "./kit.ts";
+import { listen, startMoto } from "./moto.ts";
 
 // The same machines and the same real functions and jobs, on moto's Step Functions and on Stepyard's interpreter.
 
-const PREFIX = resolve(".moto");
 const folder = resolve("test/fixtures/orders");
 let moto, bridge, onMoto, onOwn, web;
 
-async function listen(handler?) {
-  const server = createServer(handler);
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return server;
-}
-
 beforeAll(async () => {
-  if (!existsSync(`${PREFIX}/installed`)) {
-    execFileSync("bash", [inKit("moto/install"), PREFIX], { stdio: "inherit" });
-    writeFileSync(`${PREFIX}/installed`, "");
-  }
   bridge = await listen(async (request, response) => {
     const { payload, failed } = await onMoto.invoke(decodeURIComponent(request.url.split("/")[3]), await text(request));
     response.writeHead(200, failed ? { "X-Amz-Function-Error": "Unhandled" } : {}).end(payload);
   });
   web = await listen((_, response) => response.writeHead(200, { "content-type": "application/json" }).end('{"n":1}'));
-  const spare = await listen();
-  const { port } = spare.address();
-  await once(spare.close(), "close");
-
-  const args = [inKit("moto/serve.py"), "--port", port, "--lambda-port", bridge.address().port];
-  moto = spawn(`${PREFIX}/bin/python`, args.map(String), {
-    stdio: ["ignore", "ignore", process.env.MOTO_LOG ? "inherit" : "ignore"],
-  });
-  const statesEndpoint = `http://127.0.0.1:${port}`;
-  await vi.waitFor(() => fetch(`${statesEndpoint}/moto-api/data.json`), { timeout: 90_000, interval: 250 });
+  moto = await startMoto(bridge.address().port);
+  const statesEndpoint = moto.endpoint;
   onMoto = await startRuntime({ clock: new RealClock(), folder, statesEndpoint });
   onOwn = await startRuntime({ clock: new RealClock(), folder });
 }, 1_200_000);
 
 afterAll(async () => {
-  moto?.kill();
+  moto?.stop();
   for (const server of [bridge, web]) server?.close();
   await Promise.all([onMoto?.halt(), onOwn?.halt()]);
 });
