@@ -187,12 +187,11 @@ describe("a write", () => {
 
   test("that was killed with the old file aside does not make that pass for missing", async () => {
     const old = companionOf("a", "old");
-    await expect(
-      plain
-        .site({ [old]: "old" })
-        .session()
-        .fetch("a"),
-    ).rejects.toThrow(`rename ${old}`);
+    const site = plain.site({ [old]: "old" });
+    const job = site.session();
+    for (const use of [() => job.fetch("a"), () => job.list("")]) await expect(use()).rejects.toThrow(`rename ${old}`);
+    site.put({ a: "new" });
+    expect(await job.list("")).toMatchObject([{ name: "a" }]);
   });
 });
 

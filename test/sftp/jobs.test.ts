@@ -20,11 +20,11 @@ test("a job logs in once for all its files, and hangs up", async () => {
   const from = sshd.log.length;
   const { error } = await site.run("sql", {
     tables: { a: "sftp://acme/in/a.csv", b: "sftp://acme/in/b.csv" },
-    query: "SELECT a.id FROM a JOIN b USING (id) ORDER BY 1",
+    query: "SELECT id FROM a UNION ALL SELECT id FROM b",
     to: "sftp://acme/out/new/ids.csv",
   });
   expect(error).toBeUndefined();
-  expect(site.text("out/new/ids.csv")).toBe("id\n007\n8\n");
+  expect(site.text("out/new/ids.csv")).toBe("id\n007\n8\n007\n8\n");
   await vi.waitFor(() => expect(sshd.log.slice(from)).toMatch(/Connection (closed|reset)|Read error/), 30_000);
   expect(sshd.log.slice(from).match(/Accepted publickey/g)).toHaveLength(1);
 });

@@ -7,7 +7,9 @@ import type { SftpChannel } from "./sftp-channel.ts";
 import type { SftpSession } from "./sftp-session.ts";
 import { upload } from "./sftp-transfer.ts";
 
-export const OWN_PREFIX = ".stepyard-";
+const OWN_PREFIX = ".stepyard-";
+/** A draft, a lock, or a file that has been moved aside. */
+export const OWN_NAME = /^\.stepyard-[\da-f-]+\.(part|lock|old)$/;
 
 /** A lock is held for a few round trips. One of this age was left by a job that was killed. */
 const STALE_MS = 120_000;

@@ -3,9 +3,9 @@ import type { FileEntryWithStats, Stats } from "ssh2";
 import type { Staged } from "../../aws/files.ts";
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../failure.ts";
-import { unlessMissing, unlessRefused } from "./sftp-channel.ts";
+import { SftpRefusal, unlessMissing, unlessRefused } from "./sftp-channel.ts";
 import type { SftpChannel } from "./sftp-channel.ts";
-import { companionOf, OWN_PREFIX, SftpDraft } from "./sftp-draft.ts";
+import { companionOf, OWN_NAME, SftpDraft } from "./sftp-draft.ts";
 import { isWithin } from "./sftp-session.ts";
 import type { SftpSession } from "./sftp-session.ts";
 import { download, WrongSize } from "./sftp-transfer.ts";
@@ -21,6 +21,12 @@ const isSettled = ({ mtime }: Stats): boolean => mtime > 0 && Date.now() - mtime
 /** Some servers give a mode with no type in it, or none at all. */
 const hasType = ({ mode }: Stats): boolean => (mode & 0o170000) !== 0;
 const isFile = (found: Stats): boolean => found.isFile() || !hasType(found);
+
+/** Such a file is not missing: to go on without it would lose what it holds. */
+const movedAside = (old: string, name: string): Error =>
+  new Error(
+    `A job is replacing a file, or was cut off while it did. If no job is running, rename ${old} in that folder back to ${name}.`,
+  );
 
 export class SftpFile implements StoredFile {
   private readonly url: string;
@@ -99,12 +105,18 @@ export class SftpFile implements StoredFile {
     const { session } = this;
     try {
       const channel = await session.channel();
+      const names: string[] = [];
       for await (const page of channel.pagesOf(await session.resolve(channel, this.file))) {
         session.signal.throwIfAborted();
-        const wanted = page.filter(({ filename }) => filename.startsWith(start) && !filename.startsWith(OWN_PREFIX));
+        names.push(...page.map(({ filename }) => filename));
+        const wanted = page.filter(({ filename }) => filename.startsWith(start) && !OWN_NAME.test(filename));
         for (const entry of await Promise.all(wanted.map((each) => this.entryOf(channel, each))))
           if (entry) yield entry;
       }
+      const old = names.filter((name) => OWN_NAME.test(name) && name.endsWith(".old"));
+      const present = new Set(old.length > 0 ? names.map((name) => companionOf(name, "old")) : []);
+      const lost = old.find((name) => !present.has(name));
+      if (lost) throw movedAside(lost, "its own name");
     } catch (error) {
       session.signal.throwIfAborted();
       throw this.failure("InvalidFile", "listed", error);
@@ -140,14 +152,10 @@ export class SftpFile implements StoredFile {
     return reals.some((folder) => isWithin(goal, folder));
   }
 
-  /** A file that a job has moved aside is not missing: to start it afresh would lose what it holds. */
   private async missing(channel: SftpChannel, path: string): Promise<null> {
     const old = companionOf(path, "old");
     if (!(await channel.stat(old))) return null;
-    throw new Error(
-      `A job is replacing it, or was cut off while it did. If no job is running, rename ${posix.basename(old)} ` +
-        `in its folder back to ${quote(posix.basename(path))}.`,
-    );
+    throw movedAside(posix.basename(old), quote(posix.basename(path)));
   }
 
   private async using<T>(
@@ -169,6 +177,7 @@ export class SftpFile implements StoredFile {
   /** The server's own errors do not say which file they are about. */
   private failure(name: string, verb: string, cause: unknown): JobFailure {
     if (cause instanceof JobFailure) return cause;
-    return new JobFailure(name, `${this.url} cannot be ${verb}. ${(cause as Error).message}`, { cause });
+    const failure = new JobFailure(name, `${this.url} cannot be ${verb}. ${(cause as Error).message}`, { cause });
+    return Object.assign(failure, { isRefused: cause instanceof SftpRefusal });
   }
 }
