@@ -140,7 +140,8 @@ describe.for([
       await staged.discard();
       await job.close();
       expect(!error ? ["newer"] : isRefusal(error) ? ["old"] : ["old", "newer"]).toContain(site.text("a"));
-      if (site.names().includes(lock)) (locksLeft++, rmSync(site.path(lock)));
+      locksLeft += Number(site.names().includes(lock));
+      rmSync(site.path(lock), { force: true });
       expect(site.names()).toEqual(["a"]);
     }
     // Only where it is not known whose it is: the cut came as it was taken, or as it was given up.
