@@ -17,7 +17,7 @@ const quick = {
 
 const SLOW_FILES = "test/**/*.slow.test.ts";
 const DATABASES = "test/records/databases";
-const NEED_MORE = [`${DATABASES}/**`, "test/{console,outside,package,python}/**"];
+const NEED_MORE = [`${DATABASES}/**`, "test/{console,outside,package,python,sftp}/**"];
 
 export default defineConfig({
   test: {
@@ -38,13 +38,15 @@ export default defineConfig({
       },
       // This needs python3 and uv on the PATH.
       { test: { ...common, name: "python", include: ["test/python/*.test.ts"], unstubEnvs: true } },
+      // This starts OpenSSH's server, from Debian's package.
+      { test: { ...common, name: "sftp", include: ["test/sftp/*.test.ts"] } },
       // This drives the `chromium` on the PATH.
       { test: { ...common, name: "console", include: ["test/console/*.test.ts"] } },
       // This installs the packed package, and so needs npm's registry.
       { test: { ...common, name: "package", include: ["test/package/*.test.ts"], hookTimeout: 900_000 } },
       // These need the reference kit; see docs/testing.md.
       { test: { ...common, name: "conformance", include: ["test/outside/{cases,recordings,workbooks}.test.ts"] } },
-      { test: { ...common, name: "moto", include: ["test/outside/moto.test.ts"] } },
+      { test: { ...common, name: "moto", maxWorkers: 1, include: ["test/outside/moto{,-s3}.test.ts"] } },
     ],
   },
 });

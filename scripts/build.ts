@@ -53,7 +53,7 @@ async function bundleCommand(): Promise<string[]> {
     banner: {},
     splitting: true,
     external: ["@duckdb/node-bindings", "level"],
-    plugins: [dynaliteActions],
+    plugins: [...(BUNDLING.plugins ?? []), dynaliteActions],
     metafile: true,
     write: false,
   });

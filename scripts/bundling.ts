@@ -1,4 +1,10 @@
-import type { BuildOptions } from "esbuild";
+import type { BuildOptions, Plugin } from "esbuild";
+
+/** ssh2 does without its native addons, which npm compiles for this machine if it can. */
+const withoutSshAddons: Plugin = {
+  name: "without-ssh-addons",
+  setup: (bundler) => bundler.onResolve({ filter: /^cpu-features$|\/sshcrypto\.node$/ }, () => ({ external: true })),
+};
 
 /** What all the bundles share. */
 export const BUNDLING: BuildOptions = {
@@ -14,5 +20,6 @@ export const BUNDLING: BuildOptions = {
   },
   // DuckDB holds a native library, and is loaded only by the jobs that need it.
   external: ["@duckdb/node-api"],
+  plugins: [withoutSshAddons],
   logLevel: "warning",
 };

@@ -8,6 +8,8 @@ import { LocalFile } from "./files/local-file.ts";
 import { byName } from "./files/pattern.ts";
 import type { Pattern } from "./files/pattern.ts";
 import { S3File } from "./files/s3-file.ts";
+import { SftpFile } from "./files/sftp-file.ts";
+import { SftpSession } from "./files/sftp-session.ts";
 import { fileChanged } from "./files/stored-file.ts";
 import type { Entry, StoredFile } from "./files/stored-file.ts";
 import type { JobTools } from "./job-type.ts";
@@ -55,6 +57,7 @@ export class JobFiles {
   readonly sources = new Map<string, string>();
   readonly unpacker: Unpacker;
   private count = 0;
+  private readonly servers = new Map<string, SftpSession>();
   private readonly readable = new Map<string, Promise<string | undefined>>();
   /** The tag of each file that was read, or null for one that was looked for in vain. */
   private readonly seen = new Map<string, string | null>();
@@ -209,6 +212,7 @@ export class JobFiles {
   /** To be called in the end, also after a failure. */
   async close(): Promise<void> {
     await Promise.allSettled(this.readable.values());
+    await Promise.all([...this.servers.values()].map((session) => session.close()));
   }
 
   private async stage(
@@ -229,6 +233,11 @@ export class JobFiles {
   }
 
   private at(location: FileLocation, isLinked = false): StoredFile {
+    if ("server" in location) {
+      const session = this.servers.get(location.server) ?? new SftpSession(location.server, this.island, this.tools);
+      this.servers.set(location.server, session);
+      return new SftpFile(session, location.file);
+    }
     return "path" in location ? new LocalFile(location.path, isLinked) : new S3File(location, this.tools);
   }
 

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { NotRun } from "../base/errors.ts";
 import { TIMEOUT, timeoutError } from "../job-kit/failure.ts";
 import { forJob } from "../job-kit/job-services.ts";
@@ -38,6 +39,8 @@ export async function executeJob(
   };
   // Real work takes real time, whatever the clock says.
   const stop = new AbortController();
+  // Each of the files that a job fetches at once listens.
+  setMaxListeners(0, stop.signal);
   const timer = setTimeout(() => stop.abort(timeoutError(request.seconds)), request.deadline - services.clock.now());
   const onStop = (): void => stop.abort(STOPPED);
   const stoppers = [signal, services.halting];

@@ -77,14 +77,17 @@ export class LocalFile implements StoredFile {
   }
 
   async *list(start: string): AsyncGenerator<Entry> {
-    for (const name of (await readdir(this.path).catch(unlessMissing(this.path))) ?? []) {
+    for (const entry of (await readdir(this.path, { withFileTypes: true }).catch(unlessMissing(this.path))) ?? []) {
+      const [{ name }, path, isLink] = [entry, join(this.path, entry.name), entry.isSymbolicLink()];
       if (!name.startsWith(start)) continue;
       // A link that leads nowhere is given too, so that it is missed.
-      const found = await statOf(join(this.path, name));
+      const found = await statOf(path);
       const isSettled = found && Date.now() - Number(found.ctimeMs) > SETTLED_MS;
       yield {
         name,
         isFolder: found?.isDirectory(),
+        isLink,
+        realPath: isLink && found ? await realpath(path) : path,
         modified: Number(found?.mtimeMs ?? 0),
         version: isSettled ? tagOf(found) : undefined,
       };

@@ -78,6 +78,7 @@ export class Pattern {
   /** The matching files, in the order of their names. It lists only the folders in which there can be some. */
   async filesIn(list: (url: string, start: string, isDeep: boolean) => AsyncIterable<Entry>): Promise<Entry[]> {
     const found: Entry[] = [];
+    const followed = new Set<string>();
     let listed = 0;
     const refuse = (limit: string): never => {
       throw new JobFailure(
@@ -85,23 +86,33 @@ export class Pattern {
         `${this.text} is past the limit of ${limit}. Narrow it, or move old files away.`,
       );
     };
-    const walk = async (within: string, depth: number): Promise<void> => {
+    const walk = async (within: string, depth: number, isLinked: boolean): Promise<void> => {
       const { start, source } = this.segments[depth] as Segment;
       const [isDeep, isLast] = [source === ANY_FOLDERS, depth === this.segments.length - 1];
-      if (source === undefined && !isLast) return walk(`${within}${start}/`, depth + 1);
+      if (source === undefined && !isLast) return walk(`${within}${start}/`, depth + 1, isLinked);
       if (within.split("/").length > LIMITS.folderDepth) refuse(`${LIMITS.folderDepth} folders inside one another`);
       const folder = whole(isDeep ? ANY_FOLDERS : `${source}/`);
       for await (const entry of list(this.folder + within, start, isDeep)) {
-        const name = within + entry.name;
+        const [name, isLink] = [within + entry.name, isLinked || entry.isLink === true];
         if (++listed > LIMITS.listedFiles) refuse(`${LIMITS.listedFiles} names to look through`);
         if (!entry.isFolder) {
-          if (this.matches(name) && found.push({ ...entry, name }) > LIMITS.sourceFiles)
+          if (this.matches(name) && found.push({ ...entry, name, isLink }) > LIMITS.sourceFiles)
             refuse(`${LIMITS.sourceFiles} files`);
-        } else if (!isLast && folder.test(`${entry.name}/`)) await walk(`${name}/`, isDeep ? depth : depth + 1);
+        } else if (!isLast && folder.test(`${entry.name}/`)) {
+          // A link may lead back to a folder above it.
+          const visit = `${depth} ${entry.realPath}`;
+          if (isLink && followed.has(visit)) continue;
+          if (isLink) followed.add(visit);
+          await walk(`${name}/`, isDeep ? depth : depth + 1, isLink);
+        }
       }
     };
-    await walk("", 0);
-    return found.sort((a, b) => byName(a.name, b.name));
+    await walk("", 0, false);
+    // A link such as "latest" must not bring a file twice.
+    const seen = new Set(found.flatMap(({ isLink, realPath }) => (isLink ? [] : [realPath])));
+    return found
+      .sort((a, b) => byName(a.name, b.name))
+      .filter(({ isLink, realPath }) => !isLink || seen.size < seen.add(realPath).size);
   }
 }
 

@@ -6,7 +6,6 @@ import { JobFailure } from "../failure.ts";
 import { SftpRefusal, unlessMissing, unlessRefused } from "./sftp-channel.ts";
 import type { SftpChannel } from "./sftp-channel.ts";
 import { companionOf, OWN_NAME, SftpDraft } from "./sftp-draft.ts";
-import { isWithin } from "./sftp-session.ts";
 import type { SftpSession } from "./sftp-session.ts";
 import { download, WrongSize } from "./sftp-transfer.ts";
 import { fileChanged } from "./stored-file.ts";
@@ -106,12 +105,13 @@ export class SftpFile implements StoredFile {
     try {
       const channel = await session.channel();
       const names: string[] = [];
-      for await (const page of channel.pagesOf(await session.resolve(channel, this.file))) {
+      const folder = await session.resolve(channel, this.file);
+      const real = (await channel.realpath(folder).catch(unlessRefused())) ?? folder;
+      for await (const page of channel.pagesOf(folder)) {
         session.signal.throwIfAborted();
         names.push(...page.map(({ filename }) => filename));
         const wanted = page.filter(({ filename }) => filename.startsWith(start) && !OWN_NAME.test(filename));
-        for (const entry of await Promise.all(wanted.map((each) => this.entryOf(channel, each))))
-          if (entry) yield entry;
+        yield* await Promise.all(wanted.map((each) => this.entryOf(channel, real, each)));
       }
       const old = names.filter((name) => OWN_NAME.test(name) && name.endsWith(".old"));
       const present = new Set(old.length > 0 ? names.map((name) => companionOf(name, "old")) : []);
@@ -125,31 +125,28 @@ export class SftpFile implements StoredFile {
 
   private async entryOf(
     channel: SftpChannel,
+    folder: string,
     { filename: name, attrs }: FileEntryWithStats,
-  ): Promise<Entry | undefined> {
+  ): Promise<Entry> {
     if (/^$|\//.test(name)) throw new Error(`The server says that it holds ${quote(name)}, which is not a name.`);
     const file = posix.join(this.file, name);
     const isKnown = hasType(attrs) && !attrs.isSymbolicLink();
     const found = isKnown ? attrs : await channel.stat(this.session.pathOf(file)).catch(unlessRefused());
     // A link that leads nowhere is given too, so that it is missed.
     if (!found) return { name, modified: 0 };
-    const modified = (found.mtime ?? 0) * 1000;
-    if (found.isDirectory())
-      return !isKnown && (await this.leadsBack(channel, file)) ? undefined : { name, isFolder: true, modified };
+    const realPath = isKnown ? posix.join(folder, name) : await channel.realpath(this.session.pathOf(file));
+    const entry = {
+      name,
+      modified: (found.mtime ?? 0) * 1000,
+      realPath,
+      isLink: realPath !== posix.join(folder, name),
+    };
+    if (found.isDirectory()) return { ...entry, isFolder: true };
     const tag = tagOf(found) as string;
-    if (isSettled(found) && found.size !== undefined) return { name, modified, version: tag };
+    if (isSettled(found) && found.size !== undefined) return { ...entry, version: tag };
     // So that a folder of new files is waited for once, and not once for each.
     this.session.notice(file, tag);
-    return { name, modified };
-  }
-
-  /** Whether a link leads to a folder that it was reached through. To follow it would give the same files for ever. */
-  private async leadsBack(channel: SftpChannel, link: string): Promise<boolean> {
-    const parts = link.split("/");
-    const paths = ["", ...parts].map((_, i) => this.session.pathOf(parts.slice(0, i).join("/")));
-    const reals = await Promise.all(paths.map((path) => channel.realpath(path)));
-    const goal = reals.pop() as string;
-    return reals.some((folder) => isWithin(goal, folder));
+    return entry;
   }
 
   private async missing(channel: SftpChannel, path: string): Promise<null> {

@@ -6,6 +6,9 @@ export interface Entry {
   /** From the folder, with / between the parts. */
   name: string;
   isFolder?: boolean;
+  /** Where the store has links: what all the names of one file or folder have in common. */
+  realPath?: string;
+  isLink?: boolean;
   /** In milliseconds since 1970. */
   modified: number;
   /** Changes whenever the content does. Absent if the store cannot promise that. */

@@ -38,13 +38,14 @@ export async function hasCommitted(session: Session, database: Database, receipt
   }
 }
 
-/** MySQL, S3 or the disk answered, and said no. */
+/** MySQL, S3, an SFTP server or the disk answered, and said no. */
 export function isRefusal(error: unknown): boolean {
-  const { code, syscall, cause } = error as NodeJS.ErrnoException;
+  const { code, syscall, cause, isRefused = false } = error as NodeJS.ErrnoException & { isRefused?: boolean };
   const status = (cause as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode ?? 0;
   const isMySqls = /^ER_(?!CONNECTION_KILLED|QUERY_INTERRUPTED|SERVER_SHUTDOWN)/.test(String(code));
   return (
     (error as Error).name === "FileChanged" ||
+    isRefused ||
     isMySqls ||
     syscall === "rename" ||
     (status >= 400 && status < 500) ||

@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { feedBench } from "../../support/feeds.ts";
@@ -160,4 +161,14 @@ test("declared fields survive a new column if that is asked for", async () => {
   expect((await failure({ from: required, to: "out.csv", newColumns: "add" })).message).toMatch(
     /1.csv has no column "day"/,
   );
+});
+
+test("a file that links lead to is read once, under its own name", async () => {
+  const { at, held } = feedBench({ "in/2026/a.csv": one(1), "far/b.csv": one(2) });
+  const links = { "in/0-latest": "2026", "in/0.csv": "2026/a.csv", "in/2026/up": "..", "in/far": "../far" };
+  for (const [name, goal] of Object.entries(links)) symlinkSync(goal, at(name));
+  expect(await held({ file: "in/**/*.csv", fileColumn: "file" })).toEqual([
+    "1 in/2026/a.csv",
+    expect.stringMatching(/^2 .*far.b.csv$/),
+  ]);
 });
