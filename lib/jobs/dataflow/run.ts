@@ -97,9 +97,8 @@ class GraphRun {
     const id =
       location &&
       ("file" in location ? this.session.files.idOf(this.session.text(location.file)) : location.connection);
-    // A pattern may match any file that is written, and a name with no extension may be a folder of them.
-    const isPattern = /[*?]|(^|\/)[^./]+\/?$/.test(this.fileOf(node) ?? "");
-    if (this.isReader(node)) return id === undefined || !(isPattern ? written.size > 0 : written.has(id));
+    if (this.isReader(node))
+      return id === undefined || !(written.has(id) || [...written.values()].some((each) => this.mayRead(node, each)));
     // Each sheet of a workbook can have a writer of its own.
     const sheet = "sheet" in node.written && typeof node.written.sheet === "string" ? node.written.sheet : "";
     const place = `${id} ${this.session.text(sheet).toLowerCase()}`;
@@ -111,6 +110,19 @@ class GraphRun {
       );
     if (id !== undefined) written.set(id, node).set(place, node);
     return inputs.every((edge) => this.flowing.has(edge));
+  }
+
+  /** A pattern may match any file that is written, and either name may be that of a folder which holds the other. */
+  private mayRead(reader: GraphNode, writer: GraphNode): boolean {
+    const [read, written] = [this.fileOf(reader), this.fileOf(writer)];
+    if (read === undefined || written === undefined) return false;
+    const folderOf = (url: string): string => {
+      const location = this.session.files.locationOf(this.session.text(url).replace(/\/$/, ""));
+      return `${Object.values(location).join("/").replaceAll("\\", "/")}/`;
+    };
+    return (
+      /[*?]/.test(read) || folderOf(read).startsWith(folderOf(written)) || folderOf(written).startsWith(folderOf(read))
+    );
   }
 
   /** Files are fetched, and their beginnings judged, side by side. */

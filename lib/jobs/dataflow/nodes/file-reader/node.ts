@@ -5,7 +5,6 @@ import { fileUrl, flatReadFields, jsonReadFields, patternFields, policyField } f
 import type { Field, Format } from "../../../../records/schema.ts";
 import { defineNode, ports } from "../../node-type.ts";
 import type { NodeWith, OutputCheck } from "../../node-type.ts";
-import { NOTHING } from "../../nothing.ts";
 import type { Work } from "../../work.ts";
 
 const file = { fileURL: fileUrl, ...patternFields };
@@ -20,11 +19,7 @@ function reading(format: Format): {
     location: ({ fileURL }) => ({ file: fileURL }),
     async read({ session }, node, fields) {
       const { readRecordFile } = await import("../../../../records/sources/read-files.ts");
-      const { NoRecords } = await import("../../../../records/files/json-reader.ts");
-      return readRecordFile(session, { ...node, file: node.fileURL, format, fields }).catch((error: Error) => {
-        if (!(node.allowEmpty && error instanceof NoRecords)) throw error;
-        return { records: NOTHING, rejects: (node.dataPolicy ?? "strict") === "strict" ? undefined : NOTHING };
-      });
+      return readRecordFile(session, { ...node, file: node.fileURL, format, fields });
     },
   };
 }
