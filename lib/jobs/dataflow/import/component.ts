@@ -9,12 +9,14 @@ import type { Remarks } from "./remarks.ts";
 import { whereIs } from "./wiring.ts";
 import type { CloverNode } from "./wiring.ts";
 import type { Element } from "./xml.ts";
+import { holdsPassword } from "./passwords.ts";
 
 export interface Context extends Surroundings {
   remarks: Remarks;
   builder: Builder;
   /** Undefined for one that could not be read. */
   structureNamed(id: string): Structure | undefined;
+  nodes: readonly CloverNode[];
   connections: readonly Element[];
   version?: number;
 }
@@ -102,9 +104,9 @@ export class Component {
   }
 
   refuse(name: string): never {
-    return undecided(
-      `The attribute ${name}=${quote(this.node.settings[name] ?? "")} has no exact counterpart. Write a node that does what is needed.`,
-    );
+    const value = this.node.settings[name] ?? "";
+    const shown = holdsPassword(value) ? ", which seems to hold a password," : `=${quote(value)}`;
+    return undecided(`The attribute ${name}${shown} has no exact counterpart. Write a node that does what is needed.`);
   }
 
   decide(message: string): void {

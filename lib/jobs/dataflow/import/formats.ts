@@ -62,15 +62,25 @@ export function parsedField(field: CloverField): Field {
   return typedField(field);
 }
 
+/** To Java, the digits of `SSS` count milliseconds, so `.5` is 0.005 seconds and not 0.5. */
+const endsInMilliseconds = ({ format = "" }: Field): boolean => /[.,:]%g$/.test(format);
+
+/** What the reader declares. `asJavaReads` parses what this leaves as text. */
+export const asRead = (field: Field): Field =>
+  endsInMilliseconds(field) ? { name: field.name, type: "string", nullable: field.nullable } : field;
+
 /**
  * SQL for the time that Java would have read, if DuckDB reads another. Java puts a year of two digits in the hundred
  * years that end 20 years from now, and with `hh` but no AM or PM it takes 12 for midnight.
  */
-export function asJavaReads({ name, type, format = "" }: Field): string | undefined {
-  const read = ident(name);
+export function asJavaReads(field: Field): string | undefined {
+  const { name, type, format = "" } = field;
+  const isText = endsInMilliseconds(field);
+  const padded = `regexp_replace(regexp_replace(nullif(trim(${ident(name)}), ''), '\\d+$', '00\\0'), '0*(\\d{3})$', '\\1')`;
+  const read = isText ? `strptime(${padded}, ${literal(format)})` : ident(name);
   const hasHalfDay = /%-?I/.test(format) && !format.includes("%p");
   const time = hasHalfDay ? `if(hour(${read}) = 12, ${read} - INTERVAL 12 HOUR, ${read})` : read;
-  if (!format.includes("%y")) return hasHalfDay ? time : undefined;
+  if (!format.includes("%y")) return hasHalfDay || isText ? time : undefined;
   return `if(${time} >= current_date + INTERVAL 20 YEAR, ${time} - INTERVAL 100 YEAR, ${time})::${type.toUpperCase()}`;
 }
 
@@ -85,6 +95,7 @@ export function writtenText(field: CloverField): string | undefined {
   // With a locale and no pattern, Java groups the thousands and rounds to three places.
   if (!isEnglish(field) || (settings.locale && !format)) refuse(field, "locale");
   if (format) return numberText(field, format);
+  if (kind === "number") return `replace(regexp_replace(${value}::VARCHAR, '-?nan', 'NaN'), 'inf', 'Infinity')`;
   if (kind !== "decimal") return `${value}::VARCHAR`;
   return scale === undefined ? undefined : `${value}::DECIMAL(38,${scale})::VARCHAR`;
 }
@@ -101,7 +112,9 @@ function numberText(field: CloverField, pattern: string): string {
   const isExact = isFloat ? places <= MOST_FLOAT_PLACES : isWhole(field) || (field.scale ?? Infinity) <= places;
   if (!isExact || (grouped && zeros.length > 1)) refuse(field, "format");
 
-  let text = isFloat ? `printf('%.${places}f', ${value})` : `${value}::DECIMAL(38,${places})::VARCHAR`;
+  // Java's signs for these depend on its version.
+  const finite = `if(NOT isfinite(${value}), error(${literal(`The field ${field.name} is infinite or NaN.`)}), ${value})`;
+  let text = isFloat ? `printf('%.${places}f', ${finite})` : `${value}::DECIMAL(38,${places})::VARCHAR`;
   const replace = (from: string, to: string): string => (text = `regexp_replace(${text}, '${from}', '${to}')`);
   if (optional) replace(`${fixed ? "" : "\\.?"}0{1,${optional.length}}$`, "");
   if (zeros.length > 1) {

@@ -17,6 +17,7 @@ import { whereIs, wire } from "./wiring.ts";
 import type { CloverNode } from "./wiring.ts";
 import { childrenOf, notXml, readXml, settingsOf } from "./xml.ts";
 import type { Element } from "./xml.ts";
+import { holdsPassword } from "./passwords.ts";
 
 export interface Imported {
   name?: string;
@@ -97,7 +98,7 @@ export function importXml(text: string, project: Project): Imported {
   const structures = new Map<string, Structure | undefined>();
   const builder = new Builder(nodes.map(({ id }) => id));
   const context: Context = {
-    ...{ project, parameters, defaultScale, remarks, builder, version, connections: named("Connection") },
+    ...{ project, parameters, defaultScale, remarks, builder, version, nodes, connections: named("Connection") },
     structureNamed(id) {
       const where = `Metadata ${quote(id)}`;
       const read = (): Structure => {
@@ -151,7 +152,10 @@ function convert(linked: GraphNode<CloverNode>, flowing: Map<GraphEdge, Stream>,
   const component = new Component(linked, inputs, context);
   const [undo, earlier] = [context.builder.mark(), context.builder.edges.length];
   const converted = context.remarks.attempt(whereIs(node), () => {
+    const before = context.builder.nodes.length;
     const streams = converterOf(node)(component);
+    if (holdsPassword(context.builder.nodes.slice(before)))
+      undecided("It seems to hold a password. Move that to a secure parameter, and import again.");
     for (const edge of outputs) {
       const stream =
         streams[edge.fromPort] ??

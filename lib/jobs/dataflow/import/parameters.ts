@@ -8,9 +8,9 @@ import { undecided } from "./remarks.ts";
 import type { Remarks } from "./remarks.ts";
 import { childrenOf, settingsOf } from "./xml.ts";
 import type { Element } from "./xml.ts";
+import { holdsPassword, isConfidentialName, withoutLogin } from "./passwords.ts";
 
 export const REFERENCE = /\$\{([A-Za-z_]\w*)\}/g;
-const CONFIDENTIAL = /passw(or)?d|pwd|secret|token|api_?key|credential|(^|_)pass($|_)/i;
 
 interface Parameter {
   /** Absent if it is confidential, or has none. */
@@ -35,7 +35,8 @@ export class Parameters {
   ) {
     const files = elements.flatMap(({ attributes: { fileURL } }) => fileURL ?? []);
     for (const element of elements) if (element.attributes.fileURL === undefined) this.defineBy(element);
-    for (const url of files) remarks.attempt(`Parameter file ${quote(url)}`, () => this.load(this.pathOf(url)));
+    for (const url of files)
+      remarks.attempt(`Parameter file ${quote(withoutLogin(url))}`, () => this.load(this.pathOf(url)));
     if (files.some((url) => url.endsWith(WORKSPACE)) || !project.has(WORKSPACE)) return;
     const named = new Map(this.byName);
     remarks.attempt(`Parameter file ${quote(WORKSPACE)}`, () => this.load(WORKSPACE));
@@ -132,7 +133,7 @@ export class Parameters {
   }
 
   private define(name: string, given: Parameter): void {
-    const isConfidential = CONFIDENTIAL.test(name) || /^enc#|:\/\/[^/\s]*:[^/\s]*@/.test(given.value ?? "");
+    const isConfidential = isConfidentialName(name) || given.value?.startsWith("enc#") || holdsPassword(given.value);
     const parameter = isConfidential ? {} : /`.*`/s.test(given.value ?? "") ? { doubt: "is computed by CTL" } : given;
     const earlier = this.byName.get(name);
     const differs = earlier && (earlier.value !== parameter.value || earlier.doubt !== parameter.doubt);

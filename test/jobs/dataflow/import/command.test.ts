@@ -3,15 +3,17 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { parse, stringify } from "yaml";
 import { graph, reader, record, through, writer } from "../../../support/clover.ts";
-import { stepyard } from "../../../support/command.ts";
+import { serve, stepyard } from "../../../support/command.ts";
 import { folderWith } from "../../../support/pipelines.ts";
 import { SLOW } from "../../../support/suites.ts";
 
-async function importIn(files, file = "graph.grf") {
+const TOKEN = "token-for-tests";
+
+async function importIn(files, file = "graph.grf", env?) {
   const cwd = folderWith(files);
   const result = await stepyard(["import", file], { cwd });
   writeFileSync(join(cwd, "pipeline.yaml"), result.stdout);
-  const command = (name, ...rest) => stepyard([name, "pipeline.yaml", ...rest], { cwd });
+  const command = (name, ...rest) => stepyard([name, name === "push" ? "." : "pipeline.yaml", ...rest], { cwd, env });
   return { ...result, cwd, command, read: (name) => readFileSync(join(cwd, name), "utf8") };
 }
 
@@ -44,17 +46,23 @@ it("imports from a project's folder, with the files that the graph names", SLOW,
 });
 
 it("prints a pipeline that is refused until each point is deleted", SLOW, async () => {
-  const { status, stdout, stderr, command, cwd, read } = await importIn({
-    "graph.grf": through(["k"], { type: "SIMPLE_COPY", novelty: "1" }),
-    "in.csv": "a\n",
-  });
+  const { url, call } = await serve(folderWith(), { STEPYARD_TOKEN: TOKEN });
+  const { status, stdout, stderr, command, cwd, read } = await importIn(
+    {
+      "graph.grf": through(["k"], { type: "SIMPLE_COPY", novelty: "1" }),
+      "in.csv": "a\n",
+    },
+    "graph.grf",
+    { ...process.env, STEPYARD_URL: url, STEPYARD_TOKEN: TOKEN },
+  );
   expect([status, stderr]).toEqual([1, expect.stringMatching(/to decide {2}Node "x": The attribute novelty/)]);
-  for (const name of ["validate", "run"]) {
+  for (const name of ["validate", "run", "push"]) {
     const refused = await command(name);
     expect(refused.status).not.toBe(0);
     expect(refused.stdout + refused.stderr).toMatch(/decide\[0\].*The attribute novelty/);
   }
   expect(existsSync(join(cwd, "out.csv"))).toBe(false);
+  expect((await call("GET", "/v1/pipelines/graph")).status).toBe(404);
 
   const pipeline = parse(stdout);
   delete pipeline.steps[0].with.decide;

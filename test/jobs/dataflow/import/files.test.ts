@@ -45,12 +45,31 @@ describe("flat files", () => {
     expect(await outputOf(copying(fields, { record: { recordDelimiter: "" } }), "a;b|c\n")).toBe("a;b|c\n");
   });
 
-  it("appends, and writes the header of labels once", async () => {
-    const xml = copying([{ name: "k", label: "The key" }, "v integer"], {
-      write: { append: true, outputFieldNames: true },
-    });
-    const first = await outputOf(xml, "a;1\n");
-    expect(await outputOf(xml, { "in.csv": "b;2\n", "out.csv": first })).toBe("The key;v\na;1\nb;2\n");
+  it("writes a header of labels", async () => {
+    const xml = copying([{ name: "k", label: "The key" }, "v integer"], { write: { outputFieldNames: true } });
+    expect(await outputOf(xml, "a;1\n")).toBe("The key;v\na;1\n");
+  });
+
+  it("appends", async () => {
+    const xml = copying(KV, { write: { append: true } });
+    expect(await outputOf(xml, { "in.csv": "b;2\n", "out.csv": await outputOf(xml, "a;1\n") })).toBe("a;1\nb;2\n");
+  });
+
+  it.each([
+    [KV, { write: { append: true, outputFieldNames: true } }, /header again/],
+    [KV, { read: { quotedStrings: true, trim: true } }, /within the quotes/],
+    [KV, { read: { fileURL: "zip:(a.zip)#*.csv" } }, /order in which they are stored/],
+    [["line"], { record: { recordDelimiter: "\\r\\n" } }, /a lone \\n/],
+  ])("leaves to a person %j %j", (fields, options, point) => {
+    expect(imported(copying(fields, options)).points).toMatch(point);
+  });
+
+  it.each([
+    [{ fileURL: "p*.csv" }, "z;10\ny;10\na;9\n"],
+    [{ fileURL: "p*.csv", numRecords: 1 }, "z;10\n"],
+    [{ fileURL: "p9.csv;p??.csv" }, "a;9\nz;10\ny;10\n"],
+  ])("sorts the names of files as text in %j", async (read, output) => {
+    expect(await outputOf(copying(KV, { read }), { "p9.csv": "a;9\n", "p10.csv": "z;10\ny;10\n" })).toBe(output);
   });
 
   it("reads a list of files in turn", async () => {
@@ -61,7 +80,7 @@ describe("flat files", () => {
   it.each([
     ["in/**.cs?", { fileURL: "in/*.cs?" }],
     ["gzip:(in/a.csv.gz)", { fileURL: "in/a.csv.gz" }],
-    ["zip:(in/a.zip)#*.csv", { fileURL: "in/a.zip", inZip: "*.csv" }],
+    ["zip:(in/a.zip)#a.csv", { fileURL: "in/a.zip", inZip: "a.csv" }],
   ])("reads %s", (fileURL, settings) => {
     const result = imported(copying(KV, { read: { fileURL } }));
     expect([result.points, result.graph.nodes[0]]).toMatchObject([undefined, settings]);
@@ -89,6 +108,13 @@ it.each([
   [{ type: "date", format: "d MMM yyyy 'at' h:mm a" }, "01 Mar 2026 at 02:05 PM", "1 Mar 2026 at 2:05 PM"],
 ])("writes %j as Java does", async (field, input, output) => {
   expect(await outputOf(copying(["k", { name: "v", ...field }]), `a;${input}\n`)).toBe(`a;${output}\n`);
+});
+
+it("counts the digits of SSS as milliseconds", async () => {
+  const xml = copying(["k", { name: "d", type: "date", format: "yyyy-MM-dd HH:mm:ss.SSS" }]);
+  const times = (...ends) => `${ends.map((end) => `a;2026-03-01 10:00:00.${end}\n`).join("")}b;\n`;
+  expect(await outputOf(xml, times("5", "50", "500", "000"))).toBe(times("005", "050", "500", "000"));
+  expect(await outputOf(xml, times("123456"))).toMatch(/Could not parse/);
 });
 
 it("puts a year of two digits at most 20 years ahead", async () => {
@@ -139,7 +165,8 @@ describe("spreadsheets", () => {
     ["XLS_READER", { startRow: 1, finalRow: 5, fieldMap: "$k:=#AA;$v:=#Z" }, { range: "Z2:AA5" }, ["v", "k"]],
   ])("reads with %s %j", (type, attributes, settings, columns) => {
     const { points, graph: result } = reading(type, attributes);
-    expect([points, result.nodes[0]]).toMatchObject([undefined, { type: "SPREADSHEET_READER", ...settings }]);
+    expect(points).toMatch(/^[^\n]*skips empty rows[^\n]*$/);
+    expect(result.nodes[0]).toMatchObject({ type: "SPREADSHEET_READER", ...settings });
     expect(result.metadata.M.map(({ name }) => name)).toEqual(columns);
   });
 
@@ -158,5 +185,13 @@ describe("spreadsheets", () => {
     );
     expect(reading("XLS_READER", { fileURL: "a.xls" }).points).toMatch(/old \.xls format/);
     expect(writing("SPREADSHEET_WRITER", {}).points).toMatch(/keeps old cells/);
+    expect(writing("XLS_WRITER", { sheetName: "`name()`" }).points).toMatch(/computed by CTL/);
+  });
+
+  it("asks before it keeps a sheet that Clover would delete", () => {
+    const sheet = (id, phase) =>
+      node(id, "SPREADSHEET_WRITER", { fileURL: "a.xlsx", sheet: id, writeMode: "CREATE_FILE_IN_STREAM", phase });
+    const xml = graph(metadata("M", FIELDS), [reader(), sheet("a", 0), sheet("b", 1)], ["in>a M", "in>b M"]);
+    expect(imported(xml).points).toMatch(/^Node "b": Clover starts a new workbook/);
   });
 });

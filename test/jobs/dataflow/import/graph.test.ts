@@ -74,6 +74,30 @@ it("shows no password", () => {
   expect(JSON.stringify(result.remarks)).toContain("PostgreSQL connection named db");
 });
 
+const executing = (sqlQuery, global = "") =>
+  graph(global, [node("x", "DB_EXECUTE", { dbConnection: "db", sqlQuery })], []);
+const using = (name, value) => executing(`CALL login('\${${name}}')`, parameter(name, value));
+
+it.each([
+  executing("CREATE USER a PASSWORD 'hunter2'"),
+  executing("CREATE USER a IDENTIFIED\nBY 'hunter2'"),
+  executing("SELECT dblink_connect('dbname=a password=hunter2')"),
+  using("DB_PW", "hunter2"),
+  using("dbPass", "hunter2"),
+  using("PASSPHRASE", "hunter2"),
+  using("URL", "jdbc:postgresql://host/db?password=hunter2"),
+  using("URL", "s3://me:hunter2/x@host/a"),
+  copying(`${M}<GraphParameterFile fileURL="ftp://me:hunter2@host/a.prm"/>`),
+  graph("", [node("a", "HTTP_READER", { url: "https://me:hunter2@host/a" }), node("b", "TRASH")], ["a>b"]),
+])("shows no password that is within a text: %#", (xml) => {
+  expect(JSON.stringify(imported(xml))).not.toContain("hunter2");
+});
+
+it.each(["CREATE USER a PASSWORD '${DB_PW}'", "DELETE FROM a USING b WHERE a.password=b.password OR password = ''"])(
+  "finds no password in %s",
+  (sql) => expect(imported(executing(sql)).points).toBeUndefined(),
+);
+
 describe("parameters", () => {
   const named = (files) =>
     imported(copying(`${M}<GraphParameterFile fileURL="a.prm"/>`, { fileURL: "${DIR}/a.csv" }), files);

@@ -50,6 +50,10 @@ describe("AGGREGATE", () => {
     expect(await outputOf(summing({ aggregateKey: "", mapping: "$v:=count()" }), "")).toBe("");
   });
 
+  it("fails where a sum would wrap around", async () => {
+    expect(await outputOf(summing({}), lines("a;2000000000 a;2000000000"))).toMatch(/out of range/);
+  });
+
   it("fails on input that should be sorted and is not", async () => {
     expect(await outputOf(summing({}), lines("a;1 b;2 a;3"))).toMatch(/not sorted/);
   });
@@ -82,6 +86,11 @@ describe("joins", () => {
     expect([read("out.csv"), read("rest.csv")]).toEqual([lines("a;1;a;Old"), lines(";0 b;2")]);
   });
 
+  it("leaves two old attributes that disagree to a person", () => {
+    const xml = joining("EXT_MERGE_JOIN", { leftOuterJoin: true, fullOuterJoin: false });
+    expect(imported(xml).points).toMatch(/fullOuterJoin/);
+  });
+
   it("joins several slaves", async () => {
     const more = { joinKey: "$k=$k#$v=$v", transform: ctl("$out.0.other = $in.2.k; $out.0.city = $in.1.v;") };
     const xml = joining("EXT_HASH_JOIN", more, [reader("third")], ["third>x:2 M"]);
@@ -101,6 +110,8 @@ describe("CTL", () => {
     ["string", '$n > 5 ? "it\'s" : null', "it's"],
     ["integer", "-$in.0.n / 2 + 10 % 4 * 3", "3"],
     ["number", "$in.0.n / 2 + $in.0.f", "3.5"],
+    ["number", "-$in.0.f / 0.0", "-Infinity"],
+    ["number", "0.0 / 0.0", "NaN"],
     ["decimal", "$in.0.d * 1.5", "1.87"],
     ["decimal", "$in.0.n", "7.00"],
     ["date", "2026-03-01", "2026-03-01"],
@@ -151,6 +162,7 @@ describe("CTL", () => {
   it.each([
     [ctl("$out.0.d = $in.0.d * 1.1;"), /applies \* to decimal and number/],
     [ctl("$out.0.d = $in.0.f;"), /type number into the decimal/],
+    [ctl('$out.0.s = "`today()`";'), /backticks/],
     [ctl("$out.0.n = 010;"), /has "010"/],
     [ctl("$out.0.n = $out.0.n + 1;"), /has "\$out.0.n"/],
     [ctl("$out.0.day = today();"), /calls "today" at line 3/],

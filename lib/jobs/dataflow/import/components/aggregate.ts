@@ -3,7 +3,7 @@ import { ident, literal } from "../../../../records/records.ts";
 import type { Converter } from "../component.ts";
 import type { Typed } from "../ctl/expression.ts";
 import { columnsOf } from "../ctl/transform.ts";
-import { fieldNamed, isNumber } from "../metadata.ts";
+import { fieldNamed, isNumber, isWhole } from "../metadata.ts";
 import type { CloverField, Structure } from "../metadata.ts";
 import { undecided } from "../remarks.ts";
 import { keyOf } from "./routing.ts";
@@ -36,6 +36,8 @@ function called(name: string, field: CloverField, target: CloverField): Typed | 
       return same(`arg_max(${value}, ${AT})`);
     // The order in which floats are added changes their sum.
     case "sum":
+      // DuckDB's sum has 128 bits, where Java's would wrap around.
+      if (isWhole(field)) return same(`sum(${value})::${target.kind === "integer" ? "INTEGER" : "BIGINT"}`);
       return isNumber(field) ? same(`sum(${value}${field.kind === "number" ? ` ORDER BY ${AT}` : ""})`) : undefined;
     case "avg":
       return isNumber(field) && field.kind !== "decimal" && target.kind === "number"
@@ -61,7 +63,7 @@ function assignment(text: string, input: Structure, output: Structure, by: reado
   else if (/^count\(\s*(\$\w+\s*)?\)$/i.test(source)) value = ofValue("count(*)");
   else if (call && argument) value = called(call, fieldNamed(input, argument), target);
   else if (/^-?\d+$/.test(source)) value = ofValue(`(${source})`);
-  else if (/^"[^"\\]*"$/.test(source)) value = { sql: literal(source.slice(1, -1)), kind: "string" };
+  else if (/^"[^"\\`]*"$/.test(source)) value = { sql: literal(source.slice(1, -1)), kind: "string" };
   return [target.name, value ?? refuse()];
 }
 

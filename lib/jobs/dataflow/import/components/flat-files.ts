@@ -5,7 +5,7 @@ import type { Settings } from "../builder.ts";
 import { listOf } from "../component.ts";
 import type { Component, Converter } from "../component.ts";
 import { filesOf, targetOf } from "../file-url.ts";
-import { asJavaReads, parsedField, writtenText } from "../formats.ts";
+import { asJavaReads, asRead, parsedField, writtenText } from "../formats.ts";
 import { fieldNamed } from "../metadata.ts";
 import type { CloverField, Structure } from "../metadata.ts";
 import { unescaped } from "../properties.ts";
@@ -69,14 +69,20 @@ export const flatReader: Converter = (component) => {
   checkPolicy(component);
   component.ignore("parser");
   component.ignoreAt({ treatMultipleDelimitersAsOne: "false" });
-  const fields = structure.fields.map(parsedField);
+  // With more fields, a part of a record has too few, and the job fails.
+  if (hasLines && structure.fields.length === 1 && !after.some((end) => end === "\n" || end === ANY_LINE_END))
+    component.decide(
+      "Clover keeps a lone \\n within a record, and Stepyard ends the record there. Check that the file has none.",
+    );
+  const fields = structure.fields.map(parsedField).map(asRead);
+  const dialect = dialectOf(component, structure);
   const settings: Settings = {
     header: false,
     keepEmptyRows: true,
     skipRows: skippedRows(component, files, structure),
     fieldDelimiter: between[0],
     recordDelimiter: hasLines ? undefined : after[0],
-    ...dialectOf(component, structure),
+    ...dialect,
     decimalSeparator: fields.some(({ type }) => /integer|decimal|number/.test(type)) ? "." : undefined,
   };
   const records = readAll(component, "FLAT_FILE_READER", files, settings, { name: structure.id, fields });
@@ -87,6 +93,10 @@ export const flatReader: Converter = (component) => {
   const trimmed = ({ name, kind, settings: own }: CloverField): string => {
     const trims = trim ?? own.trim === "true";
     const blanks = [(leading ?? trims) && "^\\s+", (trailing ?? trims) && "\\s+$"].filter(Boolean).join("|");
+    if (kind === "string" && blanks && dialect.quotedStrings)
+      component.decide(
+        "It both trims and reads quotes. Stepyard also trims within the quotes, and takes a quote after a blank for text. Check that the file has neither.",
+      );
     return kind === "string" && blanks
       ? `nullif(regexp_replace(${ident(name)}, '${blanks}', '', 'g'), '')`
       : ident(name);
@@ -123,9 +133,14 @@ export const flatWriter: Converter = (component) => {
     const forNull = field.settings.nullValue?.split(ALTERNATIVE)[0] ?? (dialect.quotedStrings ? "" : undefined);
     return [name, forNull === undefined ? text : `coalesce(${text}::VARCHAR, ${literal(forNull)})`] as const;
   });
+  const append = component.flag("append") || undefined;
+  if (append && header)
+    component.decide(
+      "Some versions of Clover write the header again on each run. Stepyard writes it once, and fills the file's columns by name. Check that its readers accept that.",
+    );
   const settings = {
     fileURL,
-    append: component.flag("append") || undefined,
+    append,
     header,
     keepEmptyRows: true,
     fieldDelimiter: between[0],

@@ -66,6 +66,8 @@ export const mergeJoin: Converter = (component) => {
 
 function kindOf(component: Component): Kind {
   const [isLeft, isFull] = [component.flag("leftOuterJoin"), component.flag("fullOuterJoin")];
+  // A merge join lets the second overrule the first, and so is an inner one.
+  if (isLeft && isFull === false && !component.text("joinType")) component.refuse("fullOuterJoin");
   return (
     component.choice<Kind>("joinType", { inner: "inner", leftouter: "left", fullouter: "full" }) ??
     (isFull ? "full" : isLeft ? "left" : "inner")

@@ -7,6 +7,9 @@ import type { Structure } from "../metadata.ts";
 
 // What Clover's readers have in common.
 
+/** No field of Clover's has a name like this. */
+const FILE = "#file";
+
 /** The structure of what a reader gives. */
 export function structureRead(component: Component): Structure {
   const structure = component.structureOut();
@@ -38,11 +41,20 @@ export function readAll(
   declared: Stream["declared"],
 ): Stream {
   const [first, second] = files;
-  const parts = (): Stream[] =>
-    files.map((file) => ({ ...component.extra("file", type, { ...file, ...settings }), declared }));
-  const all = second
-    ? component.main("CONCAT", {}, ...parts())
-    : { ...component.main(type, { ...first, ...settings }), declared };
+  const read = (file: FileName): Stream => {
+    const isSorted = isPattern({ fileURL: file.fileURL });
+    const own = { ...file, ...settings, fileColumn: isSorted ? FILE : undefined };
+    const records = { ...(second ? component.extra("file", type, own) : component.main(type, own)), declared };
+    if (file.inZip && isPattern({ fileURL: file.inZip }))
+      component.decide(
+        "Clover reads the files of an archive in the order in which they are stored. Check that the result does not depend on their order.",
+      );
+    // Clover sorts the names as text, so part-10 comes before part-9.
+    return isSorted
+      ? component.extra("records", "MAP", { drop: [FILE] }, component.extra("order", "SORT", { by: [FILE] }, records))
+      : records;
+  };
+  const all = second ? component.main("CONCAT", {}, ...files.map(read)) : read(first as FileName);
   const limits = [component.count("numRecords"), isOneFile(files) ? component.count("numSourceRecords") : undefined];
   const count = Math.min(...limits.map((limit) => limit ?? Infinity));
   if (count === 0)

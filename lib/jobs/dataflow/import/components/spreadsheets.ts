@@ -23,6 +23,7 @@ function checkFormat(component: Component, fileURL: string): void {
 /** Clover counts sheets from 0, and takes lists, wildcards and `$field` for several. */
 function sheetOf(text: string | undefined, isName = false): string | number | undefined {
   if (text === undefined) return undefined;
+  if (/`.*`/s.test(text)) undecided("Its sheet is computed by CTL. Use a parameter, and import again.");
   if (/[*?,;$[\]]/.test(text) || (!isName && /^\d*-\d*$/.test(text)))
     undecided("It may use several sheets, and a node has one. Write a node for each.");
   return !isName && /^\d+$/.test(text) ? Number(text) + 1 : text;
@@ -42,6 +43,9 @@ function read(
   const files = filesOf(component);
   for (const { fileURL } of files) checkFormat(component, fileURL);
   checkPolicy(component);
+  component.decide(
+    "Stepyard skips empty rows, does not count hidden sheets, and gives a string field a number's or a date's value and not what the cell shows. Check that the workbook has none of these.",
+  );
   const { columns, headerRow, firstRow, lastRow } = layout;
   if (skippedRows(component, files, structure) > 0)
     component.decide(
@@ -128,6 +132,18 @@ function write(component: Component, { sheet, header, mode }: Writing, order?: r
   if (mode === "other" || (sheet === undefined && mode !== "replaces it"))
     component.decide(
       "In a workbook that exists, Clover keeps old cells or adds a sheet. Stepyard replaces the sheet. Check `sheet`, and decide whether to set `append: true`.",
+    );
+  const { node, parameters, context } = component;
+  const isShared = context.nodes.some(
+    (other) =>
+      other !== node &&
+      other.type.endsWith("_WRITER") &&
+      (other.phase ?? 0) <= (node.phase ?? 0) &&
+      parameters.filled(other.settings.fileURL ?? "") === parameters.filled(node.settings.fileURL ?? ""),
+  );
+  if (mode === "replaces it" && isShared)
+    component.decide(
+      "Clover starts a new workbook, and Stepyard keeps the sheet that another node writes. Remove that node if its sheet is not wanted.",
     );
   const named = fieldsWritten(component, header);
   const placed = order?.flatMap((field) => named.filter(([, each]) => each === field)) ?? named;

@@ -108,6 +108,8 @@ export function readCtl<T>(
   { parameters, version = 0 }: Pick<Context, "parameters" | "version">,
   read: (tokens: Tokens) => T,
 ): T {
+  if (/`.*`/s.test(code))
+    undecided("Its CTL has backticks, between which Clover evaluates code. Write the node in SQL, with a parameter.");
   const isCtl2 =
     /^\s*\/\/#CTL2|\$(in|out)\.\d|\bfunction integer\b/.test(parameters.filled(code)) || version >= ONLY_CTL2;
   const pieces = code.split(/("(?:[^"\\\n]|\\.)*"?)/);
