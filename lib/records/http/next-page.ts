@@ -6,7 +6,7 @@ import { isCallable } from "../../job-kit/http/exchange.ts";
 import type { Call } from "../../job-kit/http/exchange.ts";
 import type { UrlSource } from "../schema.ts";
 import type { Session } from "../session.ts";
-import { signOfMore } from "./body-signs.ts";
+import { signOfMore, skippingParameter } from "./body-signs.ts";
 import type { Page } from "./fetch-page.ts";
 import { evaluateOn } from "./json-page.ts";
 import type { Body } from "./json-page.ts";
@@ -43,9 +43,19 @@ export async function nextCallOf(
     // A misspelt field gives nothing too.
     const isUnsaid = value === undefined || (isRecord(value) && Object.keys(value).length === 0);
     if (isUnsaid && position.page === 1)
-      refuseIfMore(page, next, linked ? "link" : signOfMore(body.value, page.headers, position.offset ?? Infinity));
+      refuseIfMore(
+        page,
+        next,
+        linked ? "link" : signOfMore(body.value, page.headers, position.offset ?? Infinity, next),
+      );
     return undefined;
   }
+  const skipping = position.page === 1 && isRecord(value) && skippingParameter(body.value, page.call.url, url);
+  if (skipping)
+    throw badNext(
+      page,
+      `is page 0 of the API, but \`next\` asks for page 2, which would skip page 1. $page counts from 1, so write {${JSON.stringify(skipping)}: $page}.`,
+    );
   if (url.origin === first.url.origin) return { ...first, url };
   if (first.body !== undefined)
     throw badNext(page, `leads on to ${url.origin}, but the request's body is sent only to ${first.url.origin}.`);
