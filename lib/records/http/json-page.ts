@@ -1,14 +1,12 @@
-import { readFile } from "node:fs/promises";
-import { gunzipSync } from "node:zlib";
+import { readFile, rm, stat } from "node:fs/promises";
 import { formatBytes, LIMITS } from "../../base/limits.ts";
 import { quote, suggest } from "../../base/problems.ts";
 import { parseExpression } from "../../core/definition/expression.ts";
 import { isRecord } from "../../core/definition/shape.ts";
 import { whyNotJson } from "../../job-kit/documents.ts";
 import { JobFailure, onlyJobFailure } from "../../job-kit/failure.ts";
-import { compressionIn } from "../../job-kit/files/compression.ts";
+import { Pattern } from "../../job-kit/files/pattern.ts";
 import { headersOf } from "../../job-kit/http/exchange.ts";
-import type { JobTools } from "../../job-kit/job-type.ts";
 import { encodingOf } from "../schema.ts";
 import type { UrlSource } from "../schema.ts";
 import type { Session } from "../session.ts";
@@ -27,7 +25,13 @@ export interface Body {
 
 export const NO_BODY: Body = { text: "null", value: null };
 
-export async function bodyOf(page: Page, { charset, records }: UrlSource, tools: JobTools): Promise<Body> {
+/** `extension` is that of the page, which says how it is compressed. */
+export async function bodyOf(
+  { files, request, tools }: Session,
+  page: Page,
+  extension: string,
+  { charset, records, inZip = "*" }: UrlSource,
+): Promise<Body> {
   if (page.status === 204) return NO_BODY;
   const tooLarge = (): JobFailure =>
     new JobFailure(
@@ -35,18 +39,22 @@ export async function bodyOf(page: Page, { charset, records }: UrlSource, tools:
       `${page.name} is larger than the limit of ${formatBytes(LIMITS.pageBytes)} for a page. Ask for smaller pages. If it is the only one, set \`next: false\`, and a plain path as \`records\`.`,
     );
   if (page.bytes > LIMITS.pageBytes) throw tooLarge();
-  const bytes = await readFile(page.path);
+  const members = Pattern.of(`**/${inZip}`, request.params);
+  const packed = { name: `${page.name} as ${extension}`, path: page.path };
+  const [plain, ...others] = await files.unpacker.unpack(packed, (member) => members.matches(member));
+  if (!plain || others.length > 0)
+    throw invalidAnswer(page, "is a zip archive, in which `records` needs exactly one file. Name it with `inZip`.");
+  if ((await stat(plain.path)).size > LIMITS.pageBytes) throw tooLarge();
+  const bytes = await readFile(plain.path);
+  if (plain.path !== page.path) await rm(plain.path);
   let [text, value] = ["", undefined as unknown];
   try {
-    const plain =
-      (await compressionIn(page.path)) === "gzip" ? gunzipSync(bytes, { maxOutputLength: LIMITS.pageBytes }) : bytes;
     const decoder = new TextDecoder(encodingOf(charset), { fatal: true });
     // Unless it streams, Node reads windows-1252 as ISO-8859-1.
-    text = decoder.decode(plain, { stream: true }) + decoder.decode();
+    text = decoder.decode(bytes, { stream: true }) + decoder.decode();
     value = JSON.parse(text);
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
-    if (code === "ERR_BUFFER_TOO_LARGE") throw tooLarge();
     if (code === "ERR_ENCODING_INVALID_ENCODED_DATA")
       throw invalidAnswer(page, `is not ${encodingOf(charset)} text. Name its \`charset\`, such as windows-1252.`);
     const remedy = "If it has another format, set `format` and no `records`.";

@@ -10,7 +10,7 @@ import type { Page } from "./fetch-page.ts";
 
 // Which format an answer has, and whether it is data at all.
 
-const EXTENSION = /\.(csv|tsv|tab|psv|jsonl|ndjson|json|parquet|pq|xlsx?|xlsm|ods|zip)(\.(gz|zst|zip))?$/i;
+const EXTENSION = /\.(csv|tsv|tab|psv|jsonl|ndjson|json|parquet|pq|xlsx?|xlsm|ods|zip)(\.(gz|gzip|zstd?|zip))?$/i;
 const EXTENSIONS_BY_TYPE: [RegExp, string][] = [
   [/[/-]csv\b|comma-separated/, ".csv"],
   [/tab-separated/, ".tsv"],
@@ -44,6 +44,8 @@ export async function extensionOf(page: Page, source: UrlSource, tools: JobTools
   if (plain === undefined && packing !== ".zip")
     throw invalidAnswer(page, "has a format that neither its name nor its Content-Type tells. Set `format`.");
   if (plain !== ".json" && !signature) refuseMessage(page, start, plain === ".jsonl", tools);
+  if (/^\.(csv|tsv|tab|psv)$/.test(plain ?? "") && !signature && source.header !== false)
+    refuseSentence(page, start, tools);
   return (plain ?? "") + packing;
 }
 
@@ -64,6 +66,7 @@ function plainExtensionOf({ call, headers, status }: Page, source: UrlSource, st
   if (format) return format === "csv" && /^\.(tsv|tab)$/.test(found ?? "") ? found : `.${format}`;
   if (found) return found;
   if (start.startsWith("PAR1")) return ".parquet";
+  if (start.startsWith("PK") && /\[Content_Types\]\.xml|xl\/(workbook\.xml|worksheets\/)/.test(start)) return ".xlsx";
   if (status === 204 || /^\s*(\[\s*[{\]]|\{\s*")/.test(start)) return ".json";
   return /\.(txt|dat)(\.gz|\.zst)?$/i.test(call.url.pathname) || source.fieldDelimiter ? ".csv" : undefined;
 }
@@ -81,4 +84,12 @@ function refuseMessage(page: Page, text: string, isJsonLines: boolean, tools: Jo
   const isLabelledJson = /[/+]json\b/i.test(page.headers.get("content-type") ?? "");
   if (isJsonLines && !reportsError(body) && !(isMessage && isLabelledJson)) return;
   throw invalidAnswer(page, `answered with a JSON message, and not with the file: ${excerptOf(text, tools)}`);
+}
+
+/** A line such as "Invalid API key" would read as a header with no records, and a replace would empty its target. */
+function refuseSentence(page: Page, text: string, tools: JobTools): void {
+  const line = text.trim();
+  const isLabelledTable = /csv|-separated/i.test(page.headers.get("content-type") ?? "");
+  if (isLabelledTable || !/\p{L}:? \p{L}/u.test(line) || /[\r\n\t|]|[,;]\S/.test(line)) return;
+  throw invalidAnswer(page, `answered with one line of text, and not with the file: ${excerptOf(line, tools)}`);
 }

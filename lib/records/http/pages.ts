@@ -51,7 +51,7 @@ export async function downloadPages(
     const isJson = isJsonPage(source, page, extension);
     if (page.status !== 204 && (isJson ? files : pages).length > 0)
       throw invalidAnswer(page, "has another format than the pages before it.");
-    const body = isJson ? await bodyOf(page, source, tools) : NO_BODY;
+    const body = isJson ? await bodyOf(session, page, extension, source) : NO_BODY;
     if (isJson) {
       const lines = await recordsOf(session, page, body, source, number);
       const kept = repeats.checkRecords(page, number, body.text, lines);

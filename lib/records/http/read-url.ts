@@ -6,14 +6,15 @@ import type { FileSource, Format, UrlSource } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { readFetched } from "../sources/read-files.ts";
 import { downloadOnce } from "./downloads.ts";
+import { readFilePages } from "./file-pages.ts";
 import { firstCallOf, shownUrl } from "./first-call.ts";
 import { downloadPages } from "./pages.ts";
 import type { Download } from "./pages.ts";
 
 function downloadOf(session: Session, source: UrlSource): Promise<Download> {
   const call = firstCallOf(session, source);
-  const { records, next, overlap, format, charset } = source;
-  const key = JSON.stringify([call, [...call.headers], records, next, overlap, format, charset]);
+  const { records, next, overlap, format, charset, inZip } = source;
+  const key = JSON.stringify([call, [...call.headers], records, next, overlap, format, charset, inZip]);
   return downloadOnce(session.request, key, (folder) => downloadPages(session, source, call, folder));
 }
 
@@ -28,7 +29,7 @@ export async function readUrl(session: Session, source: UrlSource): Promise<Read
     fetched.push({ name, path: own });
   }
   const url = shownUrl(session, source);
-  if (!pages) return readFetched(session, source, fetched);
+  if (!pages) return readFilePages(session, source, fetched);
   const asLines = { ...source, format: "jsonl" as const, records: undefined, charset: undefined };
   return readFetched(session, asLines, fetched).catch((error: Error) => {
     if (error instanceof JobFailure)

@@ -7,9 +7,19 @@ import type { HttpSettings } from "./schema.ts";
 
 const ENDING = "Check that `next` leads onward, and that it gives nothing on the last page.";
 
+export const isId = (name: string): boolean => /^(_?id|[ug]uid)$/i.test(name);
+
+/** `what` is the subject of the sentence. */
+export const repeatedRecord = (what: string): JobFailure =>
+  new JobFailure(
+    "RepeatedRecord",
+    `${what} was also on the page before. The data may have moved while it was read, so run the job again. ` +
+      "If the pages always overlap, set `overlap: drop`, or `overlap: keep` if these are two records.",
+  );
+
 function hasId(line: string): boolean {
   const record: unknown = JSON.parse(line);
-  return isRecord(record) && Object.keys(record).some((key) => /^(_?id|[ug]uid)$/i.test(key));
+  return isRecord(record) && Object.keys(record).some(isId);
 }
 
 /** Notices pages that come round again, and records that do. */
@@ -43,12 +53,7 @@ export class Repeats {
     const { before, overlap } = this;
     this.before = new Set(lines);
     const again = overlap ? -1 : lines.findIndex((line) => before.has(line) && hasId(line));
-    if (again >= 0)
-      throw new JobFailure(
-        "RepeatedRecord",
-        `${name}, record ${again + 1}, was also on the page before. The data may have moved while it was read, so run the job again. ` +
-          "If the pages always overlap, set `overlap: drop`, or `overlap: keep` if these are two records.",
-      );
+    if (again >= 0) throw repeatedRecord(`${name}, record ${again + 1},`);
     return [...lines.keys()].filter((i) => overlap !== "drop" || !before.has(lines[i] as string));
   }
 

@@ -2,13 +2,21 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { compress } from "compress-utils/zstd";
 import { appendingGraph, onStandIn } from "../../support/commits.ts";
 import { copied, httpJob, json, serving, servingInTurn } from "../../support/http.ts";
 import { SLOW } from "../../support/suites.ts";
+import { shown, unzipped, workbookOf, zipOf } from "../files/excel/workbooks.ts";
 
 const CSV = "id,price\n007,1.10\n";
 const LINE = '{"id":"007","price":1.10}';
 const typed = (type, body, more = {}) => ({ headers: { "content-type": type, ...more }, body });
+const zstd = async (text) => Buffer.from(await compress(Buffer.from(text)));
+const WORKBOOK = await workbookOf([
+  ["id", "price"],
+  ["007", shown(1.1, "0.00")],
+]);
+const PARTS = { "[Content_Types].xml": "<Types/>", ...(await unzipped(WORKBOOK)).parts };
 
 describe("a file", () => {
   test.for([
@@ -38,6 +46,23 @@ describe("a file", () => {
     expect(error ?? lines).toEqual([LINE]);
   });
 
+  test.for([
+    ["/a.csv.gz", () => gzipSync(CSV)],
+    ["/a.csv.zst", () => zstd(CSV)],
+    ["/a.csv.zstd", () => zstd(CSV)],
+    ["/x", () => zipOf({ "a.csv": CSV })],
+    ["/a.zip", () => zipOf({ "a.csv": CSV, "README.txt": "Hello" }), { inZip: "*.csv" }],
+    ["/a.json.zst", () => zstd(`{"a":[${LINE}]}`), { records: "a" }],
+    ["/b.zip", () => zipOf({ "a.json": `{"a":[${LINE}]}`, "b.txt": "" }), { records: "a", inZip: "*.json" }],
+    ["/a.xlsx", () => WORKBOOK],
+    ["/a.xlsx.gz", () => gzipSync(WORKBOOK)],
+    ["/download", () => zipOf(PARTS)],
+  ])("at %s is unpacked", async ([path, body, options]) => {
+    const { url } = await servingInTurn({ body: await body() });
+    const { error, lines } = await copied({ url: url + path, ...options });
+    expect(error ?? lines).toEqual([LINE]);
+  });
+
   test("of Parquet is known by its bytes", async () => {
     const { folder } = await httpJob("sql", { query: "SELECT '007' AS id, 1.10 AS price", to: "a.parquet" });
     const { url } = await servingInTurn({ body: readFileSync(join(folder, "a.parquet")) });
@@ -52,6 +77,9 @@ describe("a file", () => {
     ["/a.jsonl", json({ message: "expired" }), /JSON message/],
     ["/a.csv", { status: 202, body: "Working\n" }, /not the whole/],
     ["/a.csv", { status: 206, body: CSV }, /not the whole/],
+    ["/a.csv", typed("text/plain", "Invalid API key"), /one line of text/],
+    ["/a.csv", { body: "Rate limit exceeded, try later\n" }, /one line of text/],
+    ["/a.csv.gz", { body: gzipSync(CSV).subarray(0, 20) }, /broken gzip/],
     ["/x", typed("text/plain", "Unauthorized"), /Set `format`/],
     ["/a.csv", { body: `${CSV}1,2\n1,2,3\n` }, /a\.csv, line 4/],
   ])("at %s is refused: %#", async ([path, reply, message]) => {
@@ -72,6 +100,31 @@ describe("a file", () => {
     const { output, log } = await httpJob("sync", { from: { url: `${url}/a.csv` }, to: "out.parquet" });
     expect([output.rowCount, calls.length]).toEqual([400_001, 1]);
     expect(log).toContain("Starting again");
+  });
+});
+
+describe("pages that are flat files", () => {
+  const OVERLAPPING = ["id,p\n1,a\n2,b\n", "id,p\n2,b\n3,c\n3,c\n"];
+  const fields = [
+    { name: "id", type: "integer" },
+    { name: "p", type: "string" },
+  ];
+
+  test.for([
+    [["id,p\n1,1.5\n", gzipSync("p,id\n1.10,007\n"), "id,p\n", ""], {}, /^id,p\n1,1.5\n007,1.10\n$/],
+    [["id,p\n1,a\n", "2,b\n3,c\n"], {}, /^Page 2 .* has the column "2"/],
+    [OVERLAPPING, {}, /^A record of page 2 .* was also on the page before/],
+    [OVERLAPPING, { fileColumn: "f" }, /^A record of page 2 /],
+    [OVERLAPPING, { overlap: "drop" }, /^id,p\n1,a\n2,b\n3,c\n3,c\n$/],
+    [OVERLAPPING, { overlap: "drop", fields, dataPolicy: "lenient" }, /^id,p\n1,a\n2,b\n3,c\n3,c\n$/],
+    [OVERLAPPING, { overlap: "keep" }, /^id,p\n1,a\n2,b\n2,b\n3,c\n3,c\n$/],
+    [["n,p\n1,a\n", "n,p\n1,a\n2,b\n"], {}, /^n,p\n1,a\n1,a\n2,b\n$/],
+  ])("are joined: %#", async ([pages, options, expected]) => {
+    const { url } = await serving(({ count }) =>
+      typed("text/csv", pages[count - 1], count < pages.length && { link: `<?p=${count + 1}>; rel="next"` }),
+    );
+    const { error, read } = await httpJob("sync", { from: { url, ...options }, to: "out.csv" });
+    expect(error?.message ?? read("out.csv")).toMatch(expected);
   });
 });
 
