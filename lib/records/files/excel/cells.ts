@@ -14,6 +14,8 @@ export interface Cell {
   isAmbiguous?: boolean;
   /** It is a formula's value, in a workbook that asks to be calculated when it is opened. */
   mayBeStale?: boolean;
+  /** Its formula adds up other rows of its column. */
+  isTotal?: boolean;
 }
 
 /** The day that a workbook counts from. Excel's 1900 has a 29 February, and the 1899 of LibreOffice has none. */

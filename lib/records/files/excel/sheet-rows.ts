@@ -8,6 +8,7 @@ import type { Cell } from "./cells.ts";
 import { GENERAL } from "./number-formats.ts";
 import { isTextRun } from "./shared-strings.ts";
 import type { SharedStrings } from "./shared-strings.ts";
+import { isTotal } from "./totals.ts";
 import type { Sheet, Style, Workbook } from "./workbook.ts";
 import { unescaped, visiting } from "./xml.ts";
 import type { Attributes, Visitor } from "./xml.ts";
@@ -89,6 +90,7 @@ class RowVisitor implements Visitor {
       const cell = this.cell();
       if (!cell) return;
       if (this.formula !== undefined && this.workbook.isUncalculated) cell.mayBeStale = true;
+      if (this.formula && isTotal(this.formula, this.row.number, this.column)) cell.isTotal = true;
       this.row.cells.set(this.column, cell);
       this.checkLength((this.length += cell.text.length));
       if (cell.text.length > LIMITS.cellLength)

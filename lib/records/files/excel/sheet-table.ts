@@ -26,6 +26,8 @@ const NOTE_FAULT =
   "It looks like a note below the table. Remove it, drop it with `dataPolicy: lenient`, or set `range` to the table's cells.";
 const UNITS_FAULT =
   "It looks like a row of units below the header. Remove it, or drop it with `dataPolicy: lenient`. To keep it, declare the fields.";
+const TOTAL_FAULT =
+  "is a total of other rows. Remove its row, or drop it with `dataPolicy: lenient`. To keep it, give `range` a last row.";
 const LABEL = /^[#*]|^[\p{L} ]+:(\s|$)/u;
 
 /** Gathers the rows below a sheet's header, as `applyPolicy` wants them. */
@@ -89,6 +91,8 @@ export class SheetTable {
           texts[1] ??= `The cell ${addressOf(row.number, at)} is outside the table's columns, ${lettersOf(left)} to ${lettersOf(left + names.length - 1)}. Give its column a heading, or set \`range\`.`;
         continue;
       }
+      if (cell.isTotal && this.source.area.bottom === Infinity)
+        texts[1] ??= `The cell ${addressOf(row.number, at)} ${TOTAL_FAULT}`;
       if (cell.fault) {
         const fault = `The cell ${addressOf(row.number, at)} ${cell.fault}.`;
         if (cell.isAmbiguous) throw new JobFailure("AmbiguousFile", `${this.source.name}, row ${row.number}: ${fault}`);
