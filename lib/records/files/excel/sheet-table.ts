@@ -30,6 +30,10 @@ const TOTAL_FAULT =
   "is a total of other rows. Remove its row, or drop it with `dataPolicy: lenient`. To keep it, give `range` a last row.";
 const LABEL = /^[#*]|^[\p{L} ]+:(\s|$)/u;
 
+/** It may be a date that has lost its format, or digits such as 10326, so it is not read as either. */
+const isBareSerial = ({ kind, text }: Cell, field?: Field): boolean =>
+  kind === "number" && field?.type === "date" && field.format === undefined && /^\d{5}(\.|$)/.test(text);
+
 /** Gathers the rows below a sheet's header, as `applyPolicy` wants them. */
 export class SheetTable {
   readonly columns: ColumnCells[];
@@ -93,6 +97,8 @@ export class SheetTable {
       }
       if (cell.isTotal && this.source.area.bottom === Infinity)
         texts[1] ??= `The cell ${addressOf(row.number, at)} ${TOTAL_FAULT}`;
+      if (isBareSerial(cell, this.fields?.[i]))
+        texts[1] ??= `The cell ${addressOf(row.number, at)} holds the number ${cell.text}, and not a date. If it is one, give it a date format in Excel.`;
       if (cell.fault) {
         const fault = `The cell ${addressOf(row.number, at)} ${cell.fault}.`;
         if (cell.isAmbiguous) throw new JobFailure("AmbiguousFile", `${this.source.name}, row ${row.number}: ${fault}`);

@@ -272,3 +272,8 @@ describe("a file that is no sound workbook", () => {
     expect(found).toMatch(message);
   });
 });
+
+it("a date that has lost its format is refused with the remedy", async () => {
+  const { message } = await copied(workbookOf([["day"], [46092]]), { fields: [{ name: "day", type: "date" }] });
+  expect(message).toMatch(/A2 holds the number 46092.*date format in Excel/);
+});
