@@ -11,7 +11,7 @@ import type { Layout } from "./fingerprint.ts";
 import { entriesOf } from "./memory.ts";
 import { DAY_MS } from "./recall.ts";
 import { Recognition } from "./recognise.ts";
-import { isToldWatermark, timeFormOf } from "./since.ts";
+import { isToldWatermark, numberFormOf, timeFormOf } from "./since.ts";
 import { rememberedIn, sharesValueWith, startOf } from "./start.ts";
 import type { Feed, Start } from "./start.ts";
 import { versionsOf } from "./updates.ts";
@@ -68,6 +68,7 @@ export async function readIncrement(session: Session, feed: Feed): Promise<Incre
     isCurrent:
       !isFile || (await engine.count({ sql: `FROM ${table} WHERE ${POSITION} NOT IN (${known}) LIMIT 1` })) > 0,
     timeForm,
+    numberForm: isToldWatermark(batch.source) && !axis.isTime ? numberFormOf(batch.column) : undefined,
     needsCells: isFile && feed.key !== undefined,
   });
   const used = await engine.rows<{ layout: number }>(`SELECT DISTINCT layout FROM ${absent} WHERE ${keeps("value")}`);

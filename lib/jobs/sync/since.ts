@@ -17,6 +17,13 @@ export function timeFormOf(column: Column): State["timeForm"] {
   return hasOffset(column) ? "instant" : "local";
 }
 
+/** What a column of numbers that an API is told seems to hold, going by its name. The values must bear it out. */
+export function numberFormOf({ name }: Column): "serial" | "epoch" | "other" {
+  const words = name.replace(/([a-z])([A-Z])/g, "$1_$2");
+  if (/(^|[\W_])(id|seq|sequence|serial|number|no)$/i.test(words)) return "serial";
+  return /(^|[\W_])(created|updated|modified|at|ts|time|timestamp|date|epoch|utc|ms)$/i.test(words) ? "epoch" : "other";
+}
+
 /** The source, told to give at least all records from the floor up. Many APIs leave out the value that they are told. */
 export function askedFrom(source: Source, { floor, timeForm }: Pick<State, "floor" | "timeForm">): Source {
   if (!("url" in source) || !usesWatermark(source)) return source;

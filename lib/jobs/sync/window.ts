@@ -15,6 +15,8 @@ import type { State } from "./memory.ts";
 
 /** A milestone stays this many records below the top, so that fewer stray values than that cannot raise the floor. */
 const MARGIN = 1000;
+/** A step from one number to the next that is greater than both of these. */
+const LEAP = { least: 1000, share: 0.01 };
 /** This many of the newest records keep their fingerprints, even where the rules for large loads would drop them. */
 const DETAILED = 10_000;
 /** Numbers say nothing of their age, so only this bounds what a large load leaves until a milestone is old enough. */
@@ -24,6 +26,9 @@ const MOST_CHECKPOINTS = 30;
 const HOUR_MS = 3_600_000;
 /** No zone is further behind UTC, with that hour added. */
 const ZONES_MS = 13 * HOUR_MS;
+/** Unix times count seconds, milliseconds or microseconds. A number from before 2001 is not taken for one. */
+const EPOCH_UNITS = [1n, 1000n, 1_000_000n];
+const EPOCH_START_SECONDS = 1e9;
 
 export interface Reading {
   axis: Axis;
@@ -40,6 +45,8 @@ export interface Reading {
   needsCells: boolean;
   /** Set if the source is an API that is told the floor, and the values are times. */
   timeForm?: State["timeForm"];
+  /** Set for such an API if the values are numbers. */
+  numberForm?: "serial" | "epoch" | "other";
 }
 
 /** What to remember for the next run. */
@@ -67,7 +74,13 @@ export async function nextWindow({ engine, tools }: Session, state: State, readi
   const above = (value: string): string => (floor === null ? "true" : `${value} >= ${typed(floor)}`);
 
   // Many records may share one stray number, such as 999999.
-  const reached = await ranked(axis.isTime ? past : `${past} AND value < (SELECT max(value) FROM (${past}))`, MARGIN);
+  const lower = axis.isTime ? past : `${past} AND value < (SELECT max(value) FROM (${past}))`;
+  // A small feed would never send its API a value. There, strays are told by the leap that leads to them.
+  const belowLeap = `
+    WITH steps AS (SELECT value, lead(value) OVER (ORDER BY value) AS next FROM (${lower}))
+    SELECT min(value) FROM steps
+    WHERE next IS NULL OR next::DOUBLE - value::DOUBLE > greatest(${LEAP.least}, value::DOUBLE * ${LEAP.share})`;
+  const reached = (await ranked(lower, MARGIN)) ?? (reading.numberForm ? await one(belowLeap) : null);
   const aged = reading.isCurrent ? milestones.findLastIndex(({ time }) => time <= began - latenessMs) : -1;
   const back = axis.isTime ? ` - to_milliseconds(${HOUR_MS})` : "";
   if (milestones[aged]) await raise(typed(milestones[aged].value) + back);
@@ -83,6 +96,26 @@ export async function nextWindow({ engine, tools }: Session, state: State, readi
     const spareMs = reading.timeForm === "instant" ? HOUR_MS : ZONES_MS;
     const earliest = `${typed(newest)} - to_milliseconds(${Math.ceil(latenessMs + ended - began + spareMs)})`;
     await raise(reading.timeForm === "date" ? `(${earliest})::DATE` : earliest);
+  }
+
+  if (reading.numberForm === "serial" && axis.scale === 0) {
+    // A serial number is given out once, so no late record lies below the first gap.
+    const start = floor === null ? "1" : typed(floor);
+    const numbers = `${past} AND value >= ${start}`;
+    const unbroken = await one(`
+      SELECT max(value) FROM (SELECT value, row_number() OVER (ORDER BY value) AS n FROM (${numbers}))
+      WHERE value = n - 1 + ${start}
+        AND (SELECT count(*) = count(DISTINCT value) FROM (${numbers}))`);
+    if (unbroken !== null) await raise(typed(unbroken));
+  } else if (reading.numberForm === "epoch" && reading.isCurrent) {
+    const spareMs = latenessMs + ended - began + HOUR_MS;
+    for (const perSecond of EPOCH_UNITS) {
+      const [from, until] = [EPOCH_START_SECONDS, Math.floor(ended / 1000)].map((time) => BigInt(time) * perSecond);
+      const latest = await ranked(`${past} AND value::DOUBLE BETWEEN ${from} AND ${until}`, 1);
+      if (latest === null) continue;
+      await raise(`${typed(latest)} - ${BigInt(Math.ceil(spareMs / 1000)) * perSecond}`);
+      break;
+    }
   }
 
   let { ranges } = reading;

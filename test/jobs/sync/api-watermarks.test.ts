@@ -89,3 +89,35 @@ test("two accounts at one URL have a watermark each", async () => {
     await sync({ from, to: "out.csv", watermark: "at" }, { secrets: { KEY } });
   expect(await held("out.csv", '"at"')).toEqual(["2024-05-01", "2024-05-09"]);
 });
+
+test.for([
+  ["id", [1, 2, 3], 4, "2"],
+  ["id", [1, 2, 4, 999_999], 3, "1"],
+  ["id", [2, 3], 1, undefined],
+  ["id", [0, 2], 1, undefined],
+  ["id", [1, 2, 2, 3], 1, undefined],
+  ["created", [1_700_000_000, 1_700_010_000], 1_700_009_000, "1700002799"],
+  ["updatedAt", [1_700_010_000_000], 1_700_009_000_000, "1700002799999"],
+])("a small feed whose %s is %j sends a number on its second run, and finds %i", async ([name, values, late, sent]) => {
+  const rows = values.map((value, n) => ({ [name]: value, n }));
+  const { url, calls } = await serving(({ query }) => json(rows.filter((row) => row[name] > (query.since ?? -1))));
+  const { sync, held } = timedBench({ evaluator });
+  const settings = { from: { url: `${url}?since=\${watermark}` }, to: "out.csv", watermark: name };
+  await sync(settings);
+  rows.push({ [name]: late, n: 9 });
+  await sync(settings);
+  expect([calls[1].query.since, await held("out.csv", "n")]).toEqual([sent, rows.map(({ n }) => String(n))]);
+});
+
+test("a small feed of other numbers sends one once `lateness` has passed", async () => {
+  const rows = [10, 40, 999_997, 999_998, 999_999].map((rank) => ({ rank }));
+  const { url, calls } = await serving(({ query }) => json(rows.filter(({ rank }) => rank > (query.since ?? 0))));
+  const { clock, sync, held } = timedBench({ evaluator });
+  for (const rank of [35, 50, 60]) {
+    await sync({ from: { url: `${url}?since=\${watermark}` }, to: "out.csv", watermark: "rank" });
+    rows.push({ rank });
+    clock.time += DAY;
+  }
+  expect(calls.map(({ query }) => query.since)).toEqual([undefined, undefined, "39"]);
+  expect(await held("out.csv", "rank")).toEqual(["10", "35", "40", "50", "999997", "999998", "999999"]);
+});

@@ -21,7 +21,7 @@ interface FilesRead {
   files: string[];
 }
 
-const MOST_NAMED = 100;
+const MOST_NAMED = 20;
 
 export async function copyFiles(
   session: Session,
