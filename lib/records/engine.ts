@@ -68,6 +68,8 @@ export class Engine {
     const instance = await DuckDBInstance.create(":memory:", {
       memory_limit: `${memoryMiB}MiB`,
       threads: String(threadsFor(memoryMiB, MIB_FOR_A_THREAD)),
+      // A COPY that fails while its writes are under way in those threads can deadlock in DuckDB 2.0.0.
+      async_threads: "0",
       temp_directory: join(folder, "spill"),
       autoinstall_known_extensions: "false",
       autoload_known_extensions: "false",

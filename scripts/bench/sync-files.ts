@@ -1,6 +1,7 @@
-import { appendFileSync, mkdtempSync, rmSync, statSync, truncateSync } from "node:fs";
+import { appendFileSync, mkdtempSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { measureCommand } from "./command.ts";
 import { figure, heading, median } from "./figures.ts";
 
@@ -83,6 +84,7 @@ function compare(label: string, file: string, { rows, rounds, mostRatio }: (type
 }
 
 export function benchSyncFiles(): void {
+  benchSmallFiles();
   const folder = mkdtempSync(join(tmpdir(), "stepyard-bench-"));
   try {
     for (const size of SIZES) {
@@ -104,4 +106,24 @@ export function benchSyncFiles(): void {
   } finally {
     rmSync(folder, { recursive: true });
   }
+}
+
+/** Ten times the files should take no more than ten times as long. */
+function benchSmallFiles(): void {
+  heading("Small gzipped files of 100 rows to Parquet");
+  const timeOf = (count: number): number => {
+    const folder = mkdtempSync(join(tmpdir(), "stepyard-bench-"));
+    try {
+      for (let i = 0; i < count; i++) {
+        const rows = Array.from({ length: 100 }, (_, j) => `${100 * i + j},Customer ${j},${j}.25,2026-03-01\n`);
+        writeFileSync(join(folder, `orders-${i}.csv.gz`), gzipSync(`id,name,amount,day\n${rows.join("")}`));
+      }
+      return sync(join(folder, "orders-*.csv.gz"), 100 * count).ms;
+    } finally {
+      rmSync(folder, { recursive: true });
+    }
+  };
+  const [few, many] = [timeOf(100), timeOf(1000)];
+  figure("100 files", seconds(few));
+  figure("1,000 files", `${seconds(many)}: ${(many / few).toFixed(1)} times`, many <= 10 * few);
 }

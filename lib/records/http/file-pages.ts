@@ -1,5 +1,5 @@
-import { carryWithCells, hidden, ident, MARK, valueOf } from "../records.ts";
 import type { Read } from "../files/text-table.ts";
+import { carryWithCells, hidden, ident, MARK, valueOf } from "../records.ts";
 import type { UrlSource } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { readFetched } from "../sources/read-files.ts";

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { brotliCompressSync, gzipSync } from "node:zlib";
-import { describe, expect, test } from "vitest";
 import { compress } from "compress-utils/zstd";
+import { describe, expect, test } from "vitest";
 import { appendingGraph, onStandIn } from "../../support/commits.ts";
 import { copied, httpJob, json, serving, servingInTurn } from "../../support/http.ts";
 import { SLOW } from "../../support/suites.ts";

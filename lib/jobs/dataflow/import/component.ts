@@ -4,12 +4,12 @@ import { ident } from "../../../records/records.ts";
 import type { Builder, Settings, Stream } from "./builder.ts";
 import type { Structure, Surroundings } from "./metadata.ts";
 import type { Parameters } from "./parameters.ts";
+import { holdsPassword } from "./passwords.ts";
 import { undecided } from "./remarks.ts";
 import type { Remarks } from "./remarks.ts";
 import { whereIs } from "./wiring.ts";
 import type { CloverNode } from "./wiring.ts";
 import type { Element } from "./xml.ts";
-import { holdsPassword } from "./passwords.ts";
 
 export interface Context extends Surroundings {
   remarks: Remarks;

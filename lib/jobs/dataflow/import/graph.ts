@@ -10,6 +10,7 @@ import { converterOf, isOwn } from "./converters.ts";
 import { structureOf } from "./metadata.ts";
 import type { Structure } from "./metadata.ts";
 import { Parameters } from "./parameters.ts";
+import { holdsPassword } from "./passwords.ts";
 import type { Project } from "./project.ts";
 import { Remarks, undecided } from "./remarks.ts";
 import type { Remark } from "./remarks.ts";
@@ -17,7 +18,6 @@ import { whereIs, wire } from "./wiring.ts";
 import type { CloverNode } from "./wiring.ts";
 import { childrenOf, notXml, readXml, settingsOf } from "./xml.ts";
 import type { Element } from "./xml.ts";
-import { holdsPassword } from "./passwords.ts";
 
 export interface Imported {
   name?: string;

@@ -1,6 +1,7 @@
 import { LIMITS } from "../../../base/limits.ts";
 import { quote } from "../../../base/problems.ts";
 import { paramsSchema, paramText } from "../../../core/definition/params/schema.ts";
+import { holdsPassword, isConfidentialName, withoutLogin } from "./passwords.ts";
 import { innerXml, WORKSPACE } from "./project.ts";
 import type { Project } from "./project.ts";
 import { propertiesOf } from "./properties.ts";
@@ -8,7 +9,6 @@ import { undecided } from "./remarks.ts";
 import type { Remarks } from "./remarks.ts";
 import { childrenOf, settingsOf } from "./xml.ts";
 import type { Element } from "./xml.ts";
-import { holdsPassword, isConfidentialName, withoutLogin } from "./passwords.ts";
 
 export const REFERENCE = /\$\{([A-Za-z_]\w*)\}/g;
 
