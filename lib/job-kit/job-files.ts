@@ -162,7 +162,7 @@ export class JobFiles {
   }
 
   /** Writes a file now, and not with the job's commit. It fails if the file has changed since the job read it. */
-  async writeNow(url: string, path: string): Promise<void> {
+  private async writeNow(url: string, path: string): Promise<void> {
     const staged = await this.at(this.locationOf(url)).stage(path, this.seen.get(this.idOf(url)));
     await staged.commit().catch(async (error: Error) => {
       await staged.discard().catch(() => undefined);
@@ -176,6 +176,19 @@ export class JobFiles {
     const now = await this.fetch(url, true);
     if ((await this.digestOf(now)) !== (await this.digestOf(path))) throw fileChanged(url);
     this.readable.set(this.idOf(url), Promise.resolve(now));
+  }
+
+  /** Moves a file that the job has read to a name at which it has found none. */
+  async moveNow(from: string, to: string): Promise<void> {
+    const [source, goal] = [this.at(this.locationOf(from)), this.at(this.locationOf(to))];
+    if (
+      source instanceof LocalFile &&
+      goal instanceof LocalFile &&
+      (await source.renameTo(goal, this.seen.get(this.idOf(from))))
+    )
+      return;
+    await this.writeNow(to, (await this.find(from)) as string);
+    await this.removeNow(from);
   }
 
   /** Deletes a file now. It fails if the file has changed since the job read it. */

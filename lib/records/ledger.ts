@@ -22,8 +22,7 @@ export interface LedgerUse {
   forgets: boolean;
   /** To write a record again would repeat it, so lost entries are an error. */
   isAppend: boolean;
-  /** The job itself may leave the target with no records, which is then no sign that someone wants to start over. */
-  mayEmpty: boolean;
+
   continues?: boolean;
   /** A sentence on how to start over. */
   remedy?: string;

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { Uint8ArrayReader, Uint8ArrayWriter, ZipWriter } from "@zip.js/zip.js";
 import { expect } from "vitest";
 import { benchWith } from "./tables.ts";
 
@@ -33,4 +34,11 @@ export function feedBench(initial = {}, grants = { connections: { db: { duckdb: 
         .filter((name) => statSync(at(join(folder, name))).isFile() && !/(^|\/)\./.test(name))
         .sort(),
   };
+}
+
+export async function zipOf(members, options = {}) {
+  const writer = new ZipWriter(new Uint8ArrayWriter(), { useWebWorkers: false, ...options });
+  for (const [name, content] of Object.entries(members))
+    await writer.add(name, new Uint8ArrayReader(new Uint8Array(Buffer.from(content))));
+  return Buffer.from(await writer.close());
 }

@@ -24,6 +24,25 @@ const unlessMissing =
 const statOf = (path: string): Promise<BigIntStats | undefined> =>
   stat(path, { bigint: true }).catch(unlessMissing(path));
 
+const swept = new Set<string>();
+
+/** Removes the copies that a killed process had staged in the folder. */
+async function removeLeftovers(folder: string): Promise<void> {
+  if (swept.size === swept.add(folder).size) return;
+  for (const name of await readdir(folder).catch(() => [])) {
+    const [, pid] = /^\.stepyard-(\d+)-[\da-f-]{36}$/.exec(name) ?? [];
+    if (pid && !isAlive(Number(pid))) await rm(join(folder, name), { force: true });
+  }
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
+
 export class LocalFile implements StoredFile {
   /** With `isLinked`, `fetch` makes a link and not a copy. */
   constructor(
@@ -52,10 +71,11 @@ export class LocalFile implements StoredFile {
     const earlier = await stat(target).catch(() => undefined);
     if (earlier && !earlier.isFile())
       throw new JobFailure("InvalidFile", `${path} is a folder or a device. Name a file.`);
-    const partial = join(dirname(target), `.stepyard-${randomUUID()}`);
+    const partial = join(dirname(target), `.stepyard-${process.pid}-${randomUUID()}`);
     const discard = (): Promise<void> => rm(partial, { force: true });
     try {
       await mkdir(dirname(target), { recursive: true });
+      await removeLeftovers(dirname(target));
       await copyFile(source, partial, constants.COPYFILE_FICLONE);
       if (earlier) await chmod(partial, earlier.mode);
     } catch (cause) {
@@ -74,6 +94,16 @@ export class LocalFile implements StoredFile {
     await rm(this.path, { force: true }).catch((cause: Error) => {
       throw new JobFailure("WriteError", `${this.path} cannot be deleted: ${cause.message}`, { cause });
     });
+  }
+
+  /** Unlike a copy, this keeps what a program that has the file open still writes. False if they are on different disks. */
+  async renameTo(goal: LocalFile, seen?: string | null): Promise<boolean> {
+    await mkdir(dirname(goal.path), { recursive: true });
+    await Promise.all([this.refuseIfChanged(seen), goal.refuseIfChanged(null)]);
+    return rename(this.path, goal.path).then(
+      () => true,
+      (error: NodeJS.ErrnoException) => (error.code === "EXDEV" ? false : Promise.reject(error)),
+    );
   }
 
   async *list(start: string): AsyncGenerator<Entry> {

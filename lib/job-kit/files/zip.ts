@@ -1,6 +1,7 @@
 import { createReadStream, createWriteStream } from "node:fs";
 import { open, stat } from "node:fs/promises";
 import type { FileHandle } from "node:fs/promises";
+import { posix } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { Reader, ZipReader, ZipWriter } from "@zip.js/zip.js";
 import type { FileEntry } from "@zip.js/zip.js";
@@ -59,7 +60,10 @@ export async function* membersOf(
     const { size } = await handle.stat();
     const entries: FileEntry[] = [];
     let count = 0;
-    for await (const entry of new ZipReader(new FileReader(handle, size), ZIP_READING).getEntriesGenerator()) {
+    for await (const entry of new ZipReader(new FileReader(handle, size), {
+      ...ZIP_READING,
+      filenameValidation: "tolerant",
+    }).getEntriesGenerator()) {
       if (++count > LIMITS.sourceFiles)
         throw new JobFailure("InvalidFile", `${name} holds more than the limit of ${LIMITS.sourceFiles} files.`);
       if (!entry.directory) entries.push(entry);
@@ -67,7 +71,8 @@ export async function* membersOf(
     let packed = 0;
     for (const entry of entries.sort((a, b) => byName(a.filename, b.filename)))
       yield {
-        name: entry.filename.replaceAll("\\", "/"),
+        // It is never used as a path. A dot in it must not make the file a hidden one.
+        name: posix.normalize(`/${entry.filename.replaceAll("\\", "/")}`).slice(1),
         bytes: entry.uncompressedSize,
         packedSoFar: Math.min((packed += entry.compressedSize), size),
         isEncrypted: entry.encrypted,

@@ -1,9 +1,11 @@
 import { NoRecords } from "../../records/files/json-reader.ts";
 import { changed, wanted } from "../../records/ledger.ts";
 import type { LedgerChange, OpenTarget } from "../../records/ledger.ts";
+import { checkNames, ident, literal } from "../../records/records.ts";
 import type { Records } from "../../records/records.ts";
 import type { FileSource, SettledMode, Source, UrlSource } from "../../records/schema.ts";
 import type { Session } from "../../records/session.ts";
+import type { Piece } from "../../records/sources/pieces.ts";
 import { copyAsServerCsv } from "../../records/transfer/server-csv.ts";
 import { readRecords } from "../../records/transfer/transfer.ts";
 import { feedNameOf } from "./feeds.ts";
@@ -30,8 +32,8 @@ export class Copier {
   private readonly entries = async (feed?: string): Promise<string> =>
     `FROM (${changed(await this.target.ledger.entries(feed), this.change)}) WHERE ${wanted(feed)}`;
 
-  /** With a watermark, only the records that the target lacks are copied. */
-  async copy(from: Source): Promise<void> {
+  /** With a watermark, only the records that the target lacks are copied. `piece` is the one file that `from` stands for. */
+  async copy(from: Source, piece?: Piece): Promise<void> {
     const { session, settings } = this;
     const { watermark: column, key } = settings;
     if (column === undefined) {
@@ -44,14 +46,21 @@ export class Copier {
       this.rowCount += count ?? 0;
       return count === undefined ? this.write(await readRecords(session, from)) : undefined;
     }
+    // A record is the same one whichever file brings it.
+    const name = piece && "file" in from ? from.fileColumn : undefined;
+    const fields = from.fields?.filter((field) => field.name !== name);
     const { records, watermark, change } = await readIncrement(session, {
-      ...feedNameOf(session, settings),
-      settings: { ...settings, from, mode: this.mode },
+      ...feedNameOf(session, settings, piece?.name),
+      settings: {
+        ...settings,
+        from: name ? { ...(from as FileSource), fileColumn: undefined, fields } : from,
+        mode: this.mode,
+      },
       column,
       ledger: { ...this.target.ledger, entries: this.entries },
       key,
     });
-    await this.write(records);
+    await this.write(name && piece ? withFileName(records, name, piece) : records);
     this.watermark = watermark;
     await this.note(change);
   }
@@ -61,7 +70,7 @@ export class Copier {
     if (this.settings.watermark === undefined || this.watermark !== undefined) return;
     const entries = await this.entries(feedNameOf(this.session, this.settings).id);
     const [head] = await this.session.engine.rows<{ watermark: string | null }>(`FROM (${entries}) WHERE seen = ''`);
-    this.watermark = head?.watermark ?? null;
+    this.watermark = head?.watermark;
   }
 
   async write(records: Records): Promise<void> {
@@ -105,3 +114,12 @@ export const unlessEmpty =
   (error: Error): undefined => {
     if (!(error instanceof NoRecords) || mode === "replace") throw error;
   };
+
+function withFileName(records: Records, name: string, piece: Piece): Records {
+  const columns = [...records.columns, { name, type: "VARCHAR" }];
+  checkNames(
+    columns.map((column) => column.name),
+    piece.name,
+  );
+  return { sql: `SELECT *, ${literal(piece.name)} AS ${ident(name)} FROM (${records.sql})`, columns };
+}

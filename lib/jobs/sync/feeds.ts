@@ -29,8 +29,9 @@ export interface Overlap {
 const hashOf = (parts: readonly string[]): string =>
   createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 32);
 
-/** A source is known by what it reads, with the parameters put in, and not by the step that reads it. */
-export function feedNameOf(session: Session, { from, feed }: SyncSettings): FeedName {
+/** A source is known by what it reads, with the parameters put in, and not by the step that reads it. Each
+ * `file` of a pattern is one. */
+export function feedNameOf(session: Session, { from, feed }: SyncSettings, file?: string): FeedName {
   const partsOf = (text: (template: string) => string, sql: (template: string) => string): string[] =>
     "url" in from
       ? ["url", ...identityOf(session, from, text === String)]
@@ -41,7 +42,7 @@ export function feedNameOf(session: Session, { from, feed }: SyncSettings): Feed
           : ["query", from.connection, ...codeOf(sql(from.query))];
   const sourceId = hashOf(
     partsOf(
-      (name) => session.text(name),
+      (name) => file ?? session.text(name),
       (query) => session.sql(query),
     ),
   );

@@ -22,7 +22,7 @@ export function runSync(request: JobRequest<SyncSettings>, tools: JobTools): Pro
         hasEntries,
         forgets: mode === "replace" && !onlyNew,
         isAppend: mode === "append",
-        mayEmpty: mode === "replace" && onlyNew,
+
         continues,
         remedy: onlyNew ? `To load all the files anew, ${"file" in to ? "delete it" : "empty it"}.` : undefined,
       },

@@ -3,13 +3,12 @@ import { carryWithCells, hidden, ident, MARK, valueOf } from "../records.ts";
 import type { UrlSource } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { readFetched } from "../sources/read-files.ts";
-import type { Fetched } from "../sources/read-files.ts";
 import { isId, repeatedRecord } from "./repeats.ts";
 
 const PAGE_NAME = `${MARK}page`;
 
 /** Pages that are files overlap as pages of JSON do, but their records are known only once they have been read. */
-export async function readFilePages(session: Session, source: UrlSource, pages: readonly Fetched[]): Promise<Read> {
+export async function readFilePages(session: Session, source: UrlSource, pages: readonly LocalCopy[]): Promise<Read> {
   const { engine } = session;
   const { overlap, fileColumn = PAGE_NAME } = source;
   if (pages.length < 2 || overlap === "keep") return readFetched(session, source, pages);

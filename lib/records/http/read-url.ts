@@ -4,6 +4,7 @@ import { formatOf } from "../files/read-file.ts";
 import type { Read } from "../files/text-table.ts";
 import type { FileSource, Format, UrlSource } from "../schema.ts";
 import type { Session } from "../session.ts";
+import { formatOfFiles } from "../sources/find-files.ts";
 import { readFetched } from "../sources/read-files.ts";
 import { downloadOnce } from "./downloads.ts";
 import { readFilePages } from "./file-pages.ts";
@@ -51,7 +52,7 @@ function placeOf(pages: NonNullable<Download["pages"]>, line: number): string {
 
 /** The format in which the records are read. That of a URL is known only once it has answered. */
 export async function formatOfSource(session: Session, source: FileSource | UrlSource): Promise<Format> {
-  if ("file" in source) return formatOf(session.text(source.file), source.format);
+  if ("file" in source) return formatOfFiles(session, source);
   const { files, pages } = await downloadOf(session, source);
   return pages ? "jsonl" : formatOf(files[0]?.name ?? "", source.format);
 }

@@ -33,10 +33,10 @@ export const newBatchId = (): string => randomBytes(8).toString("hex");
 export async function dataSetLedger(session: Session, dataSet: DataSet, batch: Batch, use: LedgerUse): Promise<Ledger> {
   const { engine, files } = session;
   const { folder, ledger } = dataSet;
-  const { hasEntries, forgets, isAppend, mayEmpty } = use;
+  const { hasEntries, forgets, isAppend } = use;
   if (!hasEntries && !(forgets && ledger)) return NO_LEDGER;
   const stored = ledger ?? NO_ENTRIES;
-  const isEmptied = dataSet.files.length === 0 && !mayEmpty;
+  const isEmptied = dataSet.files.length === 0;
   const isLost = !isEmptied && (await engine.count({ sql: `FROM (${stored}) WHERE feed = '${REPLACING}'` })) > 0;
   if (isLost && isAppend)
     throw new JobFailure(

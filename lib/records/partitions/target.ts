@@ -12,16 +12,16 @@ import { writeScratch } from "../files/write-file.ts";
 import type { LedgerUse, OpenTarget } from "../ledger.ts";
 import { newColumnsOf } from "../new-columns.ts";
 import { partitionKey } from "../partition-key.ts";
-import { EMPTY_TYPE, findColumn, isNumeric, isTemporal } from "../records.ts";
+import { EMPTY_TYPE, findColumn } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import type { FileTarget, Format, SettledMode } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { batchOf, dataSetAt, LAYOUT_FILE } from "./data-set.ts";
 import type { DataSet, DataSetLayout } from "./data-set.ts";
-import { folderOf, valuesIn } from "./folders.ts";
-import type { PartitionValue } from "./folders.ts";
+import { valuesIn } from "./folders.ts";
 import { dataSetLedger, newBatchId } from "./ledger.ts";
 import type { Batch } from "./ledger.ts";
+import { folderIn, foldersOf } from "./spellings.ts";
 import { splitInto } from "./split.ts";
 import { columnsOf, inTypesOf, storedColumns } from "./types.ts";
 import type { KnownColumn } from "./types.ts";
@@ -52,7 +52,7 @@ export async function openDataSet(
   const batch = own.get(files.idOf(url)) ?? { id, isChanged: false, files: 0 };
   batches.set(session, own.set(files.idOf(url), batch));
   const writer = new DataSetWriter(session, url, batch);
-  const otherJob = { hasEntries: false, forgets: target.mode === "replace", isAppend: false, mayEmpty: false };
+  const otherJob = { hasEntries: false, forgets: target.mode === "replace", isAppend: false };
   return {
     ledger: await dataSetLedger(session, dataSet, batch, use ?? otherJob),
     columns: async () => columnsOf(session, target, await dataSetAt(session, url)),
@@ -141,8 +141,6 @@ class DataSetWriter {
   }
 }
 
-const folderIn = ({ name }: Entry): string => name.slice(0, name.lastIndexOf("/") + 1);
-
 /** A folder that holds anything else may be the wrong one, and no file of it is then deleted. */
 function checkFolders({ folder, files }: DataSet, key: readonly Column[], { mode, format }: Settings): void {
   const namesOf = (names: readonly string[]): string => names.join(", ").toLowerCase();
@@ -165,40 +163,4 @@ function checkFolders({ folder, files }: DataSet, key: readonly Column[], { mode
         `${folder} holds ${name}, which is not ${format}. Set \`format\` to what the folder has.`,
       );
   }
-}
-
-/** Gives the folder of a partition: the one that it has, however another program has spelled it, or else a new one. */
-function foldersOf(
-  { files }: Session,
-  dataSet: DataSet,
-  key: readonly Column[],
-): (values: readonly PartitionValue[]) => string {
-  // To the folder's other readers, month=03 is the number 3.
-  const meaningOf = (values: readonly PartitionValue[]): string =>
-    JSON.stringify(
-      values.map(([, value], i) => {
-        const column = key[i] as Column;
-        if (value === null || column.isInferred) return value;
-        if (isNumeric(column)) return value.replace(/^(-?)0+(?=\d)/, "$1");
-        return isTemporal(column)
-          ? value.replace("T", " ").replace(/\.0+$/, "").replace(" 00:00:00", "")
-          : column.type === "BOOLEAN"
-            ? value.toLowerCase()
-            : value;
-      }),
-    );
-  const folders = new Map(dataSet.files.map((entry) => [meaningOf(valuesIn(entry.name)), folderIn(entry)]));
-  const ignoresCase = "path" in files.locationOf(dataSet.folder.slice(0, -1)) && process.platform !== "linux";
-  const spellings = new Map([...folders.values()].map((folder) => [folder.toLowerCase(), folder]));
-  return (values) => {
-    const folder = folders.get(meaningOf(values)) ?? folderOf(values);
-    const other = spellings.get(folder.toLowerCase()) ?? folder;
-    if (ignoresCase && other !== folder)
-      throw new JobFailure(
-        "InvalidPartition",
-        `This disk may take the partitions ${other} and ${folder} for one. Give their values one spelling.`,
-      );
-    spellings.set(folder.toLowerCase(), folder);
-    return folder;
-  };
 }

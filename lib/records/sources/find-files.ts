@@ -5,11 +5,14 @@ import { hasWildcard, Pattern } from "../../job-kit/files/pattern.ts";
 import type { Entry } from "../../job-kit/files/stored-file.ts";
 import type { JobFiles } from "../../job-kit/job-files.ts";
 import { pathOf } from "../../job-kit/locations.ts";
+import { formatOf } from "../files/read-file.ts";
 import { batchOf, dataSetAt, pendingIn } from "../partitions/data-set.ts";
 import type { DataSet } from "../partitions/data-set.ts";
 import { valuesIn } from "../partitions/folders.ts";
-import type { FileSource } from "../schema.ts";
+import type { FileSource, Format } from "../schema.ts";
 import type { Session } from "../session.ts";
+import { piecesOf } from "./pieces.ts";
+import type { Piece } from "./pieces.ts";
 
 /** The files that a source stands for. */
 export interface Found {
@@ -17,14 +20,11 @@ export interface Found {
   text: string;
   /** Where the names of the `files` start. It is empty, or ends in a slash. */
   folder: string;
-  files: readonly FoundFile[];
+  files: readonly Entry[];
+  /** What is to be read of them, if they have been fetched already. */
+  pieces?: readonly Piece[];
   /** Set if they are a data set. Its files may differ in their columns. */
   dataSet?: DataSet;
-}
-
-export interface FoundFile extends Entry {
-  /** The records in its first so many bytes have been loaded. */
-  loadedBytes?: number;
 }
 
 export const noMatch = ({ text }: Found, files: JobFiles, isPattern: boolean): JobFailure =>
@@ -84,4 +84,12 @@ async function committed(session: Session, { folder }: Pattern, found: readonly 
   const pending = new Set<string | undefined>();
   for (const root of roots) for (const id of await pendingIn(session, `${root}/`)) pending.add(id);
   return found.filter(({ name }) => !pending.has(batchOf(name)) && !/(^|\/)_temporary\//.test(name));
+}
+
+/** The format of the first of the source's files. */
+export async function formatOfFiles(session: Session, source: FileSource): Promise<Format> {
+  if (source.format) return source.format;
+  const found = source.found ?? (await findFiles(session, source));
+  const [first] = await piecesOf(session, source, { ...found, files: found.files.slice(0, 1) });
+  return formatOf(first?.name ?? found.text);
 }

@@ -33,6 +33,15 @@ export class Headings {
       (column) => !had?.has(column.name.toLowerCase()) && !added.some((each) => each.column === column),
     );
     const missing = first.columns.filter((column) => !has?.has(column.name.toLowerCase()));
+    if (
+      !records.columns.some(
+        (column) => had?.has(column.name.toLowerCase()) && !added.some((each) => each.column === column),
+      )
+    )
+      throw new JobFailure(
+        "MetadataMismatch",
+        `${name} has none of the columns of ${first.name}. It may lack its header, or be the wrong file.`,
+      );
     const findings = [
       ...extra.map((column) => `has the column ${quote(column.name)}, which ${first.name} lacks.`),
       ...missing.map((column) => `lacks the column ${quote(column.name)}, which ${first.name} has.`),

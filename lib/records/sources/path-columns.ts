@@ -1,6 +1,7 @@
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 import { canPartition } from "../partition-key.ts";
+import type { DataSetLayout } from "../partitions/data-set.ts";
 import { valuesIn } from "../partitions/folders.ts";
 import { define, literal } from "../records.ts";
 import type { Column } from "../records.ts";
@@ -8,7 +9,6 @@ import type { Field } from "../schema.ts";
 import type { Session } from "../session.ts";
 import { profileOf } from "../values/profile.ts";
 import { declaredReading, inferReading, textReading } from "../values/readings.ts";
-import type { Found } from "./find-files.ts";
 
 // The columns that come from where a file lies, and not from what it holds.
 
@@ -23,11 +23,12 @@ const AS_WRITTEN = { given: ".", takesComma: false } as const;
 /** One for each key of the folders such as day=2026-03-01, with the type that all its values have. */
 export async function partitionColumns(
   { engine }: Session,
-  { files, dataSet }: Found,
+  names: readonly string[],
   fields: readonly Field[] = [],
+  layout?: DataSetLayout,
 ): Promise<PathColumn[]> {
   const texts = new Map<string, Set<string>>();
-  for (const { name } of files)
+  for (const name of names)
     for (const [key, value] of valuesIn(name)) {
       const own = texts.get(key) ?? new Set();
       texts.set(key, value === null ? own : own.add(value));
@@ -37,7 +38,7 @@ export async function partitionColumns(
     const all = `(SELECT unnest([${[...values].map(literal).join(", ")}]::VARCHAR[]) AS text)`;
     const [seen = []] = await profileOf(engine, all, ["text"]);
     const field = fields.find((each) => each.name.toLowerCase() === name.toLowerCase());
-    const isText = dataSet?.layout?.columns.some((each) => each.name === name && each.type === "VARCHAR");
+    const isText = layout?.columns.some((each) => each.name === name && each.type === "VARCHAR");
     const inferred = inferReading(name, seen, AS_WRITTEN);
     const isPlain = [...values].every((value) => value !== "" && value === value.trim());
     const { column, parse, expects } = field

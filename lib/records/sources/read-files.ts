@@ -1,12 +1,12 @@
 import { copyFile, stat, truncate } from "node:fs/promises";
-import pLimit from "p-limit";
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 import type { LocalCopy } from "../../job-kit/files/compression.ts";
-import { hasWildcard, Pattern } from "../../job-kit/files/pattern.ts";
+import { hasWildcard } from "../../job-kit/files/pattern.ts";
 import { NoRecords } from "../files/json-reader.ts";
 import { NO_REJECTS } from "../files/text-table.ts";
 import type { Read } from "../files/text-table.ts";
+import type { DataSetLayout } from "../partitions/data-set.ts";
 import { define, findColumn, literal, MARK, withColumns } from "../records.ts";
 import type { Column, Records } from "../records.ts";
 import type { FileSource } from "../schema.ts";
@@ -16,26 +16,13 @@ import type { Found } from "./find-files.ts";
 import { Headings, nullsOf, readDeclared } from "./headings.ts";
 import { partitionColumns } from "./path-columns.ts";
 import type { PathColumn } from "./path-columns.ts";
+import { forFiles, piecesOf, unpacked } from "./pieces.ts";
+import type { Piece } from "./pieces.ts";
 import { Union } from "./union.ts";
-
-/** A file that has been fetched. */
-export interface Fetched extends LocalCopy {
-  /** Its name from the source's folder on, in which the partitions' folders are. */
-  within?: string;
-  loadedBytes?: number;
-}
 
 export type ReadOptions = Omit<FileSource, "file">;
 
-interface Reading {
-  /** The folders of a data set or a pattern give these. */
-  partitions?: readonly PathColumn[];
-  /** Each record gets the number of its file, from 0, in the column `FILE_NUMBER`. */
-  isNumbered?: boolean;
-}
-
 export const FILE_NUMBER: Column = { name: `${MARK}file`, type: "INTEGER" };
-const FETCHED_AT_ONCE = 8;
 
 /** The file's name may use parameters, and may be a pattern or name a data set. */
 export async function readRecordFile(session: Session, source: FileSource): Promise<Read> {
@@ -46,11 +33,15 @@ export async function readRecordFile(session: Session, source: FileSource): Prom
 }
 
 /** For files that come from elsewhere than a folder. */
-export async function readFetched(session: Session, source: ReadOptions, fetched: readonly Fetched[]): Promise<Read> {
-  return unite(session, await readRuns(session, source, fetched, {}));
+export async function readFetched(session: Session, source: ReadOptions, fetched: readonly LocalCopy[]): Promise<Read> {
+  const pieces = (await forFiles(fetched, (copy) => unpacked(session, source, copy))).flat();
+  return unite(session, await readRuns(session, source, pieces, fetched[0]?.name));
 }
 
-/** Gives one read for each run of files that have the same columns. */
+/**
+ * Gives one read for each run of files that have the same columns. If `isNumbered`, each record has the number of its
+ * piece, from 0, in the column `FILE_NUMBER`.
+ */
 export async function readFound(
   session: Session,
   source: FileSource,
@@ -64,18 +55,9 @@ export async function readFound(
       source.fields ?? found.dataSet?.layout?.columns.map(({ name }) => ({ name, type: "string" as const }));
     return [noRecords({ ...source, fields }, found.text)];
   }
-  const isSeveral = found.dataSet !== undefined || hasWildcard(source.file);
-  const limit = pLimit(FETCHED_AT_ONCE);
-  const fetched = await limit
-    .map(found.files, async ({ name: within, loadedBytes }) => {
-      const name = found.folder + within;
-      // DuckDB was told which files it may read before these were known.
-      return { name, within, loadedBytes, path: await files.open(name, { isCopied: isSeveral }) };
-    })
-    .finally(() => limit.clearQueue());
-  const partitions = await partitionColumns(session, found, source.fields);
-  return readRuns(session, found.dataSet ? { newColumns: "add", ...source } : source, fetched, {
-    partitions,
+  const pieces = await piecesOf(session, source, found);
+  return readRuns(session, found.dataSet ? { newColumns: "add", ...source } : source, pieces, found.text, {
+    layout: found.dataSet?.layout,
     isNumbered,
   });
 }
@@ -89,41 +71,38 @@ export async function unite({ engine }: Session, reads: readonly Read[]): Promis
 async function readRuns(
   session: Session,
   source: ReadOptions,
-  fetched: readonly Fetched[],
-  how: Reading,
+  pieces: readonly Piece[],
+  text = "The source",
+  { layout, isNumbered }: { layout?: DataSetLayout; isNumbered?: boolean } = {},
 ): Promise<Read[]> {
-  const { engine, files, request, tools } = session;
-  const members = Pattern.of(`**/${source.inZip ?? "*"}`, request.params);
+  const { engine, tools } = session;
+  const partitions = await partitionColumns(
+    session,
+    pieces.map(({ within }) => within),
+    source.fields,
+    layout,
+  );
   const headings = new Headings(source, tools.log);
   const runs: { shape: string; union: Union }[] = [];
-  for (const [number, file] of fetched.entries()) {
-    const pieces = await files.unpacker.unpack(file, (member) => members.matches(member));
-    if (pieces.length === 0 && !source.allowEmpty)
-      throw new JobFailure(
-        "FileNotFound",
-        `${file.name} holds no file${source.inZip ? ` that matches ${session.text(source.inZip)}` : ""}.`,
-      );
-    const isAlone = fetched.length === 1 && pieces.length === 1 && pieces[0]?.name === file.name;
-    for (const piece of pieces) {
-      const added: PathColumn[] = [...(how.partitions ?? [])];
-      const constant = (column: Column, value: string): number =>
-        added.push({ column, define: () => define(column, value) });
-      if (source.fileColumn) constant({ name: source.fileColumn, type: "VARCHAR" }, literal(piece.name));
-      if (how.isNumbered) constant(FILE_NUMBER, String(number));
-      const read = await readPiece(session, source, { ...file, ...piece }, added).catch(async (error: Error) => {
-        if (isAlone || !(error instanceof NoRecords || (await stat(piece.path)).size === 0)) throw error;
-        tools.log(`${piece.name} is empty.\n`);
-      });
-      if (!read) continue;
-      const records = headings.admit(piece.name, read.records, added);
-      const shape = JSON.stringify(records.columns.map(({ name }) => name.toLowerCase()).sort());
-      if (runs.at(-1)?.shape !== shape) runs.push({ shape, union: new Union(engine) });
-      await runs
-        .at(-1)
-        ?.union.add({ records, rejects: isAlone ? read.rejects : read.rejects && naming(read.rejects, piece.name) });
-    }
+  for (const [number, piece] of pieces.entries()) {
+    const isAlone = pieces.length === 1 && piece.name === text;
+    const added = [...partitions];
+    const constant = (column: Column, value: string): number =>
+      added.push({ column, define: () => define(column, value) });
+    if (source.fileColumn) constant({ name: source.fileColumn, type: "VARCHAR" }, literal(piece.name));
+    if (isNumbered) constant(FILE_NUMBER, String(number));
+    const read = await readPiece(session, source, piece, added).catch(async (error: Error) => {
+      if (isAlone || !(error instanceof NoRecords || (await stat(piece.path)).size === 0)) throw error;
+      tools.log(`${piece.name} is empty.\n`);
+    });
+    if (!read) continue;
+    const records = headings.admit(piece.name, read.records, added);
+    const shape = JSON.stringify(records.columns.map(({ name }) => name.toLowerCase()).sort());
+    if (runs.at(-1)?.shape !== shape) runs.push({ shape, union: new Union(engine) });
+    const rejects = isAlone ? read.rejects : read.rejects && naming(read.rejects, piece.name);
+    await runs.at(-1)?.union.add({ records, rejects });
   }
-  if (runs.length === 0) return [noRecords(source, fetched[0]?.name ?? "The source")];
+  if (runs.length === 0) return [noRecords(source, text)];
   const reads: Read[] = [];
   for (const { union } of runs) reads.push(await union.result());
   return reads;
@@ -132,10 +111,10 @@ async function readRuns(
 async function readPiece(
   session: Session,
   source: ReadOptions,
-  file: Fetched,
+  file: Piece,
   added: readonly PathColumn[],
 ): Promise<Read> {
-  const { name, path, within = "", loadedBytes } = file;
+  const { name, path, within, loadedBytes } = file;
   const extra = { columns: added.map(({ column }) => column) };
   const fields = source.fields?.filter((field) => !findColumn(extra, field.name));
   const read = await readDeclared(session, { ...source, fields, name, path });

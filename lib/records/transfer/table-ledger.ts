@@ -25,7 +25,7 @@ interface LedgerTable {
 }
 
 /** Forgets the entries of a target that is gone or empty. */
-async function locationOf(session: Session, target: TableTarget, mayBeEmpty = false): Promise<LedgerTable> {
+async function locationOf(session: Session, target: TableTarget): Promise<LedgerTable> {
   const database = await openDatabase(session, target.connection, "write");
   const { vendor } = database;
   const table = tableNameOf(session, target.table, vendor);
@@ -42,8 +42,7 @@ async function locationOf(session: Session, target: TableTarget, mayBeEmpty = fa
   const holds = async (condition?: string): Promise<boolean> => exists && hasRows(rowsOf(condition));
   if (await holds()) {
     const isFilled =
-      (await database.tableColumnsOf(table)) !== undefined &&
-      (mayBeEmpty || (await hasRows(`FROM ${database.nameOf(table)}`)));
+      (await database.tableColumnsOf(table)) !== undefined && (await hasRows(`FROM ${database.nameOf(table)}`));
     if (!isFilled) await database.execute(`DELETE ${rowsOf()}`);
   }
   return { database, own, name, exists, rowsOf, holds };
@@ -62,9 +61,9 @@ export async function noteReplacement(session: Session, target: TableTarget): Pr
 export async function tableLedger(
   session: Session,
   target: TableTarget,
-  { hasEntries, forgets, isAppend, mayEmpty, continues, remedy }: LedgerUse,
+  { hasEntries, forgets, isAppend, continues, remedy }: LedgerUse,
 ): Promise<Ledger> {
-  const { database, own, name, exists, rowsOf, holds } = await locationOf(session, target, mayEmpty);
+  const { database, own, name, exists, rowsOf, holds } = await locationOf(session, target);
   const isUncertain = hasEntries && (await holds(REPLACED));
   if (isUncertain && isAppend && continues === undefined)
     throw new JobFailure(

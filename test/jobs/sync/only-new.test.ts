@@ -1,7 +1,8 @@
-import { rmSync, utimesSync } from "node:fs";
+import { closeSync, openSync, rmSync, utimesSync, writeSync } from "node:fs";
+import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { LocalFile } from "../../../lib/job-kit/files/local-file.ts";
-import { feedBench } from "../../support/feeds.ts";
+import { feedBench, zipOf } from "../../support/feeds.ts";
 import { dice } from "../../support/random-graphs.ts";
 import { seedCount, SEEDED } from "../../support/suites.ts";
 
@@ -21,7 +22,7 @@ function killer() {
   const step = () => {
     if (state.left-- <= 0) throw new Error("Killed");
   };
-  const { stage, remove } = LocalFile.prototype;
+  const { stage, remove, renameTo } = LocalFile.prototype;
   const spies = [
     vi.spyOn(LocalFile.prototype, "stage").mockImplementation(async function (...args) {
       const staged = await stage.apply(this, args);
@@ -29,6 +30,9 @@ function killer() {
     }),
     vi.spyOn(LocalFile.prototype, "remove").mockImplementation(async function (...args) {
       return (step(), remove.apply(this, args));
+    }),
+    vi.spyOn(LocalFile.prototype, "renameTo").mockImplementation(async function (...args) {
+      return (step(), renameTo.apply(this, args));
     }),
   ];
   onTestFinished(() => spies.forEach((spy) => spy.mockRestore()));
@@ -125,37 +129,108 @@ test("in an upsert the later file wins, and a file that lacks a column leaves it
   expect(read("out.csv")).toContain("1,new");
 });
 
+test("with an order by name, a late file does not undo a later one", async () => {
+  const { sync, write, read, failure, at } = feedBench({ "in/2.csv": "id,v\n1,new\n" });
+  const settings = { from: { file: "in/*.csv", order: "name" }, to: "out.csv", key: "id", onlyNew: true };
+  await sync(settings);
+  write({ "in/1.csv": "id,v\n1,old\n2,old\n" });
+  await sync(settings);
+  expect(read("out.csv")).toBe("id,v\n1,new\n2,old\n");
+  rmSync(at("in/2.csv"));
+  write({ "in/0.csv": "id,v\n1,older\n" });
+  expect((await failure(settings)).name).toBe("AmbiguousOrder");
+});
+
 test.for(["out.csv", TARGETS["a table"]])(
   "a replacement follows a snapshot, also an empty one and one that goes back: %j",
   async (to) => {
-    const { sync, write, held } = feedBench();
+    const { sync, write, held, failure } = feedBench();
     const settings = { from: "in/*.csv", to, mode: "replace", onlyNew: true };
-    for (const [name, ids] of [
-      ["a", [1]],
-      ["b", [2]],
-      ["b", []],
-      ["b", [2]],
-    ]) {
-      write({ [`in/${name}.csv`]: rows(...ids) });
-      expect([(await sync(settings)).fileCount, (await sync(settings)).fileCount]).toEqual([1, 0]);
+    for (const ids of [[1], [2], [], [2]]) {
+      write({ "in/a.csv": rows(...ids) });
+      expect((await sync(settings)).fileCount).toBe(1);
+      expect((await sync(settings)).rowCount).toBe(0);
       expect(await held(to, IDS)).toEqual(ids.map(String));
     }
+    write({ "in/b.csv": rows(3) });
+    expect((await failure(settings)).name).toBe("AmbiguousFeed");
   },
 );
 
-test("with a watermark, overlapping files and the file of a missed day bring each record once", async () => {
+test("a corrected file leaves the records that other files have in its partitions", async () => {
+  const { sync, write, held } = feedBench({ "in/east.csv": rows(3), "in/west.csv": rows(6) });
+  const settings = { from: "in/*.csv", to: TARGETS.partitions, mode: "replacePartitions", onlyNew: true };
+  await sync(settings);
+  write({ "in/west.csv": rows(9) });
+  await sync(settings);
+  expect([(await sync(settings)).rowCount, await held("lake", IDS)]).toEqual([0, ["3", "9"]]);
+});
+
+test("a file is known by its unpacked content, and by the part that is read", async () => {
+  const { sync, write, held } = feedBench({ "1.csv": rows(4), "2.csv": rows(5) });
+  const load = (from) => sync({ from, to: "out.csv", onlyNew: true });
+  for (const [level, ids] of [
+    [1, [1, 2]],
+    [0, [1, 2]],
+    [9, [1, 2, 3]],
+  ]) {
+    write({ "a.csv.gz": gzipSync(rows(...ids), { level }) });
+    await load("a.csv.gz");
+  }
+  for (const sheet of ["1", "2"]) await sync({ from: `${sheet}.csv`, to: { file: "b.xlsx", sheet: `s${sheet}` } });
+  for (const sheet of ["s1", "s2", "s1"]) await load({ file: "b.xlsx", sheet });
+  for (const [members, inZip] of [
+    [[6], "*"],
+    [[6, 7, 8], "7.csv"],
+    [[6, 7, 8], "*"],
+  ]) {
+    write({ "c.zip": await zipOf(Object.fromEntries(members.map((id) => [`./${id}.csv`, rows(id)]))) });
+    await load({ file: "c.zip", inZip });
+  }
+  expect((await held("out.csv", IDS)).join("")).toBe("12345678");
+});
+
+test("a file that was moved away has not grown, and what its writer still adds is kept", async () => {
+  const { sync, write, held, at, read } = feedBench({ "in/a.csv": rows(1), "in/b.csv": rows(5) });
+  const settings = { from: "in/*.csv", to: "out.csv", moveTo: "done" };
+  const writer = openSync(at("in/b.csv"), "a");
+  await sync(settings);
+  writeSync(writer, "late\n");
+  closeSync(writer);
+  write({ "in/a.csv": rows(1, 2) });
+  await sync(settings);
+  expect([await held("out.csv", IDS), read("done/b.csv")]).toEqual([["1", "1", "2", "5"], `${rows(5)}late\n`]);
+});
+
+test("with a watermark, each file of a pattern has its own", async () => {
+  const { sync, write } = feedBench({ "in/east.csv": "id,n\n1,a\n2,a\n3,a\n", "in/west.csv": "id,n\n1,b\n2,b\n" });
+  const settings = { from: "in/*.csv", to: "out.csv", watermark: "id" };
+  expect((await sync(settings)).rowCount).toBe(5);
+  write({ "in/west.csv": "id,n\n1,b\n2,b\n3,b\n" });
+  expect((await sync(settings)).rowCount).toBe(1);
+});
+
+test("in one feed, overlapping files and the file of a missed day bring each record once", async () => {
   const range = (from, to) => rows(...Array.from({ length: to - from }, (_, i) => from + i));
-  const { sync, write, held, at } = feedBench({
+  const { sync, write, held, at, failure } = feedBench({
     "in/1.csv": range(0, 1500),
     "in/3.csv": range(2000, 4000),
     "in/4.csv": range(3900, 4100),
   });
-  const settings = { from: "in/*.csv", to: "out.parquet", watermark: "id" };
+  const settings = {
+    from: { file: "in/*.csv", fileColumn: "file" },
+    to: "out.parquet",
+    watermark: "id",
+    feed: "orders",
+  };
+  expect((await failure({ ...settings, feed: undefined })).name).toBe("AmbiguousFeed");
   expect(await sync(settings)).toMatchObject({ rowCount: 3600, watermark: "4099" });
   write({ "in/2.csv": range(1400, 2000), "in/5.csv": range(4050, 4200) });
   expect((await sync(settings)).rowCount).toBe(600);
   expect(await sync(settings)).toMatchObject({ rowCount: 0, watermark: "4199" });
-  expect(await held("out.parquet", "SELECT count(*), count(DISTINCT id) AS n FROM t")).toEqual(["4200 4200"]);
+  expect(await held("out.parquet", "SELECT count(*), count(DISTINCT id) AS n, max(file) FROM t")).toEqual([
+    "4200 4200 in/5.csv",
+  ]);
   rmSync(at("out.parquet"));
   expect((await sync(settings)).rowCount).toBe(4200);
 });

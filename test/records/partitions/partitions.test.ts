@@ -162,3 +162,30 @@ test.for([
     reason,
   );
 });
+
+test.for([
+  ["k=2026-03-01%2001%3A00%3A00%2B01", "2026-03-01T00:00:00Z", undefined],
+  ["k=true", "TRUE", undefined],
+  ["k=03", "3", "AmbiguousKey"],
+  ["k=true", "TRUE\n3,maybe", "AmbiguousKey"],
+])("the partition %s is not left beside another spelling: %j", async ([folder, value, error]) => {
+  const { job, names } = feedBench({ [`lake.csv/${folder}/0.csv`]: "id\n1\n", "in.csv": `id,k\n2,${value}\n` });
+  const result = await job("sync", {
+    from: "in.csv",
+    to: { file: "lake.csv", partitionBy: "k" },
+    mode: "replacePartitions",
+  });
+  expect([result.error?.name, names("lake.csv")]).toEqual([error, [`${folder}/${error ? "" : "part-"}0.csv`]]);
+});
+
+test("matching reads a folder's times as it reads those of one Parquet file", async () => {
+  const { sync, job } = feedBench({ "in.csv": "id,day,at\n1,1,2026-03-01T10:00:00+01:00\n" });
+  const fields = [{ name: "id" }, { name: "day" }, { name: "at", type: "timestamp" }];
+  await sync({ from: { file: "in.csv", fields }, to });
+  const { output } = await job(
+    "matching",
+    { left: "in.csv", right: "lake/orders", key: "id" },
+    { timezone: "Europe/Rome" },
+  );
+  expect(output.verdict).toBe("OK");
+});

@@ -1,17 +1,9 @@
 import { createHash } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { Uint8ArrayReader, Uint8ArrayWriter, ZipWriter } from "@zip.js/zip.js";
 import { compress } from "compress-utils/zstd";
 import { expect, test } from "vitest";
-import { feedBench } from "../../support/feeds.ts";
+import { feedBench, zipOf } from "../../support/feeds.ts";
 import { SLOW } from "../../support/suites.ts";
-
-async function zipOf(members, options = {}) {
-  const writer = new ZipWriter(new Uint8ArrayWriter(), { useWebWorkers: false, ...options });
-  for (const [name, content] of Object.entries(members))
-    await writer.add(name, new Uint8ArrayReader(new Uint8Array(Buffer.from(content))));
-  return Buffer.from(await writer.close());
-}
 
 const PACKERS = {
   gz: gzipSync,

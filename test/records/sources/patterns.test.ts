@@ -1,4 +1,5 @@
-import { symlinkSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, symlinkSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { feedBench } from "../../support/feeds.ts";
@@ -171,4 +172,17 @@ test("a file that links lead to is read once, under its own name", async () => {
     "1 in/2026/a.csv",
     expect.stringMatching(/^2 .*far.b.csv$/),
   ]);
+});
+
+test("a file with none of the others' columns is refused, whatever newColumns says", async () => {
+  const { failure } = feedBench({ "in/1.csv": "id,mail\n1,a\n", "in/2.csv": "x,c\ny,d\n" });
+  for (const newColumns of ["add", "ignore"])
+    expect((await failure({ from: "in/*.csv", to: "out.csv", newColumns })).message).toMatch(/none of the columns/);
+});
+
+test("what a killed job had staged is removed by the next", async () => {
+  const left = `out/.stepyard-${2 ** 22 + 1}-${randomUUID()}`;
+  const { sync, at } = feedBench({ "a.csv": one(1), [left]: "id" });
+  await sync({ from: "a.csv", to: "out/a.csv" });
+  expect(existsSync(at(left))).toBe(false);
 });

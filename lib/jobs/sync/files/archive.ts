@@ -1,47 +1,68 @@
-import pLimit from "p-limit";
 import { JobFailure } from "../../../job-kit/failure.ts";
+import type { Entry } from "../../../job-kit/files/stored-file.ts";
 import { pathOf } from "../../../job-kit/locations.ts";
 import type { Session } from "../../../records/session.ts";
 import type { Found } from "../../../records/sources/find-files.ts";
+import { forFiles } from "../../../records/sources/pieces.ts";
 
-const AT_ONCE = 8;
+/** The folder of `moveTo`. */
+export class FileArchive {
+  private readonly folder: string;
 
-/**
- * Has the files moved to the folder after the commit, those that were loaded earlier too. So what one run fails to move,
- * the next one does.
- */
-export function archiveAfterCommit(session: Session, { folder, files: found }: Found, moveTo: string): void {
-  const { files, request, tools } = session;
-  const archive = pathOf(moveTo, request.params).replace(/\/?$/, "/");
-  if (archive === "/") throw new JobFailure("InvalidFile", "`moveTo` does not name a folder.");
-  for (const { name } of found) {
-    files.checkUnguarded(archive + name);
-    if (files.idOf(archive + name) === files.idOf(folder + name))
-      throw new JobFailure("InvalidFile", `${folder + name} is in ${archive} already. Give \`moveTo\` another folder.`);
+  constructor(
+    private readonly session: Session,
+    moveTo: string,
+  ) {
+    this.folder = pathOf(moveTo, session.request.params).replace(/\/?$/, "/");
+    if (this.folder === "/") throw new JobFailure("InvalidFile", "`moveTo` does not name a folder.");
   }
-  const move = async (name: string): Promise<void> => {
-    const path = await files.find(folder + name, { isCopied: true });
-    if (path === undefined) return;
-    const digest = await files.digestOf(path);
-    // An earlier file of that name stays.
-    for (const url of [archive + name, archive + name.replace(/(?=\.[^/]*$)|$/, `-${digest.slice(0, 12)}`)]) {
-      const there = await files.find(url, { isCopied: true });
-      if (there === undefined) await files.writeNow(url, path);
-      else if ((await files.digestOf(there)) !== digest) continue;
-      return files.removeNow(folder + name);
+
+  readonly holds = async ({ name }: Entry, digest: string): Promise<boolean> =>
+    (await this.placeFor(name, digest)).isThere;
+
+  /** Also moves those that were loaded earlier. So what one run fails to move, the next one does. */
+  takeAfterCommit({ folder, files: found }: Found): void {
+    const { files, committer, tools } = this.session;
+    for (const { name } of found) {
+      files.checkUnguarded(this.folder + name);
+      if (files.idOf(this.folder + name) === files.idOf(folder + name))
+        throw new JobFailure(
+          "InvalidFile",
+          `${folder + name} is in ${this.folder} already. Give \`moveTo\` another folder.`,
+        );
     }
-    throw new JobFailure("WriteError", `${archive} holds other files under the names for ${name}.`);
-  };
-  session.committer.afterwards.push(async () => {
-    const failures: Error[] = [];
-    await pLimit(AT_ONCE).map(found, ({ name }) => move(name).catch((error: Error) => failures.push(error)));
-    const [cause] = failures;
-    if (cause)
-      throw new JobFailure(
-        "MoveError",
-        `The records are loaded, but not every file was moved. ${cause.message} The next run moves them, and loads none twice.`,
-        { cause },
+    committer.afterwards.push(async () => {
+      const failures: Error[] = [];
+      await forFiles(found, ({ name }) =>
+        this.move(folder + name, name).catch((error: Error) => void failures.push(error)),
       );
-    if (found.length > 0) tools.log(`Files moved to ${archive}: ${found.length}.\n`);
-  });
+      const [cause] = failures;
+      if (cause)
+        throw new JobFailure(
+          "MoveError",
+          `The records are loaded, but not every file was moved. ${cause.message} The next run moves them, and loads none twice.`,
+          { cause },
+        );
+      if (found.length > 0) tools.log(`Files moved to ${this.folder}: ${found.length}.\n`);
+    });
+  }
+
+  private async move(from: string, name: string): Promise<void> {
+    const { files } = this.session;
+    const path = await files.find(from, { isCopied: true });
+    if (path === undefined) return;
+    const { url, isThere } = await this.placeFor(name, await files.digestOf(path));
+    await (isThere ? files.removeNow(from) : files.moveNow(from, url));
+  }
+
+  /** An earlier file of that name stays. */
+  private async placeFor(name: string, digest: string): Promise<{ url: string; isThere: boolean }> {
+    const { files } = this.session;
+    for (const own of [name, name.replace(/(?=\.[^/]*$)|$/, `-${digest.slice(0, 12)}`)]) {
+      const url = this.folder + own;
+      const there = await files.digestOf(await files.find(url, { isCopied: true }));
+      if (there === "" || there === digest) return { url, isThere: there !== "" };
+    }
+    throw new JobFailure("WriteError", `${this.folder} holds other files under the names for ${name}.`);
+  }
 }

@@ -1,14 +1,18 @@
-import { hasWildcard, Pattern } from "../../../job-kit/files/pattern.ts";
+import { JobFailure } from "../../../job-kit/failure.ts";
+import { byName, hasWildcard } from "../../../job-kit/files/pattern.ts";
 import type { OpenTarget } from "../../../records/ledger.ts";
+import type { Records } from "../../../records/records.ts";
 import type { FileSource } from "../../../records/schema.ts";
 import type { Session } from "../../../records/session.ts";
 import { findFiles, noMatch } from "../../../records/sources/find-files.ts";
-import { readFound } from "../../../records/sources/read-files.ts";
+import type { Found } from "../../../records/sources/find-files.ts";
+import { piecesOf } from "../../../records/sources/pieces.ts";
+import { readFound, unite } from "../../../records/sources/read-files.ts";
 import { sourceFor, unlessEmpty } from "../copy.ts";
 import type { Copier } from "../copy.ts";
 import { modeOf } from "../schema.ts";
 import type { SyncSettings } from "../schema.ts";
-import { archiveAfterCommit } from "./archive.ts";
+import { FileArchive } from "./archive.ts";
 import { latestOf } from "./latest.ts";
 import { LoadedFiles } from "./loaded.ts";
 
@@ -25,46 +29,81 @@ const MOST_NAMED = 20;
 
 export async function copyFiles(
   session: Session,
-  settings: Settings,
+  given: Settings,
   target: OpenTarget,
   copier: Copier,
 ): Promise<FilesRead | undefined> {
-  const { request, files, tools } = session;
-  const { key, watermark, onlyNew, moveTo } = settings;
+  const settings = { ...given, from: await sourceFor(given.from, given, target) };
+  const { from, watermark, onlyNew, moveTo } = settings;
   const mode = modeOf(settings);
-  const from = await sourceFor(settings.from, settings, target);
   const isPattern = hasWildcard(from.file);
   const all = await findFiles(session, from, { isCopied: onlyNew });
-  // A file that comes late may lie wholly below the watermark, which is seen only if it is read by itself.
-  const isOneByOne = watermark !== undefined && (isPattern || onlyNew);
-  const loaded = onlyNew || isOneByOne ? await LoadedFiles.in(session, target.ledger) : undefined;
-  const isExpected =
-    from.allowEmpty === true ||
-    all.dataSet !== undefined ||
-    (onlyNew && loaded?.knows(Pattern.of(from.file, request.params)));
-  if (all.files.length === 0 && !isExpected) throw noMatch(all, files, isPattern);
-  if (moveTo !== undefined) archiveAfterCommit(session, all, moveTo);
+  const loaded =
+    onlyNew || (isPattern && watermark !== undefined) ? await LoadedFiles.in(session, from, target.ledger) : undefined;
+  const known = loaded?.known() ?? [];
+  const isExpected = from.allowEmpty === true || all.dataSet !== undefined || (onlyNew && known.length > 0);
+  if (all.files.length === 0 && !isExpected) throw noMatch(all, session.files, isPattern);
+  const archive = moveTo === undefined ? undefined : new FileArchive(session, moveTo);
+  archive?.takeAfterCommit(all);
 
-  const found = loaded ? { ...all, files: await loaded.take(all, mode === "append" && watermark === undefined) } : all;
-  if (loaded) tools.log(`New files: ${found.files.length} of ${all.files.length}.\n`);
-  for (const { name, loadedBytes } of found.files)
-    if (loadedBytes !== undefined) tools.log(`${found.folder + name} has grown, so only its new records are loaded.\n`);
-
-  const copy = async (): Promise<void> => {
-    if (found.files.length === 0 && (onlyNew || mode !== "replace")) return;
-    if (isOneByOne && found.files.length > 0)
-      for (const file of found.files)
-        await copier
-          .copy({ ...from, found: { ...found, files: [file] } })
-          .catch(unlessEmpty(found.files.length > 1 ? "append" : mode));
-    else if (key && watermark === undefined && (onlyNew || from.order))
-      // A file that lacks a column must leave the target's values in it.
-      for (const { records } of await readFound(session, from, found, { isNumbered: true }))
-        await copier.write(await latestOf(session, records, found, key, from.order !== undefined));
-    else await copier.copy({ ...from, found });
-  };
-  await copy().catch(unlessEmpty(mode));
+  let found = all;
+  if (loaded) {
+    const fresh = await loaded.take(all, {
+      isAppend: mode === "append" && watermark === undefined,
+      wasMoved: archive?.holds,
+    });
+    session.tools.log(`New files: ${fresh.files.length} of ${all.files.length}.\n`);
+    for (const { name, loadedBytes } of fresh.pieces)
+      if (loadedBytes !== undefined) session.tools.log(`${name} has grown, so only its new records are loaded.\n`);
+    found = watermark === undefined ? withLoadedOnes(settings, fresh, all, known) : fresh;
+  }
+  if (found.files.length > 0 || (mode === "replace" && !onlyNew))
+    await copyFound(session, settings, found, copier).catch(unlessEmpty(mode));
   await copier.note(await loaded?.change());
-  const names = found.files.slice(0, MOST_NAMED).map(({ name }) => found.folder + name);
-  return loaded || isPattern ? { fileCount: found.files.length, files: names } : undefined;
+  const files = found.files.slice(0, MOST_NAMED).map(({ name }) => found.folder + name);
+  return loaded || isPattern ? { fileCount: found.files.length, files } : undefined;
+}
+
+/** The new files, and those that have been loaded but whose records they would wrongly replace. */
+function withLoadedOnes(settings: Settings, fresh: Found, all: Found, known: readonly string[]): Found {
+  const [{ from }, mode, [first]] = [settings, modeOf(settings), fresh.files];
+  if (!first || mode === "append") return fresh;
+  if (mode === "upsert") {
+    if (from.order !== "name") return fresh;
+    const present = new Set(all.files.map(({ name }) => name));
+    const gone = known.find((name) => byName(name, first.name) > 0 && !present.has(name));
+    if (gone === undefined) return { ...all, files: all.files.slice(all.files.indexOf(first)) };
+    throw new JobFailure(
+      "AmbiguousOrder",
+      `${first.name} comes before ${gone}, which has been loaded and is gone, so it could undo newer records. Bring that file back, or remove \`order\` to let the last arrival win.`,
+    );
+  }
+  if (mode === "replace" && fresh.files.length < all.files.length)
+    throw new JobFailure(
+      "AmbiguousFeed",
+      `${all.text} matches both new files and some that have been loaded. If the new ones replace those, set \`moveTo\` and move the old ones away. If they all belong together, remove \`onlyNew\`.`,
+    );
+  return all;
+}
+
+async function copyFound(session: Session, settings: Settings, found: Found, copier: Copier): Promise<void> {
+  const { from, key, watermark, onlyNew } = settings;
+  if (found.files.length === 0 || (found.dataSet && watermark !== undefined)) return copier.copy({ ...from, found });
+  const pieces = await piecesOf(session, from, found);
+  if (watermark !== undefined) {
+    // The files may be separate sources, or one of them may lie below the others' watermark.
+    for (const piece of pieces)
+      await copier
+        .copy({ ...from, found: { ...found, pieces: [piece] } }, piece)
+        .catch(unlessEmpty(pieces.length > 1 ? "append" : modeOf(settings)));
+    return;
+  }
+  if (!key || !(onlyNew || from.order)) return copier.copy({ ...from, found: { ...found, pieces } });
+  const runs = await readFound(session, from, { ...found, pieces }, { isNumbered: true });
+  const latest = (records: Records): Promise<Records> =>
+    latestOf(session, records, pieces, key, from.order !== undefined);
+  // This checks the order between the runs.
+  if (runs.length > 1) await latest((await unite(session, runs)).records);
+  // A file that lacks a column must leave the target's values in it.
+  for (const { records } of runs) await copier.write(await latest(records));
 }

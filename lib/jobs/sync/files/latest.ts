@@ -2,7 +2,7 @@ import { JobFailure } from "../../../job-kit/failure.ts";
 import { carryWithCells, columnNamed, hidden, valueOf, withColumns } from "../../../records/records.ts";
 import type { Records } from "../../../records/records.ts";
 import type { Session } from "../../../records/session.ts";
-import type { Found, FoundFile } from "../../../records/sources/find-files.ts";
+import type { Piece } from "../../../records/sources/pieces.ts";
 import { FILE_NUMBER } from "../../../records/sources/read-files.ts";
 import { withPositions } from "../../../records/transfer/merge.ts";
 import { checkSpellings } from "../../../records/values/spellings.ts";
@@ -14,12 +14,12 @@ const SAME_DELIVERY_MS = 60_000;
 export async function latestOf(
   { engine }: Session,
   given: Records,
-  found: Found,
+  pieces: readonly Piece[],
   keyNames: readonly string[],
   isOrderGiven: boolean,
 ): Promise<Records> {
   const columns = given.columns.filter(({ name }) => name !== FILE_NUMBER.name);
-  if (found.files.length < 2 || columns.length === given.columns.length) return withColumns(given, columns);
+  if (pieces.length < 2 || columns.length === given.columns.length) return withColumns(given, columns);
   const records = await engine.keep(given);
   const key = keyNames.map((name) => columnNamed({ columns }, name, "The source"));
   for (const column of key) await checkSpellings(engine, [{ records, column, where: "the source" }]);
@@ -33,8 +33,8 @@ export async function latestOf(
     `SELECT DISTINCT earlier, later FROM ${superseded} ORDER BY ALL`,
   );
   for (const pair of isOrderGiven ? [] : pairs) {
-    const [earlier, later] = [found.files[pair.earlier], found.files[pair.later]] as [FoundFile, FoundFile];
-    if (earlier.modified - later.modified > SAME_DELIVERY_MS)
+    const [earlier, later] = [pieces[pair.earlier], pieces[pair.later]] as [Piece, Piece];
+    if (earlier.file.modified - later.file.modified > SAME_DELIVERY_MS)
       throw new JobFailure(
         "AmbiguousOrder",
         `${earlier.name} and ${later.name} have records with the same key. The first comes first by name, but was written later. In \`from\`, set \`order\` to name or modified, to say which is newer.`,

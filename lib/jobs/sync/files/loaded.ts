@@ -3,34 +3,55 @@ import { createReadStream } from "node:fs";
 import { stat, writeFile } from "node:fs/promises";
 import { posix } from "node:path";
 import { buffer } from "node:stream/consumers";
-import pLimit from "p-limit";
 import { JobFailure } from "../../../job-kit/failure.ts";
-import { compressionOf } from "../../../job-kit/files/compression.ts";
-import type { Pattern } from "../../../job-kit/files/pattern.ts";
+import { Pattern } from "../../../job-kit/files/pattern.ts";
+import type { Entry } from "../../../job-kit/files/stored-file.ts";
 import { ENTRY_COLUMNS } from "../../../records/ledger.ts";
 import type { Ledger, LedgerChange } from "../../../records/ledger.ts";
 import { literal } from "../../../records/records.ts";
+import type { FileSource } from "../../../records/schema.ts";
 import type { Session } from "../../../records/session.ts";
-import type { Found, FoundFile } from "../../../records/sources/find-files.ts";
+import type { Found } from "../../../records/sources/find-files.ts";
+import { forFiles, unpacked } from "../../../records/sources/pieces.ts";
+import type { Piece } from "../../../records/sources/pieces.ts";
 
 /**
- * The feed of the ledger's entries for the files that have been loaded into the target, from any source. Each has a
- * hash of the name and content in `seen`, the name in `watermark_column`, and the rest of `Loaded` in `watermark`.
+ * The feed of the ledger's entries for the files that have been loaded into the target, from any source. Each has the
+ * file's name in `watermark_column`, its `Note` in `watermark`, and a hash of both in `seen`.
  */
 const FILES = "files";
-const AT_ONCE = 8;
 /** A file that grows begins with one of its last contents. One that is replaced each day has many. */
 const MOST_TRIED = 3;
 
-interface Loaded {
-  name: string;
-  /** The SHA-256 of its bytes. */
+/** What was loaded of a file. */
+interface Content {
+  /** Which member of an archive, and which sheet or list of that. */
+  part: string;
+  /** The SHA-256 of the unpacked bytes, since the same ones can be packed in many ways. */
   digest: string;
   bytes: number;
-  /** Higher for a later content of the same name. */
+  /** The SHA-256 of the file as it came. */
+  packed: string;
+  /** Higher for a later content of the same part. */
   at: number;
-  /** A file that is listed with this version again need not be fetched. */
-  version?: string;
+}
+
+/** A file that is listed with this version again need not be fetched for this part. */
+interface Version {
+  part: string;
+  version: string;
+}
+
+type Note = Content | Version;
+
+export interface Taking {
+  /**
+   * Records are only added, so none must come twice. Otherwise a file that has gone back to an earlier content is new
+   * again, so that the target follows it.
+   */
+  isAppend: boolean;
+  /** Whether an earlier content was moved away, so that the file is another and has not grown. */
+  wasMoved?: (file: Entry, digest: string) => Promise<boolean>;
 }
 
 /** Tells the files that a target has from those that are new, by name and content. */
@@ -39,48 +60,48 @@ export class LoadedFiles {
 
   private constructor(
     private readonly session: Session,
-    private readonly byName: Map<string, Loaded[]>,
+    private readonly source: FileSource,
+    private readonly byName: Map<string, Note[]>,
   ) {}
 
-  static async in(session: Session, ledger: Ledger): Promise<LoadedFiles> {
-    const rows = await session.engine.rows<{ name: string; rest: string }>(
-      `SELECT watermark_column AS name, watermark AS rest FROM (${await ledger.entries(FILES)})`,
+  static async in(session: Session, source: FileSource, ledger: Ledger): Promise<LoadedFiles> {
+    const rows = await session.engine.rows<{ name: string; note: string }>(
+      `SELECT watermark_column AS name, watermark AS note FROM (${await ledger.entries(FILES)})`,
     );
-    const byName = new Map<string, Loaded[]>();
-    for (const { name, rest } of rows)
-      byName.set(name, [...(byName.get(name) ?? []), { ...(JSON.parse(rest) as Loaded), name }]);
-    return new LoadedFiles(session, byName);
+    const byName = new Map<string, Note[]>();
+    for (const { name, note } of rows) {
+      if (!byName.has(name)) byName.set(name, []);
+      byName.get(name)?.push(JSON.parse(note) as Note);
+    }
+    return new LoadedFiles(session, source, byName);
   }
 
-  /** Whether the source has ever brought a file. */
-  knows(pattern: Pattern): boolean {
+  /** The files that the source has ever brought, by their names from its folder on. */
+  known(): string[] {
+    const pattern = Pattern.of(this.source.file, this.session.request.params);
     const folder = nameOf(`${pattern.folder}x`).slice(0, -1);
-    return [...this.byName.keys()].some(
-      (name) => name.startsWith(folder) && pattern.matches(name.slice(folder.length)),
+    return [...this.byName.keys()].flatMap((name) =>
+      name.startsWith(folder) && pattern.matches(name.slice(folder.length)) ? [name.slice(folder.length)] : [],
     );
   }
 
-  /**
-   * The new files, which from now on count as loaded. Where records are only added, `isAppend`, none must come twice.
-   * Elsewhere a file that has gone back to an earlier content is new again, so that the target follows it.
-   */
-  async take({ folder, files }: Found, isAppend: boolean): Promise<FoundFile[]> {
-    const limit = pLimit(AT_ONCE);
-    const taken = await limit
-      .map(files, (file) => this.takeOne(folder + file.name, file, isAppend))
-      .finally(() => limit.clearQueue());
-    return taken.filter((file) => file !== undefined);
+  /** What is new of the files, and from now on counts as loaded. */
+  async take(found: Found, how: Taking): Promise<Found & { pieces: Piece[] }> {
+    const pieces = (await forFiles(found.files, (file) => this.takeOne(found.folder + file.name, file, how))).flat();
+    return { ...found, files: [...new Set(pieces.map(({ file }) => file))], pieces };
   }
 
   async change(): Promise<LedgerChange | undefined> {
     if (!this.isChanged) return undefined;
     const path = this.session.files.scratch();
-    const lines = [...this.byName.values()].flat().map(({ name, ...rest }) => {
-      const seen = createHash("sha256")
-        .update(JSON.stringify([name, rest.digest]))
-        .digest("hex");
-      return `${JSON.stringify({ feed: FILES, seen, watermark_column: name, watermark: JSON.stringify(rest) })}\n`;
-    });
+    const lines = [...this.byName].flatMap(([name, notes]) =>
+      notes.map((note) => {
+        const seen = createHash("sha256")
+          .update(JSON.stringify([name, note]))
+          .digest("hex");
+        return `${JSON.stringify({ feed: FILES, seen, watermark_column: name, watermark: JSON.stringify(note) })}\n`;
+      }),
+    );
     await writeFile(path, lines.join(""));
     const columns = ENTRY_COLUMNS.map(({ name }) => `${name}: 'VARCHAR'`).join(", ");
     return {
@@ -89,43 +110,57 @@ export class LoadedFiles {
     };
   }
 
-  private async takeOne(url: string, file: FoundFile, isAppend: boolean): Promise<FoundFile | undefined> {
-    const { files } = this.session;
-    const [name, { version }] = [nameOf(url), file];
-    const earlier = this.byName.get(name) ?? [];
-    if (version !== undefined && earlier.some((each) => each.version === version)) return undefined;
+  private partOf(member = ""): string {
+    const { sheet = "", range = "", records = "" } = this.source;
+    return JSON.stringify([member, ...[sheet, range, records].map((each) => this.session.text(String(each)))]);
+  }
+
+  private async takeOne(url: string, file: Entry, how: Taking): Promise<Piece[]> {
+    const { session, source } = this;
+    const notes = new Set(this.byName.get(nameOf(url)));
+    const [whole, { version }] = [this.partOf(source.inZip && session.text(source.inZip)), file];
+    const listed = [...notes].find((note): note is Version => "version" in note && note.part === whole);
+    if (listed && listed.version === version) return [];
+    if (listed) notes.delete(listed);
+    if (version !== undefined) notes.add({ part: whole, version });
+
     // A copy cannot change between its hash and its reading.
-    const path = await files.open(url, { isCopied: true });
-    const now = {
-      name,
-      digest: await files.digestOf(path),
-      bytes: (await stat(path)).size,
-      at: Math.max(0, ...earlier.map(({ at }) => at + 1)),
-      version,
-    };
-    const same = earlier.find(({ digest }) => digest === now.digest);
-    if (same && version === undefined) return undefined;
-    this.isChanged = true;
-    this.byName.set(name, isAppend ? [...earlier.filter((each) => each !== same), now] : [now]);
-    if (same) return undefined;
-    return { ...file, loadedBytes: isAppend ? await this.loadedStart(url, path, now, earlier) : undefined };
+    const path = await session.files.open(url, { isCopied: true });
+    const packed = await session.files.digestOf(path);
+    const contents = new Map<string, Content[]>();
+    for (const note of notes) if ("digest" in note) contents.set(note.part, [...(contents.get(note.part) ?? []), note]);
+    const fresh: Piece[] = [];
+    for (const piece of await unpacked(session, source, { name: url, path }, file)) {
+      const part = this.partOf(piece.name.slice(url.length));
+      const earlier = (contents.get(part) ?? []).sort((a, b) => b.at - a.at);
+      const digest = piece.path === path ? packed : await session.files.digestOf(piece.path);
+      if (earlier.some((each) => each.digest === digest)) continue;
+      if (!how.isAppend) for (const each of earlier) notes.delete(each);
+      const { size: bytes } = await stat(piece.path);
+      notes.add({ part, digest, bytes, packed, at: (earlier[0]?.at ?? 0) + 1 });
+      const shorter = how.isAppend ? earlier.filter((each) => each.bytes > 0 && each.bytes < bytes) : [];
+      fresh.push({ ...piece, loadedBytes: await this.loadedStart(piece, shorter.slice(0, MOST_TRIED), how) });
+    }
+    this.isChanged ||= fresh.length > 0 || listed?.version !== version;
+    this.byName.set(nameOf(url), [...notes]);
+    return fresh;
   }
 
   /** Of a file that has only grown: how much of it was loaded. */
   private async loadedStart(
-    url: string,
-    path: string,
-    now: Loaded,
-    earlier: readonly Loaded[],
+    { name, path, file }: Piece,
+    shorter: readonly Content[],
+    { wasMoved }: Taking,
   ): Promise<number | undefined> {
-    const shorter = earlier.filter(({ bytes }) => bytes > 0 && bytes < now.bytes).sort((a, b) => b.at - a.at);
-    for (const { bytes, digest } of shorter.slice(0, MOST_TRIED)) {
+    for (const { bytes, digest, packed } of shorter) {
       if ((await this.session.files.digestOf(path, bytes)) !== digest) continue;
+      if (await wasMoved?.(file, packed)) return undefined;
+      // In UTF-16, a line break has a zero byte beside it.
       const around = await buffer(createReadStream(path, { start: Math.max(bytes - 2, 0), end: bytes + 1 }));
-      if (compressionOf(url) || /[\r\n]/.test(around.toString("latin1", 1, 3)) || around.includes("\n\0")) return bytes;
+      if (/[\r\n]/.test(around.toString("latin1", 1, 3)) || around.includes("\n\0")) return bytes;
       throw new JobFailure(
         "FileChanged",
-        `${url} was loaded while it was still being written, so the last record of that load is cut short in the target. Delete that load's records there, and give the file a new name.`,
+        `${name} was loaded while it was still being written, so the last record of that load is cut short in the target. Delete that load's records there, and give the file a new name.`,
       );
     }
     return undefined;
