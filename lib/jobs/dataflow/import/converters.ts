@@ -57,6 +57,7 @@ const OWN_SETTINGS = [
   "header",
   "decimalSeparator",
   "range",
+  "verbatim",
   "by",
   "where",
   "query",

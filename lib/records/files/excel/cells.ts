@@ -16,6 +16,8 @@ export interface Cell {
   mayBeStale?: boolean;
   /** Its formula adds up other rows of its column. */
   isTotal?: boolean;
+  /** It may show something other than `text`. */
+  isFormatted?: boolean;
 }
 
 /** The day that a workbook counts from. Excel's 1900 has a 29 February, and the 1899 of LibreOffice has none. */

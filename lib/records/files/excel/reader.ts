@@ -12,11 +12,13 @@ import type { Range } from "./addresses.ts";
 import { Archive } from "./archive.ts";
 import { typeOf } from "./column-types.ts";
 import { unmerging } from "./merged-cells.ts";
+import type { Verbatim } from "./schema.ts";
 import { checkHeader, filledIn, isWords, layoutOf } from "./sheet-layout.ts";
 import type { SheetSource } from "./sheet-layout.ts";
 import { rowsOf } from "./sheet-rows.ts";
 import type { SheetRow } from "./sheet-rows.ts";
 import { SheetTable } from "./sheet-table.ts";
+import { refusingEmptyRows } from "./verbatim.ts";
 import { listed, sheetOf, shownSheets, workbookIn } from "./workbook.ts";
 import type { Sheet, Workbook } from "./workbook.ts";
 
@@ -25,7 +27,7 @@ const HEAD = { rows: 200, characters: 16 << 20 };
 
 export async function readWorkbook(
   session: Session,
-  file: Omit<FileSource, "file"> & { name: string; path: string },
+  file: Omit<FileSource, "file"> & Verbatim & { name: string; path: string },
 ): Promise<Read> {
   const range = file.range === undefined ? undefined : session.text(file.range);
   const area = range === undefined ? WHOLE_SHEET : rangeOf(range);
@@ -36,7 +38,8 @@ export async function readWorkbook(
     );
   const [source, table] = await Archive.using(file, session.tools.signal, async (archive) => {
     const workbook = await workbookIn(archive);
-    const sheet = sheetOf(workbook, typeof file.sheet === "string" ? session.text(file.sheet) : file.sheet);
+    const wanted = typeof file.sheet === "string" ? session.text(file.sheet) : file.sheet;
+    const sheet = sheetOf(workbook, wanted, Boolean(file.verbatim));
     const source = { ...file, name: `${file.name}, sheet ${quote(sheet.name)}`, area, isOwn: archive.isOwn };
     const table = await new SheetReading(session, workbook, sheet, source).table();
     if (file.sheet === undefined && workbook.sheets.length > 1)
@@ -59,7 +62,7 @@ class SheetReading {
   /** Merged cells are listed after the rows. So a sheet is read as if it had none, and again if that made a difference. */
   async table(): Promise<SheetTable> {
     const merges: Range[] = [];
-    const batches = this.rowsInArea(rowsOf(this.workbook, this.sheet, merges));
+    const batches = this.rowsInArea(rowsOf(this.workbook, this.sheet, merges, Boolean(this.source.verbatim)));
     const first = await this.tableOf(batches, [])
       .catch(async (error: unknown) => {
         // Merged cells may explain a header that is not clear, or that seems to lack a declared name.
@@ -82,7 +85,9 @@ class SheetReading {
       for (const { text } of cells.values()) if (text.trim() !== "") return true;
       return false;
     };
+    const check = this.source.verbatim && refusingEmptyRows(this.source);
     for await (const batch of batches) {
+      if (check) batch.forEach(check);
       const rows = batch.map(unmerged).filter(({ number }) => number >= area.top + skipRows && number <= area.bottom);
       if (area !== WHOLE_SHEET)
         for (const { cells } of rows)

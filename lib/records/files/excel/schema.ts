@@ -25,4 +25,14 @@ export const excelReadFields = {
     .describe("In a workbook: whether a cell that is merged over several rows is read in each, or only in the first"),
 };
 
+export const verbatimField = {
+  verbatim: z
+    .union([z.boolean(), z.array(z.string())])
+    .optional()
+    .describe(
+      "Whether hidden sheets have numbers, and the job fails on an empty row or a string field's formatted cell. A list names the fields to check",
+    ),
+};
+
+export type Verbatim = z.output<z.ZodObject<typeof verbatimField>>;
 export type ExcelReadOptions = z.output<z.ZodObject<typeof excelReadFields>>;

@@ -8,11 +8,12 @@ import { addressOf } from "./addresses.ts";
 import type { Range } from "./addresses.ts";
 import type { Cell } from "./cells.ts";
 import { nameOfRange } from "./merged-cells.ts";
+import type { Verbatim } from "./schema.ts";
 import type { SheetRow } from "./sheet-rows.ts";
 
 // Finds the table among the first rows of a sheet, by the rules for flat files.
 
-export interface SheetSource extends Omit<FileSource, "file"> {
+export interface SheetSource extends Omit<FileSource, "file">, Verbatim {
   /** The file and the sheet, for messages. */
   name: string;
   area: Range;
@@ -65,7 +66,7 @@ export function layoutOf(source: SheetSource, head: readonly SheetRow[]): SheetL
     !hasHeader && fields
       ? fields.map(({ name }) => name)
       : headings.map((text, i) => (isOwn ? text : text.trim()) || `column${i + 1}`);
-  const isSpaced = !isOwn && width > 1 && headings.slice(1).every((text) => text.startsWith(" "));
+  const isSpaced = !isOwn && !source.verbatim && width > 1 && headings.slice(1).every((text) => text.startsWith(" "));
   const trims = typeof source.trim === "boolean" ? source.trim : isSpaced;
   return { names, left, top: first.number, passedOver: head.indexOf(first), trims };
 }

@@ -19,7 +19,9 @@ export interface SheetRow {
   cells: Map<number, Cell>;
 }
 
-const PLAIN_STYLE: Style = { format: GENERAL, isText: false };
+const PLAIN_STYLE: Style = { format: GENERAL, isText: false, isGeneral: true };
+/** General rounds a longer number, or gives it an exponent. */
+const SHORT_NUMBER = /^-?(?=.{1,10}$)\d+(\.\d+)?$/;
 const BOOLEANS = new Map(Object.entries({ 0: "false", 1: "true", false: "false", true: "true" }));
 
 export const RECALCULATE = "Open the workbook in Excel and save it, so that its formulas are calculated";
@@ -30,9 +32,10 @@ export async function* rowsOf(
   sheet: Sheet,
   /** Merged cells stand after the last row, and are added to this. */
   merges: Range[] = [],
+  keepsEmpty = false,
 ): AsyncGenerator<SheetRow[]> {
   const { styles, strings } = await workbook.lookups();
-  const visitor = new RowVisitor(workbook, sheet, styles, strings, merges);
+  const visitor = new RowVisitor(workbook, sheet, styles, strings, merges, keepsEmpty);
   const pieces = visiting(workbook.archive, sheet.part as string, visitor);
   try {
     while (!(await pieces.next()).done) if (visitor.rows.length > 0) yield visitor.rows.splice(0);
@@ -58,6 +61,7 @@ class RowVisitor implements Visitor {
     private readonly styles: readonly Style[],
     private readonly strings: SharedStrings,
     private readonly merges: Range[],
+    private readonly keepsEmpty: boolean,
   ) {}
 
   open(name: string, attributes: Attributes, parent: string): void {
@@ -105,14 +109,14 @@ class RowVisitor implements Visitor {
       this.formula = text;
     } else if (name === "row" && parent === "sheetData") {
       // Stepyard writes a row of nothing only for a record of NULLs.
-      if (this.row.cells.size > 0 || this.workbook.archive.isOwn) this.rows.push(this.row);
+      if (this.row.cells.size > 0 || this.keepsEmpty || this.workbook.archive.isOwn) this.rows.push(this.row);
     }
   }
 
   private cell(): Cell | undefined {
     const { stored, formula, workbook } = this;
     const { t: type = "n", s = 0 } = this.attributes;
-    const { format, isText } = this.styles[Number(s)] ?? this.missingStyle(s);
+    const { format, isText, isGeneral } = this.styles[Number(s)] ?? this.missingStyle(s);
     const isString = type === "str" || type === "inlineStr";
     if (stored === undefined || (stored === "" && !isString))
       return formula === undefined
@@ -123,8 +127,13 @@ class RowVisitor implements Visitor {
       if (text === undefined) throw this.damage(`the text of the cell ${this.address} is missing`);
       return text === "" && !workbook.archive.isOwn ? undefined : { kind: isText ? "string" : "text", text };
     }
-    if (type === "n") return numberCell(stored, format, workbook.epoch, workbook.archive.isOwn);
-    if (type === "d") return isoCell(stored, format);
+    if (type === "n") {
+      const cell = numberCell(stored, format, workbook.epoch, workbook.archive.isOwn);
+      const isPadded = format.kind === "code" && cell.kind === "text" && /^0+$/.test(format.pattern);
+      cell.isFormatted = !isPadded && !(isGeneral && SHORT_NUMBER.test(cell.text));
+      return cell;
+    }
+    if (type === "d") return { ...isoCell(stored, format), isFormatted: true };
     if (type === "e")
       return faulty(
         stored,
@@ -132,7 +141,7 @@ class RowVisitor implements Visitor {
       );
     const truth = type === "b" ? BOOLEANS.get(stored) : undefined;
     if (truth === undefined) throw this.damage(`the cell ${this.address} holds a value of no known type`);
-    return { kind: "boolean", text: truth };
+    return { kind: "boolean", text: truth, isFormatted: true };
   }
 
   /** Without its style, a date would pass for a number. The first style is the plain one, and may be left out. */

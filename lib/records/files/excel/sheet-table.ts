@@ -10,6 +10,7 @@ import type { SheetLayout, SheetSource } from "./sheet-layout.ts";
 import { RECALCULATE } from "./sheet-rows.ts";
 import type { SheetRow } from "./sheet-rows.ts";
 import { Spool } from "./spool.ts";
+import { checkShown } from "./verbatim.ts";
 
 /** What the cells of a column were, which their texts no longer show. */
 export interface ColumnCells {
@@ -95,9 +96,11 @@ export class SheetTable {
           texts[1] ??= `The cell ${addressOf(row.number, at)} is outside the table's columns, ${lettersOf(left)} to ${lettersOf(left + names.length - 1)}. Give its column a heading, or set \`range\`.`;
         continue;
       }
+      const field = this.fields?.[i];
+      if (cell.isFormatted && field) checkShown(this.source, field, cell, row.number, at);
       if (cell.isTotal && this.source.area.bottom === Infinity)
         texts[1] ??= `The cell ${addressOf(row.number, at)} ${TOTAL_FAULT}`;
-      if (isBareSerial(cell, this.fields?.[i]))
+      if (isBareSerial(cell, field))
         texts[1] ??= `The cell ${addressOf(row.number, at)} holds the number ${cell.text}, and not a date. If it is one, give it a date format in Excel.`;
       if (cell.fault) {
         const fault = `The cell ${addressOf(row.number, at)} ${cell.fault}.`;
@@ -110,7 +113,7 @@ export class SheetTable {
       if (!cell.fault) column.kinds.add(cell.kind);
       if (isWords(cell)) column.words++;
       if (cell.kind === "number" && cell.text.includes(".")) column.hasFraction = true;
-      texts[3 + i] = this.textOf(cell, this.fields?.[i]);
+      texts[3 + i] = this.textOf(cell, field);
     }
     return texts;
   }

@@ -22,6 +22,8 @@ export interface Style {
   format: NumberFormat;
   /** It has the format Text, or was typed after an apostrophe. */
   isText: boolean;
+  /** It has the format General or Text, which adds nothing to a number. */
+  isGeneral: boolean;
 }
 
 export interface Workbook {
@@ -122,7 +124,10 @@ async function stylesOf(archive: Archive, part?: string): Promise<Style[]> {
   return found.map(({ id, isQuoted }) => {
     const format = formats.get(id) ?? numberFormatOf(patterns.get(id) ?? builtInPattern(id));
     formats.set(id, format);
-    return { format, isText: isQuoted || format.kind === "text" };
+    const isGeneral = patterns.has(id)
+      ? /^(General|@)$/i.test(patterns.get(id) ?? "")
+      : id === 0 || format.kind === "text";
+    return { format, isText: isQuoted || format.kind === "text", isGeneral };
   });
 }
 
@@ -140,10 +145,13 @@ export function listed(sheets: readonly Sheet[]): string {
   return oneLine(names.join(", "), 1000);
 }
 
-export function sheetOf(workbook: Workbook, wanted?: string | number): Sheet {
+export function sheetOf(workbook: Workbook, wanted?: string | number, countsHidden = false): Sheet {
   const { archive, sheets } = workbook;
   const named = wanted === undefined ? undefined : sheets.find((sheet) => isNamed(sheet, String(wanted)));
-  const counted = typeof wanted === "string" ? undefined : shownSheets(workbook)[(wanted ?? 1) - 1];
+  // Programs differ on whether a chart has a number, so no sheet behind one is counted.
+  const chart = sheets.findIndex(({ part }) => !part);
+  const numbered = countsHidden ? sheets.slice(0, chart < 0 ? undefined : chart) : shownSheets(workbook);
+  const counted = typeof wanted === "string" ? undefined : numbered[(wanted ?? 1) - 1];
   if (named && counted && named !== counted)
     throw new JobFailure(
       "AmbiguousFile",

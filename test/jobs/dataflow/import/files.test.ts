@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { graph, imported, metadata, node, outputOf, reader, through, writer } from "../../../support/clover.ts";
+import { shown, workbookOf } from "../../../records/files/excel/workbooks.ts";
 
 const KV = ["k", "v integer"];
 const copying = (fields, { read, write, record, top } = {}) =>
@@ -50,13 +51,18 @@ describe("flat files", () => {
     expect(await outputOf(xml, "a;1\n")).toBe("The key;v\na;1\n");
   });
 
+  it.each([{}, { guiVersion: "4.0.0" }])("appends below the header that is there, in a graph with %j", async (top) => {
+    const xml = copying(KV, { write: { append: true, outputFieldNames: true }, top });
+    expect(await outputOf(xml, { "in.csv": "b;2\n", "out.csv": await outputOf(xml, "a;1\n") })).toBe("k;v\na;1\nb;2\n");
+  });
+
   it("appends", async () => {
     const xml = copying(KV, { write: { append: true } });
     expect(await outputOf(xml, { "in.csv": "b;2\n", "out.csv": await outputOf(xml, "a;1\n") })).toBe("a;1\nb;2\n");
   });
 
   it.each([
-    [KV, { write: { append: true, outputFieldNames: true } }, /header again/],
+    [KV, { write: { append: true, outputFieldNames: true }, top: { guiVersion: "3.2.1" } }, /header again/],
     [KV, { read: { quotedStrings: true, trim: true } }, /within the quotes/],
     [KV, { read: { fileURL: "zip:(a.zip)#*.csv" } }, /order in which they are stored/],
     [["line"], { record: { recordDelimiter: "\\r\\n" } }, /a lone \\n/],
@@ -165,9 +171,36 @@ describe("spreadsheets", () => {
     ["XLS_READER", { startRow: 1, finalRow: 5, fieldMap: "$k:=#AA;$v:=#Z" }, { range: "Z2:AA5" }, ["v", "k"]],
   ])("reads with %s %j", (type, attributes, settings, columns) => {
     const { points, graph: result } = reading(type, attributes);
-    expect(points).toMatch(/^[^\n]*skips empty rows[^\n]*$/);
+    expect(points).toBeUndefined();
     expect(result.nodes[0]).toMatchObject({ type: "SPREADSHEET_READER", ...settings });
     expect(result.metadata.M.map(({ name }) => name)).toEqual(columns);
+  });
+
+  const HEAD = ["Key", "v"];
+  const A = ["a", 1];
+  it.each([
+    ["plain cells", [HEAD, A, [12.5, 2], [shown(501, "00000"), shown(3, "#,##0")]], {}, /^a;1\n12.5;2\n00501;3\n$/],
+    ["a hidden sheet", { Old: { rows: [HEAD, A], state: "hidden" }, New: [HEAD, ["b", 2]] }, { sheet: 0 }, /^a;1\n$/],
+    ["merged cells", { Data: { rows: [HEAD, A, [null, 2]], merges: ["A2:A3"] } }, {}, /^a;1\n;2\n$/],
+    [
+      "a date that is not mapped",
+      [
+        ["v", "d", "k"],
+        [1, shown(46000, 14), "a"],
+      ],
+      { mapping: mapping(cell("A1", v), cell("C1", k)) },
+      /^a;1\n$/,
+    ],
+    ["an empty row", [HEAD, [], A], {}, /row 2: The row is empty/],
+    ["an empty row at the end", [HEAD, A, []], {}, /row 3: The row is empty/],
+    ["a date as a string", [HEAD, [shown(46000, 14), 1]], {}, /A2 is not text/],
+    ["a percentage as a string", [HEAD, [shown(1, 9), 1]], {}, /A2 is not text/],
+    ["a long number as a string", [HEAD, [123456789012, 1]], {}, /A2 is not text/],
+    ["a boolean as a string", [HEAD, [true, 1]], {}, /A2 is not text/],
+  ])("gives Clover's records or fails, for %s", async (_, sheets, more, expected) => {
+    const from = node("in", "SPREADSHEET_READER", { fileURL: "a.xlsx", ...more });
+    const xml = graph(metadata("M", FIELDS), [from, writer()], ["in>out M"]);
+    expect(await outputOf(xml, { "a.xlsx": await workbookOf(sheets) })).toMatch(expected);
   });
 
   it.each([

@@ -15,6 +15,8 @@ import { checkPolicy, readAll, skippedRows, structureRead } from "./reading.ts";
 
 /** Clover's default was ISO-8859-1 before this version. */
 const FIRST_WITH_UTF_8 = 4.04;
+/** The formatter of 2012 repeats the header. Later ones are told that the file is not empty; since when is not known. */
+const FIRST_WITH_ONE_HEADER = 4;
 const ALTERNATIVE = "\\\\|";
 const ANY_LINE_END = "\r?\n";
 
@@ -134,9 +136,10 @@ export const flatWriter: Converter = (component) => {
     return [name, forNull === undefined ? text : `coalesce(${text}::VARCHAR, ${literal(forNull)})`] as const;
   });
   const append = component.flag("append") || undefined;
-  if (append && header)
+  const { version = Infinity } = component.context;
+  if (append && header && version < FIRST_WITH_ONE_HEADER)
     component.decide(
-      "Some versions of Clover write the header again on each run. Stepyard writes it once, and fills the file's columns by name. Check that its readers accept that.",
+      "It was saved by a Clover before version 4, which may write the header again on each run. Stepyard writes it once, and fills the file's columns by name. Check that its readers accept that.",
     );
   const settings = {
     fileURL,

@@ -43,9 +43,6 @@ function read(
   const files = filesOf(component);
   for (const { fileURL } of files) checkFormat(component, fileURL);
   checkPolicy(component);
-  component.decide(
-    "Stepyard skips empty rows, does not count hidden sheets, and gives a string field a number's or a date's value and not what the cell shows. Check that the workbook has none of these.",
-  );
   const { columns, headerRow, firstRow, lastRow } = layout;
   if (skippedRows(component, files, structure) > 0)
     component.decide(
@@ -73,11 +70,13 @@ function read(
     settings = { skipRows: headerRow - 1 };
     nameOf = (field) => field.settings.label?.trim() ?? field.name;
   }
+  // The columns between those that are mapped are dropped, so their cells do not matter.
+  const verbatim = columns && columns.size < fields.length ? [...columns.values()].map(({ name }) => name) : true;
   const records = readAll(
     component,
     "SPREADSHEET_READER",
     files,
-    { sheet, ...settings },
+    { sheet, ...settings, mergedCells: "once", verbatim },
     { name: structure.id, fields },
   );
   const selected = structure.fields.map((field) => {

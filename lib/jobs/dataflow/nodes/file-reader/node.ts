@@ -1,5 +1,5 @@
 import { quote } from "../../../../base/problems.ts";
-import { excelReadFields } from "../../../../records/files/excel/schema.ts";
+import { excelReadFields, verbatimField } from "../../../../records/files/excel/schema.ts";
 import type { Read } from "../../../../records/files/text-table.ts";
 import { fileUrl, flatReadFields, jsonReadFields, patternFields, policyField } from "../../../../records/schema.ts";
 import type { Field, Format } from "../../../../records/schema.ts";
@@ -69,7 +69,7 @@ export const jsonReader = defineNode(
 const sheetFields = { ...excelReadFields, header: flatReadFields.header, skipRows: flatReadFields.skipRows };
 
 export const spreadsheetReader = defineNode(
-  { ...file, ...sheetFields, ...policyField },
+  { ...file, ...sheetFields, ...verbatimField, ...policyField },
   {
     type: "SPREADSHEET_READER",
     description: "Reads a sheet of an Excel workbook. Port 1 has its bad rows",
