@@ -1,6 +1,6 @@
 import { digest } from "../base/digest.ts";
 import { JobFailure } from "../job-kit/failure.ts";
-import type { StagedFile } from "../job-kit/job-files.ts";
+import type { StagedFile } from "../job-kit/files/job-files.ts";
 import { refuseIfStopped } from "../job-kit/stop-signal.ts";
 import { readCheckpoint, writeCheckpoint } from "./checkpoint.ts";
 import type { Checkpoint, Pending } from "./checkpoint.ts";

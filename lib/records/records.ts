@@ -157,3 +157,9 @@ export function carryWithCells(columns: readonly Column[]): string {
   const cells = columns.filter((column) => column.cells && column.hasText).map(cellOf);
   return [...columns.map((column) => carry(column)), ...cells].join(", ");
 }
+
+/** The options of COPY for lines that are complete already. */
+export const AS_IT_IS = "FORMAT csv, COMPRESSION 'none', QUOTE '', ESCAPE ''";
+
+/** A reader takes a file with any of these for a binary one. */
+export const NOT_TEXT = [..."\0\ufdd0\ufdd1\ufdd2"];

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fill } from "../core/definition/params/template.ts";
 import { JobFailure } from "../job-kit/failure.ts";
-import { JobFiles } from "../job-kit/job-files.ts";
+import { JobFiles } from "../job-kit/files/job-files.ts";
 import type { JobTools } from "../job-kit/job-type.ts";
 import type { JobRequest } from "../job-kit/request.ts";
 import { AlreadyCommitted, Committer } from "./commit.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { CONFIG_FILE, readEnvironments } from "../../lib/environment/config.ts";
-import { locationOf } from "../../lib/job-kit/locations.ts";
+import { locationOf } from "../../lib/job-kit/files/locations.ts";
 import { JOB_TYPES } from "../../lib/workers/built-in.ts";
 import { folderWith } from "../support/pipelines.ts";
 import { runJob, servicesIn } from "../support/records.ts";

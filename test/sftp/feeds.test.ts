@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { SftpFile } from "../../lib/job-kit/files/sftp-file.ts";
+import { SftpFile } from "../../lib/job-kit/files/sftp/file.ts";
 import { openSsh } from "./servers.ts";
 
 const sshd = openSsh();

@@ -14,7 +14,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { companionOf } from "../../lib/job-kit/files/sftp-draft.ts";
+import { companionOf } from "../../lib/job-kit/files/sftp/draft.ts";
 import { isRefusal } from "../../lib/records/databases/receipts.ts";
 import { openSsh, relayTo } from "./servers.ts";
 

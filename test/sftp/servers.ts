@@ -14,8 +14,8 @@ import { connect, createServer } from "node:net";
 import { tmpdir, userInfo } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, vi } from "vitest";
-import { SftpFile } from "../../lib/job-kit/files/sftp-file.ts";
-import { SftpSession } from "../../lib/job-kit/files/sftp-session.ts";
+import { SftpFile } from "../../lib/job-kit/files/sftp/file.ts";
+import { SftpSession } from "../../lib/job-kit/files/sftp/session.ts";
 import { folderWith } from "../support/pipelines.ts";
 import { runJob, servicesIn } from "../support/records.ts";
 

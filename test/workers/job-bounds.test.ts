@@ -1,7 +1,7 @@
 import { existsSync, realpathSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { pathOf } from "../../lib/job-kit/locations.ts";
+import { pathOf } from "../../lib/job-kit/files/locations.ts";
 import { folderWith } from "../support/pipelines.ts";
 import { runJob } from "../support/records.ts";
 

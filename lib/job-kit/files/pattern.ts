@@ -2,7 +2,7 @@ import { LIMITS } from "../../base/limits.ts";
 import { quote } from "../../base/problems.ts";
 import { fill } from "../../core/definition/params/template.ts";
 import { JobFailure } from "../failure.ts";
-import { pathOf } from "../locations.ts";
+import { pathOf } from "./locations.ts";
 import type { Entry } from "./stored-file.ts";
 
 // `*` is any part of a name, `?` one character, and `**` any folders. Only the definition's own text has wildcards.
@@ -78,7 +78,8 @@ export class Pattern {
   /** The matching files, in the order of their names. It lists only the folders in which there can be some. */
   async filesIn(list: (url: string, start: string, isDeep: boolean) => AsyncIterable<Entry>): Promise<Entry[]> {
     const found: Entry[] = [];
-    const followed = new Set<string>();
+    // Links are followed last, and not into a folder that has been seen. One may lead back to a folder above it.
+    const [visited, linked] = [new Set<string>(), [] as (() => Promise<void>)[]];
     let listed = 0;
     const refuse = (limit: string): never => {
       throw new JobFailure(
@@ -99,15 +100,16 @@ export class Pattern {
           if (this.matches(name) && found.push({ ...entry, name, isLink }) > LIMITS.sourceFiles)
             refuse(`${LIMITS.sourceFiles} files`);
         } else if (!isLast && folder.test(`${entry.name}/`)) {
-          // A link may lead back to a folder above it.
-          const visit = `${depth} ${entry.realPath}`;
-          if (isLink && followed.has(visit)) continue;
-          if (isLink) followed.add(visit);
-          await walk(`${name}/`, isDeep ? depth : depth + 1, isLink);
+          const inside = (): Promise<void> => walk(`${name}/`, isDeep ? depth : depth + 1, isLink);
+          const visit = `${depth} ${entry.realPath ?? name}`;
+          const once = async (): Promise<void> => (visited.size < visited.add(visit).size ? inside() : undefined);
+          if (entry.isLink) linked.push(once);
+          else await once();
         }
       }
     };
     await walk("", 0, false);
+    for (const follow of linked) await follow();
     // A link such as "latest" must not bring a file twice.
     const seen = new Set(found.flatMap(({ isLink, realPath }) => (isLink ? [] : [realPath])));
     return found

@@ -4,10 +4,10 @@ import { dirname, join, sep } from "node:path";
 import type { Staged } from "../../aws/files.ts";
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../failure.ts";
-import { JobFiles } from "../job-files.ts";
+import { JobFiles } from "../files/job-files.ts";
+import { LocalTurn } from "../files/local-turn.ts";
+import { pathOf } from "../files/locations.ts";
 import type { JobTools } from "../job-type.ts";
-import { LocalTurn } from "../local-turn.ts";
-import { pathOf } from "../locations.ts";
 import type { JobRequest } from "../request.ts";
 import type { WorkspaceSettings } from "./schema.ts";
 

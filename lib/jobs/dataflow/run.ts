@@ -7,7 +7,7 @@ import { claimAll } from "../../records/databases/claims.ts";
 import type { Claim } from "../../records/databases/claims.ts";
 import { QueryFailure } from "../../records/engine.ts";
 import { conform } from "../../records/files/conform.ts";
-import { NoRecords } from "../../records/files/json-reader.ts";
+import { NoRecords } from "../../records/files/json/reader.ts";
 import { REJECT_COLUMNS } from "../../records/files/text-table.ts";
 import type { Read } from "../../records/files/text-table.ts";
 import type { Column, Records } from "../../records/records.ts";

@@ -3,11 +3,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
+import { JobFiles } from "../../job-kit/files/job-files.ts";
+import { pathOf } from "../../job-kit/files/locations.ts";
 import { describe, headersOf, saveBody } from "../../job-kit/http/exchange.ts";
 import type { Answer } from "../../job-kit/http/exchange.ts";
-import { JobFiles } from "../../job-kit/job-files.ts";
 import type { JobTools } from "../../job-kit/job-type.ts";
-import { pathOf } from "../../job-kit/locations.ts";
 import type { JobRequest } from "../../job-kit/request.ts";
 import { refuseIfStopped } from "../../job-kit/stop-signal.ts";
 

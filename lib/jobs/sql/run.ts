@@ -14,7 +14,7 @@ import { openDatabase } from "../../records/databases/open.ts";
 import { statementsOf } from "../../records/databases/script.ts";
 import { RESULT } from "../../records/databases/spool.ts";
 import { FILE_ADVICE, inOneTransaction, isQuery, mayCorrelate, wordsOf } from "../../records/databases/statements.ts";
-import { listOf } from "../../records/files/json-writer.ts";
+import { listOf } from "../../records/files/json/writer.ts";
 import { Lineage } from "../../records/lineage/lineage.ts";
 import { withNamesOf } from "../../records/lineage/medians.ts";
 import { findColumn } from "../../records/records.ts";

@@ -1,6 +1,6 @@
 import { connectionNamed } from "../../job-kit/connections.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
-import { pathOf } from "../../job-kit/locations.ts";
+import { pathOf } from "../../job-kit/files/locations.ts";
 import type { Target } from "../schema.ts";
 import type { Session } from "../session.ts";
 import type { Database, TableName } from "./database.ts";

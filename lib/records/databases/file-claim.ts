@@ -1,4 +1,4 @@
-import { LocalTurn } from "../../job-kit/local-turn.ts";
+import { LocalTurn } from "../../job-kit/files/local-turn.ts";
 import type { Session, Transaction } from "../session.ts";
 
 /** A data job's turn at a file, which lasts until its session closes. An object in S3 needs none. */

@@ -1,6 +1,5 @@
 import { createReadStream } from "node:fs";
-import { AS_IT_IS } from "../files/flat-writer.ts";
-import { literal } from "../records.ts";
+import { AS_IT_IS, literal } from "../records.ts";
 import type { Session } from "../session.ts";
 import type { Filling } from "./database.ts";
 import { fittedText, inGroups } from "./fit.ts";

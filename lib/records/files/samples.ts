@@ -2,7 +2,7 @@ import { LIMITS } from "../../base/limits.ts";
 import type { Engine } from "../engine.ts";
 import { columnNamed, literal } from "../records.ts";
 import type { Column } from "../records.ts";
-import { jsonOf } from "./json-writer.ts";
+import { jsonOf } from "./json/writer.ts";
 
 // Samples are stored with the run, where more people can read them than can read the data.
 

@@ -1,3 +1,4 @@
+import type { LocalCopy } from "../../job-kit/files/compression.ts";
 import type { Read } from "../files/text-table.ts";
 import { carryWithCells, hidden, ident, MARK, valueOf } from "../records.ts";
 import type { UrlSource } from "../schema.ts";

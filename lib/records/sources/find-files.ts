@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
+import type { JobFiles } from "../../job-kit/files/job-files.ts";
+import { pathOf } from "../../job-kit/files/locations.ts";
 import { hasWildcard, Pattern } from "../../job-kit/files/pattern.ts";
 import type { Entry } from "../../job-kit/files/stored-file.ts";
-import type { JobFiles } from "../../job-kit/job-files.ts";
-import { pathOf } from "../../job-kit/locations.ts";
 import { formatOf } from "../files/read-file.ts";
 import { batchOf, dataSetAt, pendingIn } from "../partitions/data-set.ts";
 import type { DataSet } from "../partitions/data-set.ts";

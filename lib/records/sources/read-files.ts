@@ -3,7 +3,7 @@ import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 import type { LocalCopy } from "../../job-kit/files/compression.ts";
 import { hasWildcard } from "../../job-kit/files/pattern.ts";
-import { NoRecords } from "../files/json-reader.ts";
+import { NoRecords } from "../files/json/reader.ts";
 import { NO_REJECTS } from "../files/text-table.ts";
 import type { Read } from "../files/text-table.ts";
 import type { DataSetLayout } from "../partitions/data-set.ts";

@@ -3,7 +3,7 @@ import { quote } from "../../base/problems.ts";
 import { JobFailure } from "../../job-kit/failure.ts";
 import { isNested } from "../databases/fit.ts";
 import type { Engine } from "../engine.ts";
-import { jsonOf } from "../files/json-writer.ts";
+import { jsonOf } from "../files/json/writer.ts";
 import { REJECT_COLUMNS } from "../files/text-table.ts";
 import type { Read } from "../files/text-table.ts";
 import { cellOf, define, EMPTY_TYPE, ident, literal, textOf, valueOf } from "../records.ts";

@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { JobFailure } from "../../job-kit/failure.ts";
-import { findLayout } from "../files/flat-layout.ts";
+import { findLayout } from "../files/flat/layout.ts";
 import { readOneFile } from "../files/read-file.ts";
 import { writeRecordFile } from "../files/write-file.ts";
 import { withNewColumns } from "../new-columns.ts";

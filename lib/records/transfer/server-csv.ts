@@ -1,10 +1,10 @@
 import { plainName } from "../../job-kit/files/compression.ts";
-import { pathOf } from "../../job-kit/locations.ts";
+import { pathOf } from "../../job-kit/files/locations.ts";
 import { openDatabase } from "../databases/open.ts";
 import { queryOf } from "../databases/tables.ts";
 import { putContent } from "../files/content.ts";
-import { defaultDelimiter, DELIMITERS } from "../files/flat-layout.ts";
-import { headerLine } from "../files/flat-writer.ts";
+import { defaultDelimiter, DELIMITERS } from "../files/flat/layout.ts";
+import { headerLine } from "../files/flat/writer.ts";
 import type { Source, Target, WriteMode } from "../schema.ts";
 import type { Session } from "../session.ts";
 

@@ -1,8 +1,7 @@
 import { closeSync, createReadStream, createWriteStream, openSync, readSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { AS_IT_IS } from "../files/flat-writer.ts";
 import { linesOf } from "../files/lines.ts";
-import { EMPTY_TYPE, ident, literal } from "../records.ts";
+import { AS_IT_IS, EMPTY_TYPE, ident, literal } from "../records.ts";
 import type { Column } from "../records.ts";
 import type { Session } from "../session.ts";
 

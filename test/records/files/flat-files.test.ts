@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import iconv from "iconv-lite";
 import { describe, expect, it } from "vitest";
-import { listOf } from "../../../lib/records/files/json-writer.ts";
+import { listOf } from "../../../lib/records/files/json/writer.ts";
 import { writeRecordFile } from "../../../lib/records/files/write-file.ts";
 import { fileTargetSchema, sourceSchema } from "../../../lib/records/schema.ts";
 import { readRecordFile } from "../../../lib/records/sources/read-files.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { JsonScanner } from "../../../lib/records/files/json-scanner.ts";
+import { JsonScanner } from "../../../lib/records/files/json/scanner.ts";
 import { readRecordFile } from "../../../lib/records/sources/read-files.ts";
 import { folderWith } from "../../support/pipelines.ts";
 import { dice } from "../../support/random-graphs.ts";

@@ -1,8 +1,8 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { Splitter } from "../../../lib/records/files/flat-cells.ts";
-import { JsonSieve } from "../../../lib/records/files/json-sieve.ts";
+import { Splitter } from "../../../lib/records/files/flat/cells.ts";
+import { JsonSieve } from "../../../lib/records/files/json/sieve.ts";
 import { literal, textOf, valueOf } from "../../../lib/records/records.ts";
 import { readRecordFile } from "../../../lib/records/sources/read-files.ts";
 import { flatText } from "../../../lib/records/values/number-texts.ts";

@@ -112,7 +112,7 @@ describe("pages that are flat files", () => {
 
   test.for([
     [["id,p\n1,1.5\n", gzipSync("p,id\n1.10,007\n"), "id,p\n", ""], {}, /^id,p\n1,1.5\n007,1.10\n$/],
-    [["id,p\n1,a\n", "2,b\n3,c\n"], {}, /^Page 2 .* has the column "2"/],
+    [["id,p\n1,a\n", "2,b\n3,c\n"], {}, /^Page 2 .* has none of the columns/],
     [OVERLAPPING, {}, /^A record of page 2 .* was also on the page before/],
     [OVERLAPPING, { fileColumn: "f" }, /^A record of page 2 /],
     [OVERLAPPING, { overlap: "drop" }, /^id,p\n1,a\n2,b\n3,c\n3,c\n$/],

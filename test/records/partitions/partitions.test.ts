@@ -187,5 +187,5 @@ test("matching reads a folder's times as it reads those of one Parquet file", as
     { left: "in.csv", right: "lake/orders", key: "id" },
     { timezone: "Europe/Rome" },
   );
-  expect(output.verdict).toBe("OK");
+  expect(output.outcome).toBe("OK");
 });

@@ -1,6 +1,6 @@
 import { JobFailure } from "../../../job-kit/failure.ts";
+import { pathOf } from "../../../job-kit/files/locations.ts";
 import type { Entry } from "../../../job-kit/files/stored-file.ts";
-import { pathOf } from "../../../job-kit/locations.ts";
 import type { Session } from "../../../records/session.ts";
 import type { Found } from "../../../records/sources/find-files.ts";
 import { forFiles } from "../../../records/sources/pieces.ts";

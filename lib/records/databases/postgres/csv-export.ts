@@ -1,10 +1,10 @@
 import { appendFileSync } from "node:fs";
 import type { FieldDef } from "pg";
-import { NOT_TEXT } from "../../files/flat-writer.ts";
+import { NOT_TEXT } from "../../records.ts";
 import { quoteString } from "../../sql/template.ts";
 import { headingOf } from "./types.ts";
 
-// PostgreSQL's own CSV, made to have the very bytes that flat-writer.ts gives for the same rows. Both quote a value only
+// PostgreSQL's own CSV, made to have the very bytes that files/flat/writer.ts gives for the same rows. Both quote a value only
 // if it holds the delimiter, a quote or a line break. What differs is mended here.
 
 /** Stands for a value whose text the server cannot give. A user's text that holds it only costs the quick way. */

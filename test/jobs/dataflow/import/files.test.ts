@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { graph, imported, metadata, node, outputOf, reader, through, writer } from "../../../support/clover.ts";
 import { shown, workbookOf } from "../../../records/files/excel/workbooks.ts";
+import { graph, imported, metadata, node, outputOf, reader, through, writer } from "../../../support/clover.ts";
 
 const KV = ["k", "v integer"];
 const copying = (fields, { read, write, record, top } = {}) =>

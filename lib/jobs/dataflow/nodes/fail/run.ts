@@ -1,6 +1,6 @@
 import { oneLine } from "../../../../base/problems.ts";
 import { JobFailure } from "../../../../job-kit/failure.ts";
-import { objectOf } from "../../../../records/files/json-writer.ts";
+import { objectOf } from "../../../../records/files/json/writer.ts";
 import type { Records } from "../../../../records/records.ts";
 import type { Session } from "../../../../records/session.ts";
 

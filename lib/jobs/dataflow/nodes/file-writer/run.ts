@@ -1,5 +1,5 @@
 import { writeFile } from "node:fs/promises";
-import { pathOf } from "../../../../job-kit/locations.ts";
+import { pathOf } from "../../../../job-kit/files/locations.ts";
 import { putContent } from "../../../../records/files/content.ts";
 import type { Records } from "../../../../records/records.ts";
 import type { FileTarget, WriteMode } from "../../../../records/schema.ts";

@@ -1,4 +1,4 @@
-import { readDocument } from "../../../../records/files/json-reader.ts";
+import { readDocument } from "../../../../records/files/json/reader.ts";
 import { finishRead } from "../../../../records/files/read-file.ts";
 import type { Read } from "../../../../records/files/text-table.ts";
 import type { Field } from "../../../../records/schema.ts";

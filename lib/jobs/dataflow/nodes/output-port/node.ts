@@ -10,7 +10,7 @@ export const outputPort = defineNode(
     outputField: ({ field }) => field,
     withoutColumns: () => "runs",
     async write({ session, output }, { field }, { input }) {
-      const { listOf } = await import("../../../../records/files/json-writer.ts");
+      const { listOf } = await import("../../../../records/files/json/writer.ts");
       output.set(field, await listOf(session.engine, input, "What it was sent"));
     },
   },

@@ -1,6 +1,6 @@
-import { JobFailure } from "../../job-kit/failure.ts";
-import type { FlatReadOptions } from "../schema.ts";
-import type { Line } from "./lines.ts";
+import { JobFailure } from "../../../job-kit/failure.ts";
+import type { FlatReadOptions } from "../../schema.ts";
+import type { Line } from "../lines.ts";
 
 // Finds where the table begins among the first rows of a flat file. A wrong choice would lose records without a word.
 

@@ -1,17 +1,17 @@
-import { LIMITS } from "../../base/limits.ts";
-import { quote } from "../../base/problems.ts";
-import { JobFailure } from "../../job-kit/failure.ts";
-import { checkNames, literal, MARK } from "../records.ts";
-import type { DataPolicy, Field } from "../schema.ts";
-import { isNumberShape } from "../values/profile.ts";
-import type { Sighting } from "../values/profile.ts";
-import { declaredReading, inferReading, textReading } from "../values/readings.ts";
-import type { Reading } from "../values/readings.ts";
-import { COPY_RECORD_BYTES, csvOptions } from "./flat-layout.ts";
-import { numberIn } from "./lines.ts";
-import type { Line } from "./lines.ts";
-import { FENCE, fieldsFor, textColumn } from "./text-table.ts";
-import type { TypedText } from "./text-table.ts";
+import { LIMITS } from "../../../base/limits.ts";
+import { quote } from "../../../base/problems.ts";
+import { JobFailure } from "../../../job-kit/failure.ts";
+import { checkNames, literal, MARK } from "../../records.ts";
+import type { DataPolicy, Field } from "../../schema.ts";
+import { isNumberShape } from "../../values/profile.ts";
+import type { Sighting } from "../../values/profile.ts";
+import { declaredReading, inferReading, textReading } from "../../values/readings.ts";
+import type { Reading } from "../../values/readings.ts";
+import { COPY_RECORD_BYTES, csvOptions } from "../flat/layout.ts";
+import { numberIn } from "../lines.ts";
+import type { Line } from "../lines.ts";
+import { FENCE, fieldsFor, textColumn } from "../text-table.ts";
+import type { TypedText } from "../text-table.ts";
 
 // How the keys of JSON objects become columns, for each of the ways to read them. DuckDB reads a JSON number as a
 // float. So each is first made a string with a mark, which keeps its digits.

@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileChanged } from "./files/stored-file.ts";
+import { fileChanged } from "./stored-file.ts";
 
 const WAIT_MS = 20;
 /** The paths that jobs of this process are changing. */

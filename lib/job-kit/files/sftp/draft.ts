@@ -2,10 +2,10 @@ import { createHash, randomUUID } from "node:crypto";
 import { posix } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Stats } from "ssh2";
-import { SftpRefusal, unlessRefused } from "./sftp-channel.ts";
-import type { SftpChannel } from "./sftp-channel.ts";
-import type { SftpSession } from "./sftp-session.ts";
-import { upload } from "./sftp-transfer.ts";
+import { SftpRefusal, unlessRefused } from "./channel.ts";
+import type { SftpChannel } from "./channel.ts";
+import type { SftpSession } from "./session.ts";
+import { upload } from "./transfer.ts";
 
 const OWN_PREFIX = ".stepyard-";
 /** A draft, a lock, or a file that has been moved aside. */

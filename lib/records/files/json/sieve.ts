@@ -1,11 +1,11 @@
-import { MARK } from "../records.ts";
-import type { Field } from "../schema.ts";
-import { escaped, fitTest, knownFitting, KnownValues } from "../values/known-values.ts";
-import { INTEGERS, numberMarker, SHORT_INTEGER, spellingOf } from "./json-numbers.ts";
-import type { Spelling } from "./json-numbers.ts";
-import { SetAside } from "./set-aside.ts";
-import { MOST_SIFTED_COLUMNS } from "./sift.ts";
-import type { OddRow, Sieve } from "./sift.ts";
+import { MARK } from "../../records.ts";
+import type { Field } from "../../schema.ts";
+import { escaped, fitTest, knownFitting, KnownValues } from "../../values/known-values.ts";
+import { SetAside } from "../set-aside.ts";
+import { MOST_SIFTED_COLUMNS } from "../sift.ts";
+import type { OddRow, Sieve } from "../sift.ts";
+import { INTEGERS, numberMarker, SHORT_INTEGER, spellingOf } from "./numbers.ts";
+import type { Spelling } from "./numbers.ts";
 
 /** DuckDB refuses half of a surrogate pair, and a noncharacter would pass for the mark of a number. */
 const ESCAPE =

@@ -1,24 +1,24 @@
 import { writeFile } from "node:fs/promises";
-import { literal } from "../records.ts";
-import type { Session } from "../session.ts";
-import { undecided } from "../values/known-values.ts";
-import { profileOf } from "../values/profile.ts";
-import type { Sighting } from "../values/profile.ts";
-import { separatorOf, styleOf } from "../values/separators.ts";
-import type { Separator } from "../values/separators.ts";
-import { Tally } from "../values/tally.ts";
-import { Splitter } from "./flat-cells.ts";
-import { csvOptions } from "./flat-layout.ts";
-import { chooseTypes, judged, scanOf, splitRows } from "./flat-rows.ts";
-import type { Flat, PlainFile } from "./flat-rows.ts";
-import { FlatSieve } from "./flat-sieve.ts";
-import { numbered } from "./lines.ts";
-import type { Line } from "./lines.ts";
-import { MOST_SIFTED_COLUMNS, sift } from "./sift.ts";
-import type { OddRow } from "./sift.ts";
-import { noRejects, textColumn, typed, verdictOf } from "./text-table.ts";
-import type { Read } from "./text-table.ts";
-import { addsUp, withTotalAt } from "./total-row.ts";
+import { literal } from "../../records.ts";
+import type { Session } from "../../session.ts";
+import { undecided } from "../../values/known-values.ts";
+import { profileOf } from "../../values/profile.ts";
+import type { Sighting } from "../../values/profile.ts";
+import { separatorOf, styleOf } from "../../values/separators.ts";
+import type { Separator } from "../../values/separators.ts";
+import { Tally } from "../../values/tally.ts";
+import { numbered } from "../lines.ts";
+import type { Line } from "../lines.ts";
+import { MOST_SIFTED_COLUMNS, sift } from "../sift.ts";
+import type { OddRow } from "../sift.ts";
+import { noRejects, textColumn, typed, verdictOf } from "../text-table.ts";
+import type { Read } from "../text-table.ts";
+import { addsUp, withTotalAt } from "../total-row.ts";
+import { Splitter } from "./cells.ts";
+import { csvOptions } from "./layout.ts";
+import { chooseTypes, judged, scanOf, splitRows } from "./rows.ts";
+import type { Flat, PlainFile } from "./rows.ts";
+import { FlatSieve } from "./sieve.ts";
 
 /** Gives what a thorough read would, with DuckDB judging only the doubtful rows. Undefined if that cannot be done. */
 export async function readBySifting(

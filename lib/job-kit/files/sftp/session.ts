@@ -1,13 +1,13 @@
 import { posix } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { quote } from "../../base/problems.ts";
-import type { SftpConnection } from "../../environment/connections.ts";
-import { JobFailure } from "../failure.ts";
-import type { JobTools } from "../job-type.ts";
+import { quote } from "../../../base/problems.ts";
+import type { SftpConnection } from "../../../environment/connections.ts";
+import { JobFailure } from "../../failure.ts";
+import type { JobTools } from "../../job-type.ts";
+import { readSecret } from "../../secrets/secrets.ts";
 import { sftpServerNamed } from "../locations.ts";
-import { readSecret } from "../secrets/secrets.ts";
-import { unlessRefused } from "./sftp-channel.ts";
-import type { SftpChannel } from "./sftp-channel.ts";
+import { unlessRefused } from "./channel.ts";
+import type { SftpChannel } from "./channel.ts";
 
 const SILENCE_MS = 60_000;
 /** How long a job that was stopped may still take to clear up. */
@@ -123,7 +123,7 @@ export class SftpSession {
   private async connect(signal: AbortSignal): Promise<SftpChannel> {
     const { alias, server } = this;
     const secret = await readSecret(this.tools.services, this.island, server.secret);
-    const { connectSftp } = await import("./sftp-connect.ts");
+    const { connectSftp } = await import("./connect.ts");
     const channel = await connectSftp(alias, server, secret, signal, this.silenceMs);
     const stop = (): void => channel.end("The job has ended.");
     signal.addEventListener("abort", stop);

@@ -1,20 +1,20 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { join, posix } from "node:path";
-import type { Staged } from "../aws/files.ts";
-import { JobFailure } from "./failure.ts";
-import { compressionIn, compressionOf, pack, plainName, Unpacker } from "./files/compression.ts";
-import { LocalFile } from "./files/local-file.ts";
-import { byName } from "./files/pattern.ts";
-import type { Pattern } from "./files/pattern.ts";
-import { S3File } from "./files/s3-file.ts";
-import { SftpFile } from "./files/sftp-file.ts";
-import { SftpSession } from "./files/sftp-session.ts";
-import { fileChanged } from "./files/stored-file.ts";
-import type { Entry, StoredFile } from "./files/stored-file.ts";
-import type { JobTools } from "./job-type.ts";
+import type { Staged } from "../../aws/files.ts";
+import { JobFailure } from "../failure.ts";
+import type { JobTools } from "../job-type.ts";
+import { compressionIn, compressionOf, pack, plainName, Unpacker } from "./compression.ts";
+import { LocalFile } from "./local-file.ts";
 import { locationOf } from "./locations.ts";
 import type { FileLocation } from "./locations.ts";
+import { byName } from "./pattern.ts";
+import type { Pattern } from "./pattern.ts";
+import { S3File } from "./s3-file.ts";
+import { SftpFile } from "./sftp/file.ts";
+import { SftpSession } from "./sftp/session.ts";
+import { fileChanged } from "./stored-file.ts";
+import type { Entry, StoredFile } from "./stored-file.ts";
 
 export interface StagedFile extends Staged {
   /** The same for all spellings of its `url`. */

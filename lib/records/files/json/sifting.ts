@@ -1,9 +1,14 @@
 import { writeFile } from "node:fs/promises";
-import { literal, MARK } from "../records.ts";
-import type { Session } from "../session.ts";
-import { undecided } from "../values/known-values.ts";
-import { profileOf } from "../values/profile.ts";
-import { Tally } from "../values/tally.ts";
+import { literal, MARK } from "../../records.ts";
+import type { Session } from "../../session.ts";
+import { undecided } from "../../values/known-values.ts";
+import { profileOf } from "../../values/profile.ts";
+import { Tally } from "../../values/tally.ts";
+import { hasOwnDelimiter, inUtf8, numbered } from "../lines.ts";
+import type { TextFile } from "../lines.ts";
+import { sift } from "../sift.ts";
+import { applyPolicy, noRejects, textColumn, typed, verdictOf } from "../text-table.ts";
+import type { Read } from "../text-table.ts";
 import {
   columnsOf,
   DELIMITER,
@@ -14,16 +19,11 @@ import {
   typesOf,
   unmarked,
   withFaults,
-} from "./json-columns.ts";
-import type { JsonOptions, Key } from "./json-columns.ts";
-import { numberMarker } from "./json-numbers.ts";
-import type { Spelling } from "./json-numbers.ts";
-import { JsonSieve } from "./json-sieve.ts";
-import { hasOwnDelimiter, inUtf8, numbered } from "./lines.ts";
-import type { TextFile } from "./lines.ts";
-import { sift } from "./sift.ts";
-import { applyPolicy, noRejects, textColumn, typed, verdictOf } from "./text-table.ts";
-import type { Read } from "./text-table.ts";
+} from "./columns.ts";
+import type { JsonOptions, Key } from "./columns.ts";
+import { numberMarker } from "./numbers.ts";
+import type { Spelling } from "./numbers.ts";
+import { JsonSieve } from "./sieve.ts";
 
 /** A mark and its quotes, for every other byte. */
 const MOST_GROWTH = 4;

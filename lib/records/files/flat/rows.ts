@@ -1,18 +1,18 @@
 import { appendFile } from "node:fs/promises";
-import { JobFailure } from "../../job-kit/failure.ts";
-import { literal, MARK } from "../records.ts";
-import type { DataPolicy, Field } from "../schema.ts";
-import type { Session } from "../session.ts";
-import { withNumbers } from "../values/number-texts.ts";
-import type { Sighting } from "../values/profile.ts";
-import { declaredReading, inferReading } from "../values/readings.ts";
-import { styleOf } from "../values/separators.ts";
-import { quoteOf } from "./flat-cells.ts";
-import { readCopy } from "./flat-layout.ts";
-import type { FlatFile, Layout } from "./flat-layout.ts";
-import { numbered, numberIn, restored, startsQuoted } from "./lines.ts";
-import { applyPolicy, FENCE, textColumn } from "./text-table.ts";
-import type { Read, TypedText } from "./text-table.ts";
+import { JobFailure } from "../../../job-kit/failure.ts";
+import { literal, MARK } from "../../records.ts";
+import type { DataPolicy, Field } from "../../schema.ts";
+import type { Session } from "../../session.ts";
+import { withNumbers } from "../../values/number-texts.ts";
+import type { Sighting } from "../../values/profile.ts";
+import { declaredReading, inferReading } from "../../values/readings.ts";
+import { styleOf } from "../../values/separators.ts";
+import { numbered, numberIn, restored, startsQuoted } from "../lines.ts";
+import { applyPolicy, FENCE, textColumn } from "../text-table.ts";
+import type { Read, TypedText } from "../text-table.ts";
+import { quoteOf } from "./cells.ts";
+import { readCopy } from "./layout.ts";
+import type { FlatFile, Layout } from "./layout.ts";
 
 // The rows of a flat file as SQL, for each of the ways to read it.
 

@@ -1,15 +1,15 @@
 import { posix } from "node:path";
 import type { FileEntryWithStats, Stats } from "ssh2";
-import type { Staged } from "../../aws/files.ts";
-import { quote } from "../../base/problems.ts";
-import { JobFailure } from "../failure.ts";
-import { SftpRefusal, unlessMissing, unlessRefused } from "./sftp-channel.ts";
-import type { SftpChannel } from "./sftp-channel.ts";
-import { companionOf, OWN_NAME, SftpDraft } from "./sftp-draft.ts";
-import type { SftpSession } from "./sftp-session.ts";
-import { download, WrongSize } from "./sftp-transfer.ts";
-import { fileChanged } from "./stored-file.ts";
-import type { Entry, StoredFile } from "./stored-file.ts";
+import type { Staged } from "../../../aws/files.ts";
+import { quote } from "../../../base/problems.ts";
+import { JobFailure } from "../../failure.ts";
+import { fileChanged } from "../stored-file.ts";
+import type { Entry, StoredFile } from "../stored-file.ts";
+import { SftpRefusal, unlessMissing, unlessRefused } from "./channel.ts";
+import type { SftpChannel } from "./channel.ts";
+import { companionOf, OWN_NAME, SftpDraft } from "./draft.ts";
+import type { SftpSession } from "./session.ts";
+import { download, WrongSize } from "./transfer.ts";
 
 /** A file that is younger may change again within the same second. The rest allows for a server's clock that is slow. */
 const SETTLED_MS = 10 * 60_000;

@@ -1,9 +1,8 @@
-import { LIMITS } from "../../base/limits.ts";
-import { documentTooLarge } from "../../job-kit/documents.ts";
-import type { Engine } from "../engine.ts";
-import { isNumeric, isTemporal, literal, textOf, valueOf } from "../records.ts";
-import type { Column, Records } from "../records.ts";
-import { AS_IT_IS } from "./flat-writer.ts";
+import { LIMITS } from "../../../base/limits.ts";
+import { documentTooLarge } from "../../../job-kit/documents.ts";
+import type { Engine } from "../../engine.ts";
+import { AS_IT_IS, isNumeric, isTemporal, literal, textOf, valueOf } from "../../records.ts";
+import type { Column, Records } from "../../records.ts";
 
 /** SQL for a column's value as JSON text. A number keeps its digits, which `to_json` would not promise. */
 export function jsonOf(column: Column, table?: string): string {

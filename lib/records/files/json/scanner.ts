@@ -1,8 +1,8 @@
-import { LIMITS } from "../../base/limits.ts";
-import { quote } from "../../base/problems.ts";
-import { JobFailure } from "../../job-kit/failure.ts";
-import { tooLong } from "./lines.ts";
-import { FENCE } from "./text-table.ts";
+import { LIMITS } from "../../../base/limits.ts";
+import { quote } from "../../../base/problems.ts";
+import { JobFailure } from "../../../job-kit/failure.ts";
+import { tooLong } from "../lines.ts";
+import { FENCE } from "../text-table.ts";
 
 // Turns the list in a JSON document into JSON Lines, a piece at a time and with every digit as it was. DuckDB can only
 // take a nested list whole, and neither it nor JSON.parse says on which line a document goes wrong.

@@ -2,14 +2,14 @@ import { connect } from "node:net";
 import type { Socket } from "node:net";
 import ssh2 from "ssh2";
 import type { AnyAuthMethod, AuthHandlerMiddleware, ServerHostKeyAlgorithm, SFTPWrapper } from "ssh2";
-import type { SftpConnection } from "../../environment/connections.ts";
-import { HOST_KEY_TYPES, hostKeyOf, hostKeysIn } from "../../environment/host-keys.ts";
-import type { HostKey } from "../../environment/host-keys.ts";
-import { JobFailure } from "../failure.ts";
-import { Redactor } from "../secrets/redactor.ts";
-import { sftpLoginFrom } from "../secrets/sftp-login.ts";
-import type { SftpLogin } from "../secrets/sftp-login.ts";
-import { SftpChannel } from "./sftp-channel.ts";
+import type { SftpConnection } from "../../../environment/connections.ts";
+import { HOST_KEY_TYPES, hostKeyOf, hostKeysIn } from "../../../environment/host-keys.ts";
+import type { HostKey } from "../../../environment/host-keys.ts";
+import { JobFailure } from "../../failure.ts";
+import { Redactor } from "../../secrets/redactor.ts";
+import { sftpLoginFrom } from "../../secrets/sftp-login.ts";
+import type { SftpLogin } from "../../secrets/sftp-login.ts";
+import { SftpChannel } from "./channel.ts";
 
 /** Keeps a firewall from forgetting the connection while the job computes. */
 const KEEPALIVE_MS = 15_000;

@@ -1,15 +1,15 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, join, posix, resolve } from "node:path";
-import type { ObjectName } from "../aws/files.ts";
-import { quote, suggest } from "../base/problems.ts";
-import { NAME } from "../core/definition/name-schema.ts";
-import { upsIn } from "../core/definition/params/params.ts";
-import { fill } from "../core/definition/params/template.ts";
-import { rootOf, S3_URL } from "../environment/buckets.ts";
-import type { SftpConnection } from "../environment/connections.ts";
-import { granted } from "../environment/grants.ts";
-import { JobFailure } from "./failure.ts";
-import type { JobServices } from "./job-services.ts";
+import type { ObjectName } from "../../aws/files.ts";
+import { quote, suggest } from "../../base/problems.ts";
+import { NAME } from "../../core/definition/name-schema.ts";
+import { upsIn } from "../../core/definition/params/params.ts";
+import { fill } from "../../core/definition/params/template.ts";
+import { rootOf, S3_URL } from "../../environment/buckets.ts";
+import type { SftpConnection } from "../../environment/connections.ts";
+import { granted } from "../../environment/grants.ts";
+import { JobFailure } from "../failure.ts";
+import type { JobServices } from "../job-services.ts";
 
 /** A file on an SFTP server: the alias of the connection, and the path from its root. */
 export interface ServerFile {

@@ -1,15 +1,10 @@
-import { quote } from "../../base/problems.ts";
-import { JobFailure } from "../../job-kit/failure.ts";
-import { ident, isNumeric, literal, textOf } from "../records.ts";
-import type { Column, Records } from "../records.ts";
-import type { FileTarget } from "../schema.ts";
-import { flatText } from "../values/number-texts.ts";
-import { defaultDelimiter, DELIMITERS, quoteOf } from "./flat-layout.ts";
-
-export const AS_IT_IS = "FORMAT csv, COMPRESSION 'none', QUOTE '', ESCAPE ''";
-
-/** A reader takes a file with any of these for a binary one. */
-export const NOT_TEXT = [..."\0\ufdd0\ufdd1\ufdd2"];
+import { quote } from "../../../base/problems.ts";
+import { JobFailure } from "../../../job-kit/failure.ts";
+import { AS_IT_IS, ident, isNumeric, literal, NOT_TEXT, textOf } from "../../records.ts";
+import type { Column, Records } from "../../records.ts";
+import type { FileTarget } from "../../schema.ts";
+import { flatText } from "../../values/number-texts.ts";
+import { defaultDelimiter, DELIMITERS, quoteOf } from "./layout.ts";
 
 const anyOf = (characters: readonly string[]): string =>
   literal(`[${characters.map((each) => `\\x{${each.codePointAt(0)?.toString(16)}}`).join("")}]`);

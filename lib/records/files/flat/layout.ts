@@ -1,17 +1,17 @@
 import { writeFile } from "node:fs/promises";
-import { LIMITS } from "../../base/limits.ts";
-import { quote } from "../../base/problems.ts";
-import { JobFailure } from "../../job-kit/failure.ts";
-import { plainName } from "../../job-kit/files/compression.ts";
-import { checkNames, literal, MARK } from "../records.ts";
-import type { FlatReadOptions } from "../schema.ts";
-import type { Session } from "../session.ts";
-import { quoteOf, Splitter } from "./flat-cells.ts";
-import { firstRow, unitsRow } from "./flat-header.ts";
-import type { Row } from "./flat-header.ts";
-import { inDoubleQuotes, linesOf, numbered, numberIn, restored, startsQuoted } from "./lines.ts";
-import type { Line, TextFile } from "./lines.ts";
-import { RecordGauge } from "./numbered-copy.ts";
+import { LIMITS } from "../../../base/limits.ts";
+import { quote } from "../../../base/problems.ts";
+import { JobFailure } from "../../../job-kit/failure.ts";
+import { plainName } from "../../../job-kit/files/compression.ts";
+import { checkNames, literal, MARK } from "../../records.ts";
+import type { FlatReadOptions } from "../../schema.ts";
+import type { Session } from "../../session.ts";
+import { inDoubleQuotes, linesOf, numbered, numberIn, restored, startsQuoted } from "../lines.ts";
+import type { Line, TextFile } from "../lines.ts";
+import { RecordGauge } from "../numbered-copy.ts";
+import { quoteOf, Splitter } from "./cells.ts";
+import { firstRow, unitsRow } from "./header.ts";
+import type { Row } from "./header.ts";
 
 // Finds the delimiter and the header in the beginning of a flat file. DuckDB's own sniffer answers a bad row by
 // choosing another delimiter, or by skipping all rows before it. So the lines are only split, once for each

@@ -1,4 +1,4 @@
-import { MARK } from "../records.ts";
+import { MARK } from "../../records.ts";
 
 // DuckDB reads a JSON number as a float. But a program writes all numbers of a key in one way, and then a number of up
 // to 15 digits can be spelled again from its float. Any other number is given to DuckDB as a string with a mark.

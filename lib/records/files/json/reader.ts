@@ -1,12 +1,16 @@
 import { writeFile } from "node:fs/promises";
-import { LIMITS } from "../../base/limits.ts";
-import { quote } from "../../base/problems.ts";
-import { JobFailure } from "../../job-kit/failure.ts";
-import { NO_BULK } from "../bulk.ts";
-import { literal, MARK } from "../records.ts";
-import type { Session } from "../session.ts";
-import { profileOf } from "../values/profile.ts";
-import { textReading } from "../values/readings.ts";
+import { LIMITS } from "../../../base/limits.ts";
+import { quote } from "../../../base/problems.ts";
+import { JobFailure } from "../../../job-kit/failure.ts";
+import { NO_BULK } from "../../bulk.ts";
+import { literal, MARK } from "../../records.ts";
+import type { Session } from "../../session.ts";
+import { profileOf } from "../../values/profile.ts";
+import { textReading } from "../../values/readings.ts";
+import type { TextFile } from "../lines.ts";
+import { writeNumbered } from "../numbered-copy.ts";
+import { applyPolicy, textColumn } from "../text-table.ts";
+import type { Read } from "../text-table.ts";
 import {
   columnsOf,
   DELIMITER,
@@ -19,13 +23,9 @@ import {
   typesOf,
   unmarked,
   withFaults,
-} from "./json-columns.ts";
-import type { JsonOptions, Key } from "./json-columns.ts";
-import { readJsonBySifting } from "./json-sifting.ts";
-import type { TextFile } from "./lines.ts";
-import { writeNumbered } from "./numbered-copy.ts";
-import { applyPolicy, textColumn } from "./text-table.ts";
-import type { Read } from "./text-table.ts";
+} from "./columns.ts";
+import type { JsonOptions, Key } from "./columns.ts";
+import { readJsonBySifting } from "./sifting.ts";
 
 export { marked, NoRecords };
 export type { JsonOptions };

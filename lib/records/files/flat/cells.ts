@@ -1,6 +1,6 @@
-import type { FlatReadOptions } from "../schema.ts";
-import { escaped } from "../values/known-values.ts";
-import { hasOwnDelimiter } from "./lines.ts";
+import type { FlatReadOptions } from "../../schema.ts";
+import { escaped } from "../../values/known-values.ts";
+import { hasOwnDelimiter } from "../lines.ts";
 
 // Splits the records whose form leaves no doubt. Any other is left to DuckDB, which has the last word on quotes.
 

@@ -1,5 +1,5 @@
 import { open } from "node:fs/promises";
-import type { SftpChannel } from "./sftp-channel.ts";
+import type { SftpChannel } from "./channel.ts";
 
 /** With its header, this fits the smallest packet that a server must take. So requests are not split, and stay in order. */
 const CHUNK_BYTES = 31 * 1024;

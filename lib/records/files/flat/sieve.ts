@@ -1,10 +1,10 @@
-import { fitTest, inAnyCase, knownFitting, KnownValues } from "../values/known-values.ts";
-import type { Separator } from "../values/separators.ts";
-import type { Splitter } from "./flat-cells.ts";
-import type { Flat } from "./flat-rows.ts";
-import { SetAside } from "./set-aside.ts";
-import type { OddRow, Sieve } from "./sift.ts";
-import { isTotalLabel, TOTAL_LABEL } from "./total-row.ts";
+import { fitTest, inAnyCase, knownFitting, KnownValues } from "../../values/known-values.ts";
+import type { Separator } from "../../values/separators.ts";
+import { SetAside } from "../set-aside.ts";
+import type { OddRow, Sieve } from "../sift.ts";
+import { isTotalLabel, TOTAL_LABEL } from "../total-row.ts";
+import type { Splitter } from "./cells.ts";
+import type { Flat } from "./rows.ts";
 
 /** What the rows of a flat file hold. */
 export class FlatSieve implements Sieve {

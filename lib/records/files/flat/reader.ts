@@ -1,21 +1,21 @@
 import { stat } from "node:fs/promises";
-import { JobFailure } from "../../job-kit/failure.ts";
-import { valueOf } from "../records.ts";
-import type { Session } from "../session.ts";
-import { profileOf } from "../values/profile.ts";
-import { inferReading } from "../values/readings.ts";
-import { styleOf } from "../values/separators.ts";
-import { quoteOf } from "./flat-cells.ts";
-import { csvOptions, findLayout, prepared } from "./flat-layout.ts";
-import { chooseTypes, judged, rowsOfCopy, scanOf, splitRows } from "./flat-rows.ts";
-import type { Flat, FlatSource, PlainFile } from "./flat-rows.ts";
-import { readBySifting } from "./flat-sifting.ts";
-import { encodingIn, hasOwnDelimiter, writeLines } from "./lines.ts";
-import type { Line } from "./lines.ts";
-import { writeNumbered } from "./numbered-copy.ts";
-import { fieldsFor, noRejects, textColumn, typed, WRONG_GUESS } from "./text-table.ts";
-import type { Read, TypedText } from "./text-table.ts";
-import { mayEndInTotal, withTotalMarked } from "./total-row.ts";
+import { JobFailure } from "../../../job-kit/failure.ts";
+import { valueOf } from "../../records.ts";
+import type { Session } from "../../session.ts";
+import { profileOf } from "../../values/profile.ts";
+import { inferReading } from "../../values/readings.ts";
+import { styleOf } from "../../values/separators.ts";
+import { encodingIn, hasOwnDelimiter, writeLines } from "../lines.ts";
+import type { Line } from "../lines.ts";
+import { writeNumbered } from "../numbered-copy.ts";
+import { fieldsFor, noRejects, textColumn, typed, WRONG_GUESS } from "../text-table.ts";
+import type { Read, TypedText } from "../text-table.ts";
+import { mayEndInTotal, withTotalMarked } from "../total-row.ts";
+import { quoteOf } from "./cells.ts";
+import { csvOptions, findLayout, prepared } from "./layout.ts";
+import { chooseTypes, judged, rowsOfCopy, scanOf, splitRows } from "./rows.ts";
+import type { Flat, FlatSource, PlainFile } from "./rows.ts";
+import { readBySifting } from "./sifting.ts";
 
 // There are three ways to read a flat file, which give the same records. Each is slower than the one before it, and
 // takes the files that that one cannot: by a guess, by sifting, and thoroughly.

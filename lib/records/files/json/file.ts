@@ -1,16 +1,16 @@
 import { createReadStream, createWriteStream } from "node:fs";
 import { appendFile, copyFile, open, stat, truncate, writeFile } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
-import { JobFailure } from "../../job-kit/failure.ts";
-import { literal } from "../records.ts";
-import type { Session } from "../session.ts";
-import { contentOf, putContent } from "./content.ts";
-import { readJsonLines } from "./json-reader.ts";
-import type { JsonOptions } from "./json-reader.ts";
-import { JsonScanner } from "./json-scanner.ts";
-import { encodingIn, inUtf8, notText } from "./lines.ts";
-import type { TextFile } from "./lines.ts";
-import type { Read } from "./text-table.ts";
+import { JobFailure } from "../../../job-kit/failure.ts";
+import { literal } from "../../records.ts";
+import type { Session } from "../../session.ts";
+import { contentOf, putContent } from "../content.ts";
+import { encodingIn, inUtf8, notText } from "../lines.ts";
+import type { TextFile } from "../lines.ts";
+import type { Read } from "../text-table.ts";
+import { readJsonLines } from "./reader.ts";
+import type { JsonOptions } from "./reader.ts";
+import { JsonScanner } from "./scanner.ts";
 
 // A JSON file is read and changed by way of a copy in JSON Lines, in which record N is on line N.
 
