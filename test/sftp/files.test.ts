@@ -230,13 +230,16 @@ describe("a listing", () => {
 });
 
 describe("links", () => {
-  test("are followed, except round in a circle", async () => {
+  test("are followed", async () => {
     const site = sshd.site({ "a/file": "1", "b/other": "2" });
     const links = { "a/same": "file", "a/lost": "none", "a/up": "..", "a/b": "../b", "b/a": "../a" };
     for (const [name, goal] of Object.entries(links)) symlinkSync(goal, site.path(name));
     const job = site.session();
     const shown = async (folder) => (await job.list(folder)).map(({ name, isFolder }) => name + (isFolder ? "/" : ""));
-    expect([await shown("a"), await shown("a/b")]).toEqual([["b/", "file", "lost", "same"], ["other"]]);
+    expect([await shown("a"), await shown("a/b")]).toEqual([
+      ["b/", "file", "lost", "same", "up/"],
+      ["a/", "other"],
+    ]);
 
     await (await job.stage("a/same", "new")).commit();
     expect([site.text("a/file"), lstatSync(site.path("a/same")).isSymbolicLink()]).toEqual(["new", true]);
