@@ -9,6 +9,12 @@ import { MINUS_SIGN, PLACEHOLDER, SPACES, TIME_PATTERNS } from "./profile.ts";
 
 const SIGN = `[-+${MINUS_SIGN}]?`;
 const DIGITS = `(\\d*[.,]?\\d+|\\d{1,3}([.,'${SPACES}]\\d{3})+([.,]\\d+)?)`;
+const GAP = `[${SPACES}]*`;
+/** As in $9, US$9, CHF 9 and kr. 9. Other capitals before a number make a code, such as INV 9. */
+const CURRENCY = `([A-Z]{0,3}\\p{Sc}|${Intl.supportedValuesOf("currency").join("|")}|kr\\.?|Rs\\.?)`;
+/** Without a space, a letter after a number makes a code, such as 12b. */
+const UNIT = `(${GAP}(%|°[CF]?|${CURRENCY})|[${SPACES}]\\pL{1,3}[²³.]?)`;
+const AMOUNT = `${SIGN}${CURRENCY}${GAP}${SIGN}${DIGITS}|${SIGN}${DIGITS}${UNIT}`;
 const MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\\pL{0,6}\\.?";
 const CLOCK = "\\d\\d?:\\d\\d(:\\d\\d(\\.\\d+)?)?";
 
@@ -17,8 +23,9 @@ const KINDS = {
   phone: "\\+\\d{7,}",
   number: `${SIGN}${DIGITS}([eE][+-]\\d+)?`,
   /** These are in order as text if they all have one form, as 09:30 and 10:15 do. */
-  measure: `${SIGN}\\p{Sc} ?${SIGN}${DIGITS}|${SIGN}${DIGITS}[${SPACES}]?[%\\p{Sc}]|${CLOCK}|${TIME_PATTERNS.instant}|\\d{4}[-/.]\\d\\d?[-/.]\\d\\d?([T ]${CLOCK})?`,
-  /** These never are. */
+  measure: `${AMOUNT}|${CLOCK}|${TIME_PATTERNS.instant}|\\d{4}[-/.]\\d\\d?[-/.]\\d\\d?([T ]${CLOCK})?`,
+  /** These never are. Accountants write a loss as (9.00) or 9.00-. */
+  loss: `(${CURRENCY}${GAP})?\\((${AMOUNT}|${DIGITS})\\)|${DIGITS}-`,
   date: `(\\pL{3,9}, )?(\\d\\d?/\\d\\d?/\\d\\d|(\\d\\d?[-./]\\d\\d?[-./]|\\d\\d?/)(19|20)\\d\\d|(\\d\\d?[- ])?${MONTH}[- ](\\d\\d?,? )?(\\d\\d)?\\d\\d)(,? \\d\\d?:.*)?|${CLOCK} ?(?i:[ap]m)`,
   /** Such as A-17 or 10001-1234. */
   code: "[A-Z\\d]+([-_/][A-Z\\d]+)*",
@@ -35,7 +42,7 @@ interface Found {
 const SAMPLE_ROWS = 10_000;
 const FEW_WORDS = 2;
 
-const isRanked = ({ kind }: Found): boolean => ["number", "measure", "date"].includes(kind);
+const isRanked = ({ kind }: Found): boolean => ["number", "measure", "loss", "date"].includes(kind);
 const isName = ({ kind }: Found): boolean => ["word", "code", "phone"].includes(kind);
 const varietyOf = (found: readonly Found[]): number => found.reduce((sum, { variety }) => sum + variety, 0);
 
@@ -63,8 +70,12 @@ export async function misorderOf(
 
   const reason = ({ example }: Found): string =>
     `The column ${quote(column.name)} is read as text, since it holds ${quote(example)}.`;
-  const unordered = ranked.find(({ kind, hasOneForm }) => kind === "date" || (kind === "measure" && !hasOneForm));
-  if (unordered) return { disorder: `${reason(unordered)} Convert it, or declare a date with a \`format\`.` };
+  const unordered = ranked.find(({ kind, hasOneForm }) => kind !== "number" && !(kind === "measure" && hasOneForm));
+  if (unordered) {
+    const isTime = unordered.kind === "date" || /\d[-/:]\d|\.\d\d?\.\d/.test(unordered.example);
+    const remedy = isTime ? "Convert it, or declare a date with a `format`." : "Convert it to a plain number.";
+    return { disorder: `${reason(unordered)} ${remedy}` };
+  }
   const stray =
     found.find(({ kind }) => kind === "missing" || kind === "word") ??
     ranked[1] ??
@@ -82,7 +93,7 @@ function kindsIn(engine: Engine, texts: string): Promise<Found[]> {
   const form = `regexp_replace(translate(x, '123456789', '000000000'), '(:00)\\.0+', '\\1')`;
   return engine.rows<Found>(`
     SELECT kind, approx_count_distinct(x)::DOUBLE AS variety, min(left(x, 60)) AS example,
-      min(form) = max(form) AND NOT regexp_matches(min(form), '^.?[-${MINUS_SIGN}]') AS hasOneForm
+      min(form) = max(form) AND NOT regexp_matches(min(form), '^\\D*[-${MINUS_SIGN}]') AS hasOneForm
     FROM (
       SELECT *, if(kind IN ('number', 'measure'), ${form}, '') AS form
       FROM (
