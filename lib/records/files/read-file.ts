@@ -36,6 +36,11 @@ export function formatOf(name: string, format?: Format): Format {
 export async function readOneFile(session: Session, file: Omit<FileSource, "file"> & LocalCopy): Promise<Read> {
   const { name, path, fields } = file;
   const format = formatOf(name, file.format);
+  if (file.records !== undefined && format !== "json")
+    throw new JobFailure(
+      "InvalidSetting",
+      `${name} is read as ${format}. Remove \`records\`, or set \`format: json\`.`,
+    );
   if (format === "xlsx")
     return finishRead(session, await (await import("./excel/reader.ts")).readWorkbook(session, file), file);
   if ((file.sheet ?? file.range ?? file.mergedCells) !== undefined)

@@ -45,6 +45,12 @@ describe("a JSON file", () => {
     ['{"items":[{"a":1}]}\n{"error":1}', /no list at "items"/, "items"],
     ['{"items":[],\n"items":[]}', /line 2: It has the key "items" twice/, "items"],
     ["[]", /Remove `records`/, "items"],
+    [" \n", /is empty, so it has no list at "items"/, "items"],
+    ['{"id":{"0":1,"1":2},"name":{"0":"a","1":"b"}}', /object of like objects.*orient="records"/],
+    ['{"u1":{"name":"a"},"u2":{"name":"b","age":3}}', /object of like objects/],
+    ['{"a":1},\n{"a":2}', /line 1: .*between \[ and \]/],
+    ['[{"a":"C:\\data\\\\ \\""}]', /record 1: It has a backslash/],
+    ['[{"a":"cut \\ud83d"}]', /record 1: It holds half of a character/],
     ['[{"a":1},\n{"a":2,\n"b":NaN}]', /line 3, record 2: It holds NaN/],
     ['[{"a":1},\n\n{"a":1,"a":2}]', /line 3, record 2: It has the key "a" twice/],
     ['[{"a":1},\n{"a":2},3]', /line 2, record 3: It is not a JSON object/],
@@ -58,6 +64,18 @@ describe("a JSON file", () => {
     [Buffer.from('[{"a":"caf\xe9"}]', "latin1"), /not utf-8 text/],
   ])("%j is refused with its cause", async (content, message, records) => {
     expect(await copy(content, { records })).toMatch(message);
+  });
+
+  it.each([
+    ['{"from":{"x":1},"to":{"x":2},"id":1}\n'],
+    ['{"user":{"name":"a"},"meta":{"page":1}}\n'],
+    ['{"from":{"x":1},"to":{"x":2}}\n'.repeat(2)],
+  ])("%j is read as it stands", async (content) => {
+    expect(await copy(content)).toBe(content);
+  });
+
+  it("is the only format that takes `records`", async () => {
+    expect(await copy('{"items":[{"a":1}]}\n', { file: "in.jsonl", records: "items" })).toMatch(/set `format: json`/);
   });
 
   it("gives its bad records with the lines on which they start", async () => {

@@ -77,7 +77,12 @@ export function withFaults(rows: string): string {
     SELECT line, json, CASE WHEN line = 1 AND regexp_matches(json, '^\\s*\\[\\s*(\\{|$)')
         THEN 'It starts a list, but JSON Lines has an object on each line. Set \`format: json\`.'
       WHEN NOT json_valid(json) THEN CASE WHEN starts_with(json, '\`\`\`') THEN '${FENCE}'
-        WHEN regexp_matches(json, '^\\s*(#|//|/\\*)') THEN 'It is a comment, which JSON does not have. Remove it.' ELSE 'It is not JSON.' END
+        WHEN regexp_matches(json, '^\\s*(#|//|/\\*)') THEN 'It is a comment, which JSON does not have. Remove it.'
+        WHEN json_valid(regexp_replace(json, '\\\\u[dD][89a-fA-F]', '', 'g'))
+          THEN 'It holds half of a character such as an emoji, as an escape from \\ud800 to \\udfff. Remove that escape.'
+        WHEN json_valid(regexp_replace(json, '(\\\\["\\\\])|\\\\', '\\1', 'g'))
+          THEN 'It has a backslash that JSON does not know. Write a backslash as \\\\.'
+        ELSE 'It is not JSON.' END
       WHEN json_type(json) <> 'OBJECT' THEN 'It is not a JSON object.'
       WHEN regexp_matches(json, '(?i)[:,[]\\s*-?(nan|inf)') AND regexp_matches(json, '${NOT_A_NUMBER}')
         THEN 'It holds ' || ${word} || ', which is not a number in JSON. Write null, or put it in quotes.'

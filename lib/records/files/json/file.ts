@@ -90,7 +90,8 @@ export async function changeAsLines(
     new JobFailure("WriteError", `Records cannot be added to ${file.name}, which ${cause}`);
   if ((await encodingIn(file)) !== "utf-8") throw refusal("is in UTF-16. Use UTF-8.");
   const { path, scanner, placeOf } = await copyAsLines(session, file).catch((error: Error) => {
-    throw error.message.includes("`records: ") ? refusal("holds an object. Its top level must be a list.") : error;
+    const isObject = error.name === "AmbiguousFile" || error.message.includes("`records: ");
+    throw isObject ? refusal("holds an object. Its top level must be a list.") : error;
   });
   if (scanner.isLines) return void (await change({ path: file.path }));
   if (scanner.hasBareRecords) throw refusal("holds an object. Its top level must be a list.");

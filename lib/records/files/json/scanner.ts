@@ -56,6 +56,9 @@ export class JsonScanner {
   private recordBytes = 0;
   private isOversized = false;
   private isInString = false;
+  /** In a lone object: how many members are objects that start with `innerKey`, or -1 once any is not. */
+  private likeMembers = 0;
+  private innerKey?: string;
 
   constructor(private readonly options: ScanOptions) {}
 
@@ -115,6 +118,8 @@ export class JsonScanner {
       return this.awaited(bytes, at);
     }
     if (this.recordDepth < 0 || this.hasBareRecords) this.keys[this.open.length - 1] = this.textOf(bytes, at, end);
+    if (this.hasBareRecords && this.open.length === 2 && this.expected === "firstKey" && this.likeMembers >= 0)
+      this.likeMembers = this.keys[1] === (this.innerKey ??= this.keys[1]) ? this.likeMembers + 1 : -1;
     this.expected = "colon";
     return end;
   }
@@ -170,6 +175,7 @@ export class JsonScanner {
     const depth = open.length;
     if (depth === this.listDepth) return this.beginRecord();
     if (depth === 0) return this.beginDocument(byte);
+    if (depth === 1 && byte !== OBJECT) this.likeMembers = -1;
     if ((!options.records && byte !== LIST) || open.includes(LIST)) return;
     const path = this.keys.slice(0, depth).join(".");
     if (path === options.records) {
@@ -211,7 +217,10 @@ export class JsonScanner {
     const { name, records } = this.options;
     if (hasRest || this.isInString || this.open.length > 0)
       throw this.fault("The file ends before its JSON does. It may have been cut short.");
+    if (records && this.documents === 0)
+      throw new JobFailure("InvalidFile", `${name} is empty, so it has no list at ${quote(records)}.`);
     if (records ? this.found < this.documents : this.documents === 1 && this.lists.length > 0) throw this.noList();
+    if (this.documents === 1 && this.likeMembers > 1) throw this.keyedRecords();
     if (this.isOversized) throw tooLong(name, `line ${this.firstLine}`);
   }
 
@@ -222,6 +231,15 @@ export class JsonScanner {
     const remedy = paths ? `To read a list in it, set ${paths}.` : "It has no other list either.";
     const lone = records ? "" : " If the object is one record, put it between [ and ].";
     return new JobFailure("InvalidFile", `${name} ${cause}. ${remedy}${lone}`);
+  }
+
+  /** pandas writes a table so by default, and some stores write their records under their ids. */
+  private keyedRecords(): JobFailure {
+    return new JobFailure(
+      "AmbiguousFile",
+      `${this.options.name} holds an object of like objects, which may be records or columns. Save it as a list of records, ` +
+        'as with orient="records" in pandas. If the object is one record, put it between [ and ].',
+    );
   }
 
   private textOf(bytes: Buffer, start: number, end: number): string {
@@ -240,6 +258,8 @@ export class JsonScanner {
     const { expected } = this;
     const what =
       expected === "colon" || expected === "comma" ? wanted[expected] : /key/i.test(expected) ? wanted.k : wanted.v;
+    if (found === "," && this.open.length === 0 && this.documents > 0)
+      return this.fault("It has a comma outside any list. Put the records between [ and ].");
     const isAfterComma = found === closing && this.open.length > 0 && expected === (closing === "]" ? "value" : "key");
     const remedy = isAfterComma ? " Remove the comma before it." : "/#".includes(found) ? " JSON has no comments." : "";
     return this.fault(`It is not JSON: it has ${quote(found)} where ${what} should be.${remedy}`);
