@@ -10,7 +10,7 @@ import { formatOf, readOneFile } from "../files/read-file.ts";
 import { writeRecordFile } from "../files/write-file.ts";
 import { NO_LEDGER } from "../ledger.ts";
 import type { LedgerUse, OpenTarget } from "../ledger.ts";
-import { AS_IT_IS, columnNamed, findColumn, ident, literal, MARK } from "../records.ts";
+import { AS_IT_IS, carry, columnNamed, findColumn, ident, literal, MARK } from "../records.ts";
 import type { Records } from "../records.ts";
 import type { FileTarget, SettledMode, WriteMode } from "../schema.ts";
 import type { Session } from "../session.ts";
@@ -91,6 +91,13 @@ function mergeJsonFile(merge: Merge): Promise<void> {
   );
 }
 
+/** A file with the keys ID and id could not be read again. */
+function namedAsIn(old: Records, { sql, columns }: Records): Records {
+  const named = columns.map((column) => ({ ...column, name: findColumn(old, column.name)?.name ?? column.name }));
+  const list = columns.map((column, i) => carry(column, undefined, named[i]?.name));
+  return { sql: `SELECT ${list.join(", ")} FROM (${sql})`, columns: named };
+}
+
 /** A line that is not replaced stays as it is, and a record may bring new keys. */
 async function mergeJsonLines(merge: Merge, placeOf?: JsonOptions["placeOf"]): Promise<void> {
   const { session, target, name, path, fresh, key } = merge;
@@ -101,7 +108,7 @@ async function mergeJsonLines(merge: Merge, placeOf?: JsonOptions["placeOf"]): P
     placeOf,
     lineColumn: key.length > 0 ? LINE : undefined,
   });
-  if (key.length === 0) return appended(merge, target, fresh, "\n");
+  if (key.length === 0) return appended(merge, target, namedAsIn(records, fresh), "\n");
   const old = { ...records, columns: records.columns.slice(0, -1) };
   const pairs: KeyPair[] = [];
   for (const column of key) {

@@ -143,6 +143,10 @@ describe("a JSON target", () => {
     expect(await add('[\n  { "id": 1.0 }\n]\n\n')).toBe(`[\n  { "id": 1.0 },\n${added}`);
   });
 
+  it("keeps the case of its keys in an append", async () => {
+    expect(await add('[{"ID":1}]')).toBe(`[{"ID":1},\n${added.replaceAll('"id"', '"ID"')}`);
+  });
+
   it("keeps its other records and keys in an upsert", async () => {
     expect(await add('[{"id":1,"x":1.10},\n{ "id":2, "x":2.50 }]', { key: "id" })).toBe(
       '[\n{"id":1,"x":1.10},\n{"id":2,"x":2.50,"name":"Bö"},\n{"id":3,"name":"Cy"}\n]\n',
