@@ -38,7 +38,7 @@ export async function partitionConditions(
   );
 }
 
-function equality({ name, kind }: TableColumn, text: string | null, vendor: Vendor): string {
+function equality({ name, kind, type }: TableColumn, text: string | null, vendor: Vendor): string {
   const column = quoteName(name, vendor);
   if (text === null) return `${column} IS NULL`;
   const value = quoteString(text, vendor);
@@ -46,5 +46,7 @@ function equality({ name, kind }: TableColumn, text: string | null, vendor: Vend
   // MySQL compares a number with a string as floats, and its usual collations take "a", "A" and "a " for one value.
   if (kind === "exact" && /^-?[\d.]+$/.test(text)) return `${column} = ${text}`;
   const bytes = (sql: string): string => `CAST(CONVERT(${sql} USING utf8mb4) AS BINARY)`;
-  return `${column} = ${value}${kind === "text" ? ` AND ${bytes(column)} = ${bytes(value)}` : ""}`;
+  // MariaDB stores a UUID or an address in a spelling of its own.
+  const isAsWritten = kind === "text" && !/^(uuid|inet\d)$/i.test(type);
+  return `${column} = ${value}${isAsWritten ? ` AND ${bytes(column)} = ${bytes(value)}` : ""}`;
 }

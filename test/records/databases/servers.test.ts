@@ -21,6 +21,16 @@ describe.each(["postgres", "mysql"])("%s", (vendor) => {
 
   testTables(grantsFor(url));
 
+  test("a partition is found although the server spells its UUID otherwise", async () => {
+    const to = { ...newTable(), partitionBy: ["tenant"] };
+    await sql(`CREATE TABLE ${to.table} (id INTEGER, tenant UUID)`);
+    for (const id of [1, 2]) {
+      write("tenant.csv", `id,tenant\n${id},A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11\n`);
+      await sync({ from: "tenant.csv", to, mode: "replacePartitions" });
+    }
+    expect(await rows(`SELECT id FROM ${to.table}`)).toEqual([[2]]);
+  });
+
   test("a record graph reads a table, writes another, and reads that in a later phase", async () => {
     const [from, to] = [newTable(), newTable()];
     await sql(`CREATE TABLE ${from.table} (code VARCHAR(9), amount DECIMAL(9,2))`);
