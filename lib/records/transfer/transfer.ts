@@ -1,3 +1,5 @@
+import { quote } from "../../base/problems.ts";
+import { JobFailure } from "../../job-kit/failure.ts";
 import { claimAll } from "../databases/claims.ts";
 import { openDatabase, tableNameOf } from "../databases/open.ts";
 import { readDatabase, writeTable } from "../databases/tables.ts";
@@ -8,6 +10,7 @@ import { NO_LEDGER } from "../ledger.ts";
 import type { LedgerUse, OpenTarget } from "../ledger.ts";
 import { newColumnsOf, withoutNewColumns } from "../new-columns.ts";
 import { openDataSet } from "../partitions/target.ts";
+import { findColumn } from "../records.ts";
 import type { Records } from "../records.ts";
 import type { SettledMode, Source, TableTarget, Target, WriteMode } from "../schema.ts";
 import type { Session } from "../session.ts";
@@ -50,9 +53,26 @@ export async function openTarget(session: Session, target: Target & SettledMode,
     async write(records, mode) {
       const [known, where] = [await opened.columns(), nameOf(session, target)];
       if (known && newColumns === "error") newColumnsOf(records, known, where, target);
+      if (known) checkKept([...(target.key ?? []), ...(target.partitionBy ?? [])], records, known, where);
       return opened.write(known ? withoutNewColumns(session, records, known, where) : records, mode);
     },
   };
+}
+
+/** The columns that tell records or partitions apart cannot be left out. */
+function checkKept(
+  names: readonly string[],
+  records: Records,
+  known: readonly { name: string }[],
+  where: string,
+): void {
+  const had = new Set(known.map(({ name }) => name.toLowerCase()));
+  const lost = names.find((name) => findColumn(records, name) && !had.has(name.toLowerCase()));
+  if (lost !== undefined)
+    throw new JobFailure(
+      "UnknownColumn",
+      `${where} has no column ${quote(lost)}, which \`key\` or \`partitionBy\` names. Name another, or set \`newColumns: add\`.`,
+    );
 }
 
 async function openTable(session: Session, target: TableTarget & SettledMode, use?: LedgerUse): Promise<OpenTarget> {

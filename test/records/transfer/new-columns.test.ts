@@ -39,3 +39,9 @@ describe.for(TARGETS.flatMap((to) => [{ to }, ...(to.partitionBy ? [] : [{ to, k
     expect(await all()).toEqual([...old, { id: 3, day: 6 }]);
   });
 });
+
+test("a key that the target lacks is not ignored", async () => {
+  const { failure } = feedBench({ "in.csv": "id,zone\n1,a\n", "out.csv": "id\n1\n" });
+  const { message } = await failure({ from: "in.csv", to: "out.csv", key: ["id", "zone"], newColumns: "ignore" });
+  expect(message).toMatch(/^out\.csv has no column "zone"/);
+});
