@@ -80,6 +80,7 @@ export class Pattern {
     const found: Entry[] = [];
     // Links are followed last, and not into a folder that has been seen. One may lead back to a folder above it.
     const [visited, linked] = [new Set<string>(), [] as (() => Promise<void>)[]];
+    const links = new Map<string | undefined, string>();
     let listed = 0;
     const refuse = (limit: string): never => {
       throw new JobFailure(
@@ -97,8 +98,9 @@ export class Pattern {
         const [name, isLink] = [within + entry.name, isLinked || entry.isLink === true];
         if (++listed > LIMITS.listedFiles) refuse(`${LIMITS.listedFiles} names to look through`);
         if (!entry.isFolder) {
-          if (this.matches(name) && found.push({ ...entry, name, isLink }) > LIMITS.sourceFiles)
-            refuse(`${LIMITS.sourceFiles} files`);
+          if (!this.matches(name)) continue;
+          if (entry.isLink) links.set(entry.realPath, name);
+          if (found.push({ ...entry, name, isLink }) > LIMITS.sourceFiles) refuse(`${LIMITS.sourceFiles} files`);
         } else if (!isLast && folder.test(`${entry.name}/`)) {
           const inside = (): Promise<void> => walk(`${name}/`, isDeep ? depth : depth + 1, isLink);
           const visit = `${depth} ${entry.realPath ?? name}`;
@@ -111,10 +113,16 @@ export class Pattern {
     await walk("", 0, false);
     for (const follow of linked) await follow();
     // A link such as "latest" must not bring a file twice.
-    const seen = new Set(found.flatMap(({ isLink, realPath }) => (isLink ? [] : [realPath])));
+    // One that the pattern names in full is not seen as a link, so even a plain entry may be a second name.
+    const plain = new Set(found.flatMap(({ isLink, realPath }) => (isLink ? [] : [realPath])));
+    const seen = new Set<string>();
     return found
       .sort((a, b) => byName(a.name, b.name))
-      .filter(({ isLink, realPath }) => !isLink || seen.size < seen.add(realPath).size);
+      .filter(
+        ({ isLink, realPath }) =>
+          realPath === undefined || (!(isLink && plain.has(realPath)) && seen.size < seen.add(realPath).size),
+      )
+      .map((entry) => (links.has(entry.realPath) ? { ...entry, link: links.get(entry.realPath) } : entry));
   }
 }
 

@@ -9,6 +9,8 @@ export interface Entry {
   /** Where the store has links: what all the names of one file or folder have in common. */
   realPath?: string;
   isLink?: boolean;
+  /** Of a file that a pattern has found: a matching name that is a link to it. */
+  link?: string;
   /** In milliseconds since 1970. */
   modified: number;
   /** Changes whenever the content does. Absent if the store cannot promise that. */

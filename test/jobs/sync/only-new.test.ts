@@ -1,4 +1,4 @@
-import { closeSync, openSync, rmSync, utimesSync, writeSync } from "node:fs";
+import { closeSync, openSync, rmSync, symlinkSync, utimesSync, writeSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { LocalFile } from "../../../lib/job-kit/files/local-file.ts";
@@ -125,6 +125,7 @@ test("in an upsert the later file wins, and a file that lacks a column leaves it
   write({ "in/01-02.csv": "id,v,w\n1,new,y\n", "in/31-01.csv": "id,v,w\n1,old,y\n" });
   utimesSync(at("in/31-01.csv"), 1e9, 1e9);
   expect((await failure(settings)).name).toBe("AmbiguousOrder");
+  expect((await failure({ ...settings, watermark: "id" })).name).toBe("AmbiguousOrder");
   await sync({ ...settings, from: { file: "in/*.csv", order: "modified" } });
   expect(read("out.csv")).toContain("1,new");
 });
@@ -156,6 +157,61 @@ test.for(["out.csv", TARGETS["a table"]])(
     expect((await failure(settings)).name).toBe("AmbiguousFeed");
   },
 );
+
+test("a replacement follows snapshots whose names come back, and an archive that loses a member", async () => {
+  const { sync, write, held } = feedBench();
+  for (const id of [1, 2, 1]) {
+    write({ [`in/${id}.csv`]: rows(id) });
+    await sync({ from: "in/*.csv", to: "out.csv", mode: "replace", moveTo: "done" });
+    expect(await held("out.csv", IDS)).toEqual([String(id)]);
+  }
+  const settings = { from: "all.zip", to: "out.csv", mode: "replace", onlyNew: true };
+  for (const ids of [[3, 4], [3], [4], [3]]) {
+    write({ "all.zip": await zipOf(Object.fromEntries(ids.map((id) => [`${id}.csv`, rows(id)]))) });
+    await sync(settings);
+    expect([await held("out.csv", IDS), (await sync(settings)).fileCount]).toEqual([ids.map(String), 0]);
+  }
+});
+
+test("a replacement with a watermark does not pass over files that are all empty", async () => {
+  const { failure } = feedBench({ "in/a.csv": "", "in/b.csv": "", "out.csv": rows(1) });
+  const settings = { from: "in/*.csv", to: "out.csv", mode: "replace" };
+  expect((await failure({ ...settings, watermark: "id" })).name).toBe((await failure(settings)).name);
+});
+
+test("a growing file that was met while it was written anew repeats nothing", async () => {
+  const { sync, write, held } = feedBench();
+  for (const ids of [[1, 2], [], [1, 2, 3]]) {
+    write({ "a.csv": rows(...ids) });
+    await sync({ from: "a.csv", to: "out.csv", onlyNew: true });
+  }
+  expect(await held("out.csv", IDS)).toEqual(["1", "2", "3"]);
+});
+
+test("a loaded file that is replaced after it was listed is not moved unread", async () => {
+  const { sync, write, held } = feedBench({ "in/a.csv": rows(1) });
+  const { list } = LocalFile.prototype;
+  let sent = {};
+  const spy = vi.spyOn(LocalFile.prototype, "list").mockImplementation(async function* (...args) {
+    for await (const entry of list.apply(this, args)) yield { ...entry, version: "settled" };
+    write(sent);
+  });
+  onTestFinished(() => spy.mockRestore());
+  await sync({ from: "in/*.csv", to: "out.csv", onlyNew: true });
+  sent = { "in/a.csv": rows(2) };
+  await sync({ from: "in/*.csv", to: "out.csv", moveTo: "done" });
+  expect(await held("out.csv", IDS)).toEqual(["1", "2"]);
+});
+
+test("a link that the pattern names brings no file twice, and no link is left broken", async () => {
+  const { sync, failure, at, names } = feedBench({ "in/a/data/1.csv": rows(1), "in/b/note": "" });
+  symlinkSync("../a/data", at("in/b/data"));
+  const settings = { from: "in/*/data/*.csv", to: "out.csv" };
+  expect((await sync(settings)).rowCount).toBe(1);
+  symlinkSync("1.csv", at("in/a/data/latest.csv"));
+  expect((await failure({ ...settings, moveTo: "done" })).message).toMatch(/latest\.csv is a link/);
+  expect(names("done")).toEqual([]);
+});
 
 test("a corrected file leaves the records that other files have in its partitions", async () => {
   const { sync, write, held } = feedBench({ "in/east.csv": rows(3), "in/west.csv": rows(6) });

@@ -23,7 +23,12 @@ export class FileArchive {
   /** Also moves those that were loaded earlier. So what one run fails to move, the next one does. */
   takeAfterCommit({ folder, files: found }: Found): void {
     const { files, committer, tools } = this.session;
-    for (const { name } of found) {
+    for (const { name, link } of found) {
+      if (link !== undefined)
+        throw new JobFailure(
+          "InvalidFile",
+          `${folder + link} is a link, which would be left broken if its file were moved. Keep links out of the pattern, or set \`onlyNew\` in the place of \`moveTo\`.`,
+        );
       files.checkUnguarded(this.folder + name);
       if (files.idOf(this.folder + name) === files.idOf(folder + name))
         throw new JobFailure(

@@ -13,7 +13,7 @@ import type { Copier } from "../copy.ts";
 import { modeOf } from "../schema.ts";
 import type { SyncSettings } from "../schema.ts";
 import { FileArchive } from "./archive.ts";
-import { latestOf } from "./latest.ts";
+import { isOutOfOrder, latestOf } from "./latest.ts";
 import { LoadedFiles } from "./loaded.ts";
 
 type Settings = SyncSettings & { from: FileSource; onlyNew: boolean };
@@ -50,6 +50,7 @@ export async function copyFiles(
   if (loaded) {
     const fresh = await loaded.take(all, {
       isAppend: mode === "append" && watermark === undefined,
+      isSnapshot: mode === "replace" && onlyNew,
       wasMoved: archive?.holds,
     });
     session.tools.log(`New files: ${fresh.files.length} of ${all.files.length}.\n`);
@@ -91,11 +92,17 @@ async function copyFound(session: Session, settings: Settings, found: Found, cop
   if (found.files.length === 0 || (found.dataSet && watermark !== undefined)) return copier.copy({ ...from, found });
   const pieces = await piecesOf(session, from, found);
   if (watermark !== undefined) {
+    // Only a shared watermark keeps an older file from undoing a newer one.
+    if (key && settings.feed === undefined && !from.order && isOutOfOrder(pieces))
+      await readFound(session, { ...from, newColumns: "add" }, { ...found, pieces }, { isNumbered: true })
+        .then(async (runs) => latestOf(session, (await unite(session, runs)).records, pieces, key, false))
+        .catch(unlessEmpty("append"));
     // The files may be separate sources, or one of them may lie below the others' watermark.
+    let empty = 0;
     for (const piece of pieces)
       await copier
         .copy({ ...from, found: { ...found, pieces: [piece] } }, piece)
-        .catch(unlessEmpty(pieces.length > 1 ? "append" : modeOf(settings)));
+        .catch((error: Error) => unlessEmpty(++empty < pieces.length ? "append" : modeOf(settings))(error));
     return;
   }
   if (!key || !(onlyNew || from.order)) return copier.copy({ ...from, found: { ...found, pieces } });

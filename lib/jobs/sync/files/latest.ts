@@ -10,6 +10,12 @@ import { checkSpellings } from "../../../records/values/spellings.ts";
 /** Files that are copied in one go get their times in any order. */
 const SAME_DELIVERY_MS = 60_000;
 
+/** Whether a file was written well before one that precedes it. */
+export function isOutOfOrder(pieces: readonly Piece[]): boolean {
+  let newest = -Infinity;
+  return pieces.some(({ file }) => (newest = Math.max(newest, file.modified)) - file.modified > SAME_DELIVERY_MS);
+}
+
 /** Of the records of one key, keeps those of the last file that has it, as if each file had been loaded in its turn. */
 export async function latestOf(
   { engine }: Session,

@@ -42,7 +42,10 @@ interface Version {
   version: string;
 }
 
-type Note = Content | Version;
+type Note = (Content | Version) & {
+  /** It was loaded as the whole of the target, and so is gone from it with the next such load. */
+  isSnapshot?: true;
+};
 
 export interface Taking {
   /**
@@ -50,7 +53,9 @@ export interface Taking {
    * again, so that the target follows it.
    */
   isAppend: boolean;
-  /** Whether an earlier content was moved away, so that the file is another and has not grown. */
+  /** The files take the place of the target's records. */
+  isSnapshot: boolean;
+  /** Set if the files are to be moved. Whether an earlier content was moved away, so that the file is another and has not grown. */
   wasMoved?: (file: Entry, digest: string) => Promise<boolean>;
 }
 
@@ -88,6 +93,15 @@ export class LoadedFiles {
   /** What is new of the files, and from now on counts as loaded. */
   async take(found: Found, how: Taking): Promise<Found & { pieces: Piece[] }> {
     const pieces = (await forFiles(found.files, (file) => this.takeOne(found.folder + file.name, file, how))).flat();
+    if (how.isSnapshot && pieces.length > 0) {
+      const present = new Set(found.files.map(({ name }) => nameOf(found.folder + name)));
+      for (const [name, notes] of this.byName)
+        if (!present.has(name))
+          this.byName.set(
+            name,
+            notes.filter(({ isSnapshot }) => !isSnapshot),
+          );
+    }
     return { ...found, files: [...new Set(pieces.map(({ file }) => file))], pieces };
   }
 
@@ -120,9 +134,11 @@ export class LoadedFiles {
     const notes = new Set(this.byName.get(nameOf(url)));
     const [whole, { version }] = [this.partOf(source.inZip && session.text(source.inZip)), file];
     const listed = [...notes].find((note): note is Version => "version" in note && note.part === whole);
-    if (listed && listed.version === version) return [];
+    // What is moved must be what was compared, and the file may be replaced at any time after it was listed.
+    if (listed && listed.version === version && !how.wasMoved) return [];
     if (listed) notes.delete(listed);
-    if (version !== undefined) notes.add({ part: whole, version });
+    const mark = how.isSnapshot ? ({ isSnapshot: true } as const) : {};
+    if (version !== undefined) notes.add({ part: whole, version, ...mark });
 
     // A copy cannot change between its hash and its reading.
     const path = await session.files.open(url, { isCopied: true });
@@ -130,20 +146,27 @@ export class LoadedFiles {
     const contents = new Map<string, Content[]>();
     for (const note of notes) if ("digest" in note) contents.set(note.part, [...(contents.get(note.part) ?? []), note]);
     const fresh: Piece[] = [];
-    for (const piece of await unpacked(session, source, { name: url, path }, file)) {
+    const pieces = await unpacked(session, source, { name: url, path }, file);
+    const parts = new Set<string>();
+    for (const piece of pieces) {
       const part = this.partOf(piece.name.slice(url.length));
+      parts.add(part);
       const earlier = (contents.get(part) ?? []).sort((a, b) => b.at - a.at);
       const digest = piece.path === path ? packed : await session.files.digestOf(piece.path);
       if (earlier.some((each) => each.digest === digest)) continue;
       if (!how.isAppend) for (const each of earlier) notes.delete(each);
       const { size: bytes } = await stat(piece.path);
-      notes.add({ part, digest, bytes, packed, at: (earlier[0]?.at ?? 0) + 1 });
+      notes.add({ part, digest, bytes, packed, at: (earlier[0]?.at ?? 0) + 1, ...mark });
       const shorter = how.isAppend ? earlier.filter((each) => each.bytes > 0 && each.bytes < bytes) : [];
       fresh.push({ ...piece, loadedBytes: await this.loadedStart(piece, shorter.slice(0, MOST_TRIED), how) });
     }
-    this.isChanged ||= fresh.length > 0 || listed?.version !== version;
+    // A snapshot has also changed if it has lost a member, or was last taken from another sheet.
+    const isCurrent = (note: Note): boolean => ("digest" in note ? parts.has(note.part) : note.part === whole);
+    const gone = [...notes].filter((note) => how.isSnapshot && note.isSnapshot && !isCurrent(note));
+    for (const note of gone) notes.delete(note);
+    this.isChanged ||= fresh.length + gone.length > 0 || listed?.version !== version;
     this.byName.set(nameOf(url), [...notes]);
-    return fresh;
+    return gone.some((note) => "digest" in note) ? pieces : fresh;
   }
 
   /** Of a file that has only grown: how much of it was loaded. */
@@ -152,18 +175,21 @@ export class LoadedFiles {
     shorter: readonly Content[],
     { wasMoved }: Taking,
   ): Promise<number | undefined> {
+    // The longest counts, since a later run may have met the file while it was being written anew.
+    let loaded = 0;
     for (const { bytes, digest, packed } of shorter) {
       if ((await this.session.files.digestOf(path, bytes)) !== digest) continue;
-      if (await wasMoved?.(file, packed)) return undefined;
-      // In UTF-16, a line break has a zero byte beside it.
-      const around = await buffer(createReadStream(path, { start: Math.max(bytes - 2, 0), end: bytes + 1 }));
-      if (/[\r\n]/.test(around.toString("latin1", 1, 3)) || around.includes("\n\0")) return bytes;
-      throw new JobFailure(
-        "FileChanged",
-        `${name} was loaded while it was still being written, so the last record of that load is cut short in the target. Delete that load's records there, and give the file a new name.`,
-      );
+      if (await wasMoved?.(file, packed)) break;
+      loaded = Math.max(loaded, bytes);
     }
-    return undefined;
+    if (loaded === 0) return undefined;
+    // In UTF-16, a line break has a zero byte beside it.
+    const around = await buffer(createReadStream(path, { start: Math.max(loaded - 2, 0), end: loaded + 1 }));
+    if (/[\r\n]/.test(around.toString("latin1", 1, 3)) || around.includes("\n\0")) return loaded;
+    throw new JobFailure(
+      "FileChanged",
+      `${name} was loaded while it was still being written, so the last record of that load is cut short in the target. Delete that load's records there, and give the file a new name.`,
+    );
   }
 }
 
