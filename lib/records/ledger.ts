@@ -33,6 +33,8 @@ export interface OpenTarget {
   ledger: Ledger;
   /** Gives the number of the records. */
   write: (records: Records, mode?: SettledMode["mode"]) => Promise<number>;
+  /** For a job that writes several times: makes the target ready for the columns of all its records, where it must be. */
+  prepare?(all: () => Promise<Records>): Promise<void>;
   /** Undefined if there is no target yet, or if it does not name them. */
   columns: () => Promise<readonly { name: string }[] | undefined>;
 }

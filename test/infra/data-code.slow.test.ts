@@ -26,7 +26,9 @@ describe.runIf(existsSync(`node_modules/${BINDING}`))("the staged code", () => {
   beforeAll(() => {
     outdir = mkdtempSync(join(tmpdir(), "stepyard-test-"));
     ({ all } = synth(site, { islands: { test: {}, other: {} } }, outdir));
-    folder = folderOf(all("AWS::Lambda::Function").find(({ EphemeralStorage }) => EphemeralStorage).Code.S3Key);
+    folder = folderOf(
+      all("AWS::Lambda::Function").find(({ Environment }) => Environment?.Variables.STEPYARD_DATA_MEMORY).Code.S3Key,
+    );
   });
   afterAll(() => rmSync(outdir, { recursive: true }));
 

@@ -52,11 +52,11 @@ export function testTables(grants) {
     expect((await rows(`SELECT id FROM ${t} ORDER BY id`)).flat()).toEqual([2, 4, 5, 6]);
   });
 
-  test.for([undefined, "id"])(
-    "a feed of files survives a new column only if that is asked for: key %s",
-    async (key) => {
+  test.for([{}, { key: "id" }, { watermark: "id" }])(
+    "a feed of files survives a new column only if that is asked for: %j",
+    async (more) => {
       const { job, sync, write, rows, to, t } = setUp();
-      const settings = { from: "in-*.csv", to, key, onlyNew: true };
+      const settings = { from: "in-*.csv", to, onlyNew: true, ...more };
       write("in-1.csv", "id\n1\n");
       await sync(settings);
       write("in-2.csv", "id,price\n2,1.5\n");

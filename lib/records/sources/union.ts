@@ -6,7 +6,7 @@ import type { Engine } from "../engine.ts";
 import { jsonOf } from "../files/json/writer.ts";
 import { REJECT_COLUMNS } from "../files/text-table.ts";
 import type { Read } from "../files/text-table.ts";
-import { cellOf, define, EMPTY_TYPE, ident, literal, textOf, valueOf } from "../records.ts";
+import { cellOf, define, EMPTY_TYPE, ident, isNumeric, literal, textOf, valueOf } from "../records.ts";
 import type { Column } from "../records.ts";
 import { hasOffset, isFloat } from "../values/interpret.ts";
 import { merged } from "../values/merged-column.ts";
@@ -148,7 +148,10 @@ function asText(column: Column, filled: readonly MixedColumn[], hasCells: boolea
       `The column ${quote(name)} is ${odd.type} in one file and ${other} in another. Read those files apart.`,
     );
   }
-  if (filled.some(({ type }) => type === "JSON")) {
+  // In JSON, "7" is not the number 7.
+  const isMixed =
+    filled.some((each) => each.isJsonString) && filled.some((each) => isNumeric(each) || each.type === "BOOLEAN");
+  if (isMixed || filled.some(({ type }) => type === "JSON")) {
     const disorder = `The column ${quote(name)} holds other kinds of value in some files. Mend that, or declare the column's type.`;
     return [{ name, type: "JSON", isInferred: true, disorder }, (own) => `nullif(${jsonOf(own)}, 'null')`];
   }

@@ -80,6 +80,12 @@ async function openTable(session: Session, target: TableTarget & SettledMode, us
   return {
     ledger: use ? await tableLedger(session, target, use) : NO_LEDGER,
     write: (records, mode = target.mode) => writeTable(session, { ...target, mode }, records),
+    async prepare(all) {
+      // MySQL cannot alter a table that the transaction has written to.
+      if ((await openDatabase(session, target.connection, "write")).vendor !== "mysql") return;
+      const { sql, columns } = await all();
+      await this.write({ sql: `FROM (${sql}) LIMIT 0`, columns }, target.key ? "upsert" : "append");
+    },
     async columns() {
       const database = await openDatabase(session, target.connection, "write");
       return database.tableColumnsOf(tableNameOf(session, target.table, database.vendor));

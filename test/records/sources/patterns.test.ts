@@ -186,3 +186,10 @@ test("what a killed job had staged is removed by the next", async () => {
   await sync({ from: "a.csv", to: "out/a.csv" });
   expect(existsSync(at(left))).toBe(false);
 });
+
+test("a number in one JSON file stays one beside a string in another", async () => {
+  const [a, b] = ['{"v":1.10}\n', '{"v":"7"}\n'];
+  const { sync, read } = feedBench({ "in/1.jsonl": a, "in/2.jsonl": b });
+  await sync({ from: "in/*.jsonl", to: "out.jsonl" });
+  expect(read("out.jsonl")).toBe(a + b);
+});

@@ -8,6 +8,7 @@ import { findFiles, noMatch } from "../../../records/sources/find-files.ts";
 import type { Found } from "../../../records/sources/find-files.ts";
 import { piecesOf } from "../../../records/sources/pieces.ts";
 import { readFound, unite } from "../../../records/sources/read-files.ts";
+import { readRecords } from "../../../records/transfer/transfer.ts";
 import { sourceFor, unlessEmpty } from "../copy.ts";
 import type { Copier } from "../copy.ts";
 import { modeOf } from "../schema.ts";
@@ -59,7 +60,7 @@ export async function copyFiles(
     found = watermark === undefined ? withLoadedOnes(settings, fresh, all, known) : fresh;
   }
   if (found.files.length > 0 || (mode === "replace" && !onlyNew))
-    await copyFound(session, settings, found, copier).catch(unlessEmpty(mode));
+    await copyFound(session, settings, found, target, copier).catch(unlessEmpty(mode));
   await copier.note(await loaded?.change());
   const files = found.files.slice(0, MOST_NAMED).map(({ name }) => found.folder + name);
   return loaded || isPattern ? { fileCount: found.files.length, files } : undefined;
@@ -87,7 +88,13 @@ function withLoadedOnes(settings: Settings, fresh: Found, all: Found, known: rea
   return all;
 }
 
-async function copyFound(session: Session, settings: Settings, found: Found, copier: Copier): Promise<void> {
+async function copyFound(
+  session: Session,
+  settings: Settings,
+  found: Found,
+  target: OpenTarget,
+  copier: Copier,
+): Promise<void> {
   const { from, key, watermark, onlyNew } = settings;
   if (found.files.length === 0 || (found.dataSet && watermark !== undefined)) return copier.copy({ ...from, found });
   const pieces = await piecesOf(session, from, found);
@@ -98,6 +105,16 @@ async function copyFound(session: Session, settings: Settings, found: Found, cop
         .then(async (runs) => latestOf(session, (await unite(session, runs)).records, pieces, key, false))
         .catch(unlessEmpty("append"));
     // The files may be separate sources, or one of them may lie below the others' watermark.
+    if (pieces.length > 1)
+      await target
+        .prepare?.(() =>
+          readRecords(session, {
+            ...from,
+            newColumns: from.newColumns === "ignore" ? "ignore" : "add",
+            found: { ...found, pieces },
+          }),
+        )
+        .catch(unlessEmpty("append"));
     let empty = 0;
     for (const piece of pieces)
       await copier
@@ -109,8 +126,11 @@ async function copyFound(session: Session, settings: Settings, found: Found, cop
   const runs = await readFound(session, from, { ...found, pieces }, { isNumbered: true });
   const latest = (records: Records): Promise<Records> =>
     latestOf(session, records, pieces, key, from.order !== undefined);
-  // This checks the order between the runs.
-  if (runs.length > 1) await latest((await unite(session, runs)).records);
+  if (runs.length > 1) {
+    // This also checks the order between the runs.
+    const all = await latest((await unite(session, runs)).records);
+    await target.prepare?.(() => Promise.resolve(all));
+  }
   // A file that lacks a column must leave the target's values in it.
   for (const { records } of runs) await copier.write(await latest(records));
 }
