@@ -84,7 +84,11 @@ async function openTable(session: Session, target: TableTarget & SettledMode, us
       // MySQL cannot alter a table that the transaction has written to.
       if ((await openDatabase(session, target.connection, "write")).vendor !== "mysql") return;
       const { sql, columns } = await all();
-      await this.write({ sql: `FROM (${sql}) LIMIT 0`, columns }, target.key ? "upsert" : "append");
+      await writeTable(
+        session,
+        { ...target, mode: target.key ? "upsert" : "append" },
+        { sql: `FROM (${sql}) LIMIT 0`, columns },
+      );
     },
     async columns() {
       const database = await openDatabase(session, target.connection, "write");
