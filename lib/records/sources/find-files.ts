@@ -53,6 +53,9 @@ export async function findFiles(session: Session, source: FileSource, { isCopied
       `${quote(text)} does not name a file. Name one, or write a pattern such as ${text}*.csv.`,
     );
   const folder = text.slice(0, text.lastIndexOf("/") + 1);
+  // A listing says whether the file is a link, and gives its version with no download.
+  const [listed] = isCopied ? await files.matching(Pattern.of(source.file.replace(/\/$/, ""), request.params)) : [];
+  if (listed) return { text, folder, files: [listed] };
   if ((await files.find(text, { isCopied })) !== undefined)
     return { text, folder, files: [{ name: text.slice(folder.length), modified: 0 }] };
 

@@ -1,4 +1,4 @@
-import { closeSync, openSync, rmSync, symlinkSync, utimesSync, writeSync } from "node:fs";
+import { closeSync, cpSync, openSync, rmSync, symlinkSync, utimesSync, writeSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { LocalFile } from "../../../lib/job-kit/files/local-file.ts";
@@ -289,4 +289,27 @@ test("in one feed, overlapping files and the file of a missed day bring each rec
   ]);
   rmSync(at("out.parquet"));
   expect((await sync(settings)).rowCount).toBe(4200);
+});
+
+test("a source that is one link is not moved either", async () => {
+  const { failure, at, names } = feedBench({ "data/a.csv": rows(1) });
+  symlinkSync("data/a.csv", at("latest.csv"));
+  expect((await failure({ from: "latest.csv", to: "out.csv", moveTo: "done" })).message).toMatch(/link/);
+  expect(names("data")).toEqual(["a.csv"]);
+});
+
+test("stored lists of files, partitions and workbooks go on as they were", async () => {
+  const { folder, sync, write, held } = feedBench();
+  cpSync("test/fixtures/feeds", folder, { recursive: true });
+  write({ "in/orders-3.csv.gz": gzipSync("id,day,amount\n4,2026-03-03,1\n") });
+  await sync({ from: "in/orders-3.csv.gz", to: "book.xlsx" });
+  for (const to of ["all.csv", { file: "lake/orders", partitionBy: "day" }])
+    expect((await sync({ from: "in/orders-*.csv.gz", to, onlyNew: true })).files).toEqual(["in/orders-3.csv.gz"]);
+  for (const from of ["all.csv", "lake/orders", "book.xlsx"])
+    expect(await held(from, "FROM t ORDER BY id")).toEqual([
+      "1 2026-03-01 1.5",
+      "2 2026-03-02 2.25",
+      "3 2026-03-02 7",
+      "4 2026-03-03 1",
+    ]);
 });
