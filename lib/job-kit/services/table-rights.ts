@@ -19,7 +19,7 @@ export function tableRights({ site, config }: IslandSetup, databases: readonly s
     ...allow("glue", TABLE_ACTIONS, tables),
     ...allow(
       "s3",
-      "DeleteObject ListMultipartUploadParts",
+      "ListMultipartUploadParts",
       roots.map((root) => `${root}/*`),
     ),
     ...allow(
