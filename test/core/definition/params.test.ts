@@ -30,9 +30,24 @@ describe("a time macro", () => {
     ["month_last_day(yyyy-MM-dd,1)", "2026-01-31T12:00Z", "2026-02-28"],
     ["week_first_day(yyyy-MM-dd,0)", "2026-03-01T12:00Z", "2026-02-23"],
     ["week_last_day(yyyy-MM-dd)", "2026-03-02T12:00Z", "2026-03-08"],
+    ["this_day(yyyy-MM-dd)", "2022-08-26T12:00Z", "2022-08-26"],
+    ["last_day(yyyy-MM-dd)", "2022-08-26T12:00Z", "2022-08-25"],
+    ["year_week(yyyy-MM-dd)", "2022-08-26T12:00Z", "2022-34"],
+    ["year_week(yyyyMMdd,5)", "2022-08-26T12:00Z", "202235"],
+    ["year_week(yyyy-MM-dd)", "2027-01-01T12:00Z", "2026-53"],
+    ["year_week(yyyy-MM-dd-7)", "2025-01-06T12:00Z", "2025-01"],
+    ["YYYY-'W'ww", "2024-12-30T12:00Z", "2025-W01"],
   ])("$[%s] at %s is %s", ([macro, at, text]) =>
     expect(parseMacro(macro)(timeIn("Europe/Rome", Date.parse(at)))).toBe(text),
   );
+
+  test("the system's names are macros, and an index is not", async () => {
+    const params = { all: "${system.biz.date} ${system.biz.curdate} ${system.datetime} $[0]" };
+    const { output } = await reportOf(
+      pipelineOf([{ id: "a", type: "transform", with: { expr: "$params.all" } }], { params }),
+    );
+    expect(output).toBe("20260301 20260302 20260302000000 $[0]");
+  });
 
   test.for([
     "YYYY-MM-DD",
@@ -40,7 +55,10 @@ describe("a time macro", () => {
     "yyyy-MM-01",
     "yyyyMMdd-1d",
     "yyyyMMdd--1",
-    "0",
+    "yyyy-ww",
+    "YYYY-MM-dd",
+    "year_week(yyyyMMdd,8)",
+    "last_day(yyyyMMdd,1)",
     "yyyyMMdd+1/0",
     "yyyyMMdd+999999",
     "add_days(yyyyMMdd,1)",

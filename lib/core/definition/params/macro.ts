@@ -8,7 +8,9 @@ export type Macro = (time: DateTime) => string;
 /** A fault in a template. The line after its message is the remedy. */
 export class TemplateError extends Error {}
 
-const LETTERS = ["yyyy", "yy", "MM", "M", "dd", "d", "HH", "H", "mm", "m", "ss", "s", "SSS"];
+const LETTERS = ["yyyy", "yy", "MM", "M", "dd", "d", "HH", "H", "mm", "m", "ss", "s", "SSS", "YYYY", "ww", "w"];
+/** Java's letters for the ISO week and its year, as Luxon writes them. */
+const WEEK_LETTERS: Record<string, string> = { YYYY: "kkkk", ww: "WW", w: "W" };
 const OFFSET_REMEDY = "End it with days, like -1, +7*2 or -3/24/60.";
 const MOST_OFFSET = 40_000;
 
@@ -27,6 +29,16 @@ const FUNCTIONS = new Map<string, (time: DateTime, offset: number) => DateTime>(
   ["week_last_day", (time, weeks) => time.plus({ weeks, days: 7 - time.weekday })],
 ]);
 
+/** These take their offset after the pattern, as a macro with no function does. */
+const DAY_FUNCTIONS = ["this_day", "last_day", "year_week"];
+
+/** What a parameter's value may name as `${name}`, and the macro that each stands for. */
+export const SYSTEM_MACROS = new Map([
+  ["system.biz.date", "yyyyMMdd-1"],
+  ["system.biz.curdate", "yyyyMMdd"],
+  ["system.datetime", "yyyyMMddHHmmss"],
+]);
+
 export function timeIn(zone: string, at: number): DateTime {
   return DateTime.fromMillis(at, { zone, locale: "en-US" });
 }
@@ -35,23 +47,42 @@ export function parseMacro(text: string): Macro {
   const fault = (what: string, remedy: string): TemplateError =>
     new TemplateError(`The macro ${quote(`$[${text}]`)} ${what}.\n${remedy}`);
   const call = /^\s*(\w+)\s*\(([^,]*)(?:,([^,]*))?\)\s*$/.exec(text);
-  const [, name = "", argument = "", amount = "0"] = call ?? [];
-  // An offset starts at the first sign, after the last letter, that a digit follows.
-  const tail = text.length - (/^[^A-Za-z']*/.exec([...text].reverse().join(""))?.[0].length ?? 0);
-  const sign = text.slice(tail).search(/[+-] ?\d/);
-  const [pattern, offset] = call
-    ? [argument, amount]
-    : sign < 0
-      ? [text, "0"]
-      : [text.slice(0, tail + sign), text.slice(tail + sign)];
-
-  const format = formatOf(pattern.trim(), fault);
-  const { whole, fraction } = termsOf(offset, fault);
-  if (!call) return (time) => format(time.plus({ days: whole }).plus(Math.round(fraction * 86_400_000)));
+  const [, name = "", argument = text, amount] = call ?? [];
+  if (!call || DAY_FUNCTIONS.includes(name)) {
+    if (amount !== undefined && name !== "year_week")
+      throw fault(`gives ${name} a second argument`, "Put an offset after the pattern, like yyyyMMdd-1.");
+    const [pattern, offset] = splitOffset(argument);
+    const format = name === "year_week" ? yearWeekOf(pattern, amount, fault) : formatOf(pattern, fault);
+    const { whole, fraction } = termsOf(offset, fault);
+    const days = name === "last_day" ? whole - 1 : whole;
+    return (time) => format(time.plus({ days }).plus(Math.round(fraction * 86_400_000)));
+  }
   const move = FUNCTIONS.get(name);
-  if (!move) throw fault(`has the unknown function ${name}`, `Use one of: ${[...FUNCTIONS.keys()].join(", ")}.`);
+  const names = [...FUNCTIONS.keys(), ...DAY_FUNCTIONS];
+  if (!move) throw fault(`has the unknown function ${name}`, `Use one of: ${names.join(", ")}.`);
+  const format = formatOf(argument.trim(), fault);
+  const { whole, fraction } = termsOf(amount ?? "0", fault);
   if (!Number.isInteger(whole + fraction)) throw fault("moves by part of a month or week", "Give a whole number.");
   return (time) => format(move(time, whole + fraction));
+}
+
+/** An offset starts at the first sign, after the last letter, that a digit follows. */
+function splitOffset(text: string): [pattern: string, offset: string] {
+  const tail = text.length - (/^[^A-Za-z']*/.exec([...text].reverse().join(""))?.[0].length ?? 0);
+  const sign = text.slice(tail).search(/[+-] ?\d/);
+  return sign < 0 ? [text.trim(), "0"] : [text.slice(0, tail + sign).trim(), text.slice(tail + sign)];
+}
+
+/** A week belongs to the year of its fourth day. For weeks from Monday, that is ISO 8601's rule. */
+function yearWeekOf(pattern: string, firstDay = "1", fault: Fault): Macro {
+  if (pattern !== "yyyy-MM-dd" && pattern !== "yyyyMMdd")
+    throw fault("has a pattern that year_week does not take", "Write yyyy-MM-dd for 2026-09, or yyyyMMdd for 202609.");
+  if (!/^[1-7]$/.test(firstDay.trim()))
+    throw fault("has no such first day of the week", "Give 1 for Monday, up to 7 for Sunday.");
+  return (time) => {
+    const { year, ordinal } = time.plus({ days: 3 - ((time.weekday - Number(firstDay) + 7) % 7) });
+    return [year, String(Math.ceil(ordinal / 7)).padStart(2, "0")].join(pattern.includes("-") ? "-" : "");
+  };
 }
 
 type Fault = (what: string, remedy: string) => TemplateError;
@@ -65,8 +96,17 @@ function formatOf(pattern: string, fault: Fault): Macro {
     const remedy = "Use yyyy, MM, dd, HH, mm and ss, and put other letters in 'quotes'. For a plain $[, write $$[.";
     throw fault(stray === undefined ? "has no date or time in it" : `has the unknown pattern ${stray}`, remedy);
   }
+  // Around New Year, a week's year is not that of all its days.
+  const has = (letters: RegExp): boolean => pieces.some((piece) => letters.test(piece));
+  if (has(/^w+$/) && has(/^y+$/)) throw fault("has a week with a calendar year", "Write YYYY, the year of the week.");
+  if (has(/^YYYY$/) && (!has(/^w+$/) || has(/^[Md]+$/)))
+    throw fault("has YYYY, which is the year of a week", "Write yyyy in a date, and YYYY only with ww.");
   return (time) =>
-    pieces.map((piece) => (LETTERS.includes(piece) ? time.toFormat(piece) : piece.replaceAll("'", ""))).join("");
+    pieces
+      .map((piece) =>
+        LETTERS.includes(piece) ? time.toFormat(WEEK_LETTERS[piece] ?? piece) : piece.replaceAll("'", ""),
+      )
+      .join("");
 }
 
 /** Whole days move the calendar date, across a change of the clocks too. A term with a division is elapsed time. */

@@ -1,5 +1,5 @@
 import { quote } from "../../../base/problems.ts";
-import { parseMacro, TemplateError } from "./macro.ts";
+import { parseMacro, SYSTEM_MACROS, TemplateError } from "./macro.ts";
 import type { Macro } from "./macro.ts";
 
 export type Part = string | { param: string } | { macro: Macro };
@@ -15,6 +15,14 @@ export function parseTemplate(text: string, withMacros = false): Part[] {
     if (i % 2 === 0) return piece;
     if (piece.startsWith("$$")) return piece.slice(1);
     const inner = piece.slice(2, -1);
+    // An index, as in a JSON path.
+    if (/^\$\[\d+\]$/.test(piece)) return piece;
+    const system = piece[1] === "{" && piece.endsWith("}") ? SYSTEM_MACROS.get(inner.trim()) : undefined;
+    if (system && withMacros) return { macro: parseMacro(system) };
+    if (system)
+      throw new TemplateError(
+        `${quote(piece)} works only in a parameter's value.\nPut day: "${piece}" in \`params\`, and write \${day} here.`,
+      );
     if (piece[1] === "[" && piece.endsWith("]") && inner.length <= MOST_MACRO_LENGTH)
       return { macro: parseMacro(inner) };
     if (piece[1] === "{" && piece.endsWith("}") && PARAM_NAME.test(inner.trim())) return { param: inner.trim() };
