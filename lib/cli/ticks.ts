@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { LIMITS } from "../base/limits.ts";
 import { InvalidInput } from "../base/problems.ts";
-import { timeSchema } from "../base/time.ts";
-import { nextTicks } from "../core/definition/cron.ts";
+import { boundSchema, readTime, startOf } from "../base/time.ts";
 import { timeIn } from "../core/definition/params/macro.ts";
 import { parse } from "../core/definition/shape.ts";
+import { cadenceOf, Timetable } from "../core/definition/timetable.ts";
 import type { LocalOptions } from "./program.ts";
 import { EXIT, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
@@ -16,14 +16,14 @@ export interface TicksOptions extends LocalOptions {
 }
 
 const options = z.object({
-  "--from": timeSchema.optional(),
+  "--from": boundSchema.optional(),
   "--count": z.coerce.number().int().min(1).max(LIMITS.backfillTicks),
 });
 
 export async function ticks(file: string, { from, count, config, json }: TicksOptions): Promise<ExitStatus> {
   const given = parse(options, { value: { "--from": from, "--count": count } });
-  const { schedule, timezone = "UTC" } = (await examineFile(file, config)).pipeline;
-  if (!schedule) {
+  const cadence = cadenceOf((await examineFile(file, config)).pipeline);
+  if (!cadence) {
     throw new InvalidInput([
       {
         file,
@@ -34,8 +34,12 @@ export async function ticks(file: string, { from, count, config, json }: TicksOp
       },
     ]);
   }
-  const found = nextTicks(schedule, timezone, given["--from"] ?? Date.now(), given["--count"]);
+  const { timezone } = cadence;
+  // A date includes its own midnight.
+  const after = from === undefined ? Date.now() : (readTime(from) ?? startOf(from, timezone) - 1);
+  const found = (await Timetable.of(cadence)).next(after, given["--count"]);
   if (json) printJson(found.map((tick) => new Date(tick).toISOString()));
+  else if (found.length === 0) say("The schedule has no more ticks.");
   else
     for (const tick of found)
       say(`${new Date(tick).toISOString()}  ${timeIn(timezone, tick).toFormat("ccc yyyy-MM-dd HH:mm")} ${timezone}`);

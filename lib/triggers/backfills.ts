@@ -4,11 +4,13 @@ import { digest } from "../base/digest.ts";
 import { Conflict, NotFound } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { quote, refuse } from "../base/problems.ts";
+import { endOf, startOf } from "../base/time.ts";
 import { loadLatest, loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
-import { nextTicks } from "../core/definition/cron.ts";
 import { timeIn } from "../core/definition/params/macro.ts";
 import { checkGiven, paramsOfRun } from "../core/definition/params/params.ts";
+import { cadenceIn, Timetable } from "../core/definition/timetable.ts";
+import type { Cadence } from "../core/definition/timetable.ts";
 import type { BackfillRequest } from "../core/messages/backfill.ts";
 import { overlapOf, runIdOf, startVersion } from "../runs/admission/start.ts";
 import { cancelRun } from "../runs/lifecycle/close.ts";
@@ -16,7 +18,7 @@ import { findRun } from "../runs/run.ts";
 import type { Run } from "../runs/run.ts";
 import type { Services } from "../runs/services.ts";
 import { LOST_RACE, readChangeWrite } from "../store/read-change-write.ts";
-import type { BackfillRow, Cadence } from "../store/triggers/backfills.ts";
+import type { BackfillRow } from "../store/triggers/backfills.ts";
 
 function countOf(ended: BackfillRow["ended"]): number {
   return Object.values(ended).reduce((a, b) => a + b, 0);
@@ -34,11 +36,12 @@ export function runOfTick({ id, pipeline }: BackfillRow, tick: number): string {
 export async function ticksOfBackfill(
   services: Services,
   { pipeline }: Version,
-  { from, to, params = {} }: BackfillRequest,
-): Promise<Cadence & { ticks: number[] }> {
-  const { cron, timezone = "UTC" } = (await services.store.schedules.find(pipeline.name)) ?? {};
-  if (!cron) throw new Conflict(`The pipeline ${quote(pipeline.name)} has no schedule, and so no ticks.`);
-  const ticks = nextTicks(cron, timezone, from - 1, LIMITS.backfillTicks + 1, to);
+  { params = {}, ...range }: BackfillRequest,
+): Promise<Cadence & { from: number; to: number; ticks: number[] }> {
+  const cadence = cadenceIn(await services.store.schedules.find(pipeline.name));
+  if (!cadence) throw new Conflict(`The pipeline ${quote(pipeline.name)} has no schedule, and so no ticks.`);
+  const [from, to] = [startOf(range.from, cadence.timezone), endOf(range.to, cadence.timezone)];
+  const ticks = (await Timetable.of(cadence)).next(from - 1, LIMITS.backfillTicks + 1, to);
   const findings = checkGiven(pipeline, Object.keys(params), services.variables);
   const fault = (message: string, remedy: string): number =>
     findings.push({ code: "invalid-range", path: ["to"], message, remedy });
@@ -48,15 +51,15 @@ export async function ticksOfBackfill(
   else if ((ticks.at(-1) as number) > services.clock.now())
     fault("The range holds ticks that are still to come.", "End it now at the latest.");
   if (findings.length > 0) refuse(findings);
-  paramsOfRun(pipeline, params, timeIn(timezone, to), services.variables);
-  return { cron, timezone, ticks };
+  paramsOfRun(pipeline, params, timeIn(cadence.timezone, to), services.variables);
+  return { ...cadence, from, to, ticks };
 }
 
 /** The fields in which a request is not the one that started the backfill. */
 function differences(row: BackfillRow, { version, params = {}, ...request }: BackfillRequest): string[] {
   const isSame = {
-    from: request.from === row.from,
-    to: request.to === row.to,
+    from: startOf(request.from, row.timezone) === row.from,
+    to: endOf(request.to, row.timezone) === row.to,
     concurrency: request.concurrency === row.concurrency,
     version: version === undefined ? !row.versionGiven : version === row.version && row.versionGiven !== false,
     params: isDeepStrictEqual({ ...params }, { ...row.params }),
@@ -88,9 +91,9 @@ async function storeBackfill(
   version: Version,
   request: BackfillRequest,
 ): Promise<void> {
-  const { from, to, concurrency, params = {} } = request;
+  const { concurrency, params = {} } = request;
   const { name: pipeline, island } = version.pipeline;
-  const { ticks, ...cadence } = await ticksOfBackfill(services, version, request);
+  const { ticks, from, to, ...cadence } = await ticksOfBackfill(services, version, request);
   const progress = { cursor: from - 1, running: [], ended: {} };
   const row = {
     id,
@@ -148,7 +151,7 @@ async function moveBackfill(services: Services, id: string): Promise<boolean | t
   for (const run of runs) if (run?.row.endedAt !== undefined) ended[run.row.status] = (ended[run.row.status] ?? 0) + 1;
   const open = row.running.filter((_, i) => runs[i]?.row.endedAt === undefined);
   const room = row.cancelled ? 0 : row.concurrency - open.length;
-  const more = room > 0 ? nextTicks(row.cron, row.timezone, row.cursor, room, row.to) : [];
+  const more = room > 0 ? (await Timetable.of(row)).next(row.cursor, room, row.to) : [];
 
   if (more.length > 0 || open.length < row.running.length) {
     const running = [...open, ...more];
@@ -175,7 +178,8 @@ async function startTick(services: Services, row: BackfillRow, version: Version,
   const versions = concurrency > 1 ? [] : [version, await loadLatest(services, row.pipeline)];
   const policies = await Promise.all(versions.map(({ pipeline }) => overlapOf(services, pipeline)));
   const waits = policies.some((policy) => policy !== "allow");
-  const facts = { trigger: "backfill", backfill: id, overlap: waits ? "queue" : undefined } as const;
+  const previousTick = (await Timetable.of(row)).before(logicalTime) ?? null;
+  const facts = { trigger: "backfill", backfill: id, previousTick, overlap: waits ? "queue" : undefined } as const;
   const options = { key: `backfill ${id} ${logicalTime}`, facts, mayOverlap: !waits };
   return (await startVersion(services, version, { logicalTime, params }, options)).run;
 }

@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Alarm } from "../aws/scheduler.ts";
 import { digest } from "../base/digest.ts";
 import { Conflict } from "../base/errors.ts";
 import { quote } from "../base/problems.ts";
 import { loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
-import { nextTicks } from "../core/definition/cron.ts";
+import { cadenceIn, rulesOf, Timetable } from "../core/definition/timetable.ts";
 import { alarmRoleName, arnOf, eventsFunctionName, sitePrefix } from "../environment/names.ts";
 import type { Site } from "../environment/names.ts";
 import { startVersion } from "../runs/admission/start.ts";
@@ -28,8 +29,8 @@ async function update(
   const row = await services.store.schedules.change(pipeline, async (before) => {
     const changed = await change(before);
     if (!changed) return undefined;
-    const { cron, timezone, cursor, paused } = changed;
-    const [next] = cron && !paused ? nextTicks(cron, timezone, cursor, 1) : [];
+    const cadence = cadenceIn(changed);
+    const [next] = cadence && !changed.paused ? (await Timetable.of(cadence)).next(changed.cursor, 1) : [];
     return { ...changed, next };
   });
   if (row) await setAlarm(services, row);
@@ -62,15 +63,14 @@ export function applySchedule(
   const { name, timezone = "UTC", catchUp = "last" } = pipeline;
   return update(services, name, async (before) => {
     if (before ? before.version > version : !cron) return undefined;
-    const hasSameTimes = before?.cron === cron && before?.timezone === timezone;
-    // The old times may have a tick that is due, but whose alarm has not rung yet.
-    if (before && !hasSameTimes) await startDue(services, before);
-    const kept = {
-      paused: before?.paused ?? false,
-      cursor: hasSameTimes ? before.cursor : services.clock.now(),
-      resumedAt: before?.resumedAt,
-    };
-    return { pipeline: name, island: pipeline.island, version, cron, timezone, catchUp, ...kept };
+    const times = { cron, timezone, ...rulesOf(pipeline) };
+    const state = { pipeline: name, island: pipeline.island, version, catchUp, ...times };
+    if (!before) return { ...state, paused: false, cursor: services.clock.now() };
+    const { paused, resumedAt, cursor, handover } = before;
+    const place = isDeepStrictEqual(cadenceIn(before), cadenceIn(times))
+      ? { cursor, handover }
+      : await handOver(services, before, before.cron === cron && before.timezone === timezone);
+    return { ...state, paused, resumedAt, ...place };
   });
 }
 
@@ -94,20 +94,47 @@ export function setPaused(services: Services, pipeline: string, paused: boolean)
 
 /** The alarm has rung. Runs are started before the cursor moves past their ticks, so a crash between loses none. */
 export function ring(services: Services, pipeline: string): Promise<void> {
-  return update(services, pipeline, async (row) => row && { ...row, cursor: await startDue(services, row) });
+  return update(
+    services,
+    pipeline,
+    async (row) => row && { ...row, cursor: await startDue(services, row, services.clock.now()) },
+  );
+}
+
+/** By the times that were in force, so that the periods between ticks meet across a change of schedule. */
+function latestTick(timetable: Timetable, { handover }: ScheduleRow, until: number): number | undefined {
+  return timetable.latest(handover?.at ?? -Infinity, until) ?? handover?.tick;
+}
+
+/** Where new times take over. The old ones may have a tick that is due, but whose alarm has not rung yet. */
+async function handOver(
+  services: Services,
+  before: ScheduleRow,
+  hasSameCron: boolean,
+): Promise<Pick<ScheduleRow, "cursor" | "handover">> {
+  const now = services.clock.now();
+  const reached = await startDue(services, before, now);
+  // A new calendar or bound keeps the ticks that a pause or a long catch-up has left, and judges them itself.
+  const cursor = hasSameCron ? reached : Math.max(reached, now);
+  const cadence = cadenceIn(before);
+  const handover = cadence && { at: cursor, tick: latestTick(await Timetable.of(cadence), before, reached) };
+  return { cursor, handover };
 }
 
 /** Gives the new cursor. */
-async function startDue(services: Services, row: ScheduleRow): Promise<number> {
-  const { cron, paused, pipeline } = row;
-  if (!cron || paused) return row.cursor;
-  const { ticks, cursor, lost } = dueTicks({ ...row, cron }, services.clock.now());
+async function startDue(services: Services, row: ScheduleRow, now: number): Promise<number> {
+  const { paused, pipeline } = row;
+  const cadence = cadenceIn(row);
+  if (!cadence || paused) return row.cursor;
+  const timetable = await Timetable.of(cadence);
+  const { ticks, cursor, lost } = dueTicks(timetable, row, now);
   for (const logicalTime of ticks) {
+    const previousTick = latestTick(timetable, row, logicalTime - 1) ?? null;
     await startVersion(
       services,
       await loadVersion(services, pipeline, row.version),
       { logicalTime },
-      { key: `tick ${logicalTime}`, facts: { trigger: "schedule" } },
+      { key: `tick ${logicalTime}`, facts: { trigger: "schedule", previousTick } },
     );
   }
   if (lost !== undefined) {

@@ -1,11 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { nextTicks } from "../../lib/core/definition/cron.ts";
+import { Timetable } from "../../lib/core/definition/timetable.ts";
 import { serve, stepyard } from "../support/command.ts";
 import { folderWith, job, pipelineOf, problemsOf, secondsAt, shell } from "../support/pipelines.ts";
 import { simulatedService } from "../support/service.ts";
 import { SLOW } from "../support/suites.ts";
 
 const HOUR = 3600;
+const nextTicks = (cron, timezone, ...range) => new Timetable({ cron, timezone }).next(...range);
 const scheduled = (schedule, more = {}) => pipelineOf([job("a")], { schedule, ...more });
 const taking = (seconds) => ({ "case/a": { seconds } });
 const hoursOf = (runs) => runs.map(({ logicalTime }) => secondsAt(logicalTime) / HOUR);

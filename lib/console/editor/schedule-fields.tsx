@@ -1,7 +1,9 @@
+import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import type { ReactNode } from "react";
-import { nextTicks } from "../../core/definition/cron.ts";
-import { scheduleSchema } from "../../core/definition/trigger-schema.ts";
+import { checkTimetable, holidaysFor } from "../../core/definition/check-timetable.ts";
+import { Timetable } from "../../core/definition/timetable.ts";
+import { scheduleSchema, tickRules } from "../../core/definition/trigger-schema.ts";
 import { Field } from "../ui/field.tsx";
 import { scheduleInWords, timeInWords } from "../ui/words.ts";
 
@@ -25,10 +27,24 @@ export function faultOf({ schedule }: Timing): string | undefined {
     : scheduleSchema.safeParse(schedule).error?.issues[0]?.message.replace("\n", " ");
 }
 
+/** The next ticks in words, or why there are none. */
+async function previewOf(definition: object, schedule: string, timezone: string): Promise<string[] | string> {
+  const { data: rules, error } = tickRules.safeParse(definition);
+  if (!rules) return `${error.issues[0]?.path.join(".")}: ${error.issues[0]?.message}`;
+  const holidays = await holidaysFor(rules);
+  const [finding] = checkTimetable({ ...rules, schedule, timezone }, holidays);
+  if (finding) return `${finding.message} ${finding.remedy}`;
+  const ticks = new Timetable({ ...rules, cron: schedule, timezone }, holidays).next(Date.now(), 3);
+  return ticks.length > 0 ? ticks.map((tick) => timeInWords(tick, timezone)) : "The schedule has no more ticks.";
+}
+
 export function ScheduleFields({
+  definition,
   timing,
   onChange,
 }: {
+  /** For its calendar and bounds. */
+  definition: object;
   timing: Timing;
   onChange: (timing: Timing) => void;
 }): ReactNode {
@@ -41,7 +57,6 @@ export function ScheduleFields({
         ? HOURLY
         : Object.entries(DAYS).find(([, each]) => each === days)?.[0];
   const [isFree, setFree] = useState(named === undefined);
-  const [now] = useState(Date.now);
   const choice = isFree || !named ? CRON : named;
   const set = (next?: string): void => onChange({ ...timing, schedule: next });
   const choose = (next: string): void => {
@@ -50,6 +65,12 @@ export function ScheduleFields({
     else set(next === CRON ? (schedule ?? "0 2 * * *") : `${minute} ${hour} ${DAYS[next as keyof typeof DAYS]}`);
   };
   const fault = faultOf(timing);
+  const { data: preview } = useQuery({
+    queryKey: ["ticks", definition, schedule, timezone],
+    queryFn: () => previewOf(definition, schedule as string, timezone),
+    enabled: schedule !== undefined && !fault,
+    gcTime: 0,
+  });
 
   return (
     <>
@@ -100,14 +121,18 @@ export function ScheduleFields({
           </Field>
         </div>
       )}
-      {schedule !== undefined && !fault && (
+      {schedule !== undefined && !fault && preview && (
         <div className="ticks" role="status">
           <strong>{scheduleInWords(schedule)}</strong>
-          <ol aria-label="The next ticks">
-            {nextTicks(schedule, timezone, now, 3).map((tick) => (
-              <li key={tick}>{timeInWords(tick, timezone)}</li>
-            ))}
-          </ol>
+          {typeof preview === "string" ? (
+            <p>{preview}</p>
+          ) : (
+            <ol aria-label="The next ticks">
+              {preview.map((tick, i) => (
+                <li key={i}>{tick}</li>
+              ))}
+            </ol>
+          )}
           <small>The schedule starts to count when you publish.</small>
         </div>
       )}

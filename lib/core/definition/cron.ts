@@ -1,7 +1,7 @@
 import { CronExpressionParser } from "cron-parser";
 import { DateTime } from "luxon";
 
-// The ticks of a schedule. Previews, live schedules and backfills all come from here, so they agree.
+// The times that a cron expression names.
 
 interface Cron {
   /** Five fields, with their usual meaning. */
@@ -9,6 +9,24 @@ interface Cron {
   inYear: (year: number) => boolean;
 }
 
+/** The days on the wall to look at, as numbers of days since 1970. */
+interface Days {
+  lastDay: number;
+  keepsDay: (day: number) => boolean;
+}
+
+const PRESETS = new Map([
+  ["@hourly", "0 * * * *"],
+  ["@daily", "0 0 * * *"],
+  ["@midnight", "0 0 * * *"],
+  ["@weekly", "0 0 * * 0"],
+  ["@monthly", "0 0 1 * *"],
+  ["@quarterly", "0 0 1 */3 *"],
+  ["@yearly", "0 0 1 1 *"],
+  ["@annually", "0 0 1 1 *"],
+]);
+
+const DAY_MS = 86_400_000;
 const LAST_YEAR = 2199;
 /** No clock change is longer. */
 const MOST_GAP_MS = 3 * 3_600_000;
@@ -33,7 +51,9 @@ function fromAws(inside: string): Cron {
 }
 
 /** Throws an Error that says why, if the text is not a schedule. */
-export function parseCron(text: string): Cron {
+export function parseCron(written: string): Cron {
+  const text = PRESETS.get(written.trim().toLowerCase()) ?? written;
+  if (text.trim().startsWith("@")) throw new Error(`The names are ${[...PRESETS.keys()].join(", ")}`);
   const inside = /^cron\((.*)\)$/.exec(text.trim())?.[1];
   const cron = inside === undefined ? { fields: text.trim(), inYear: () => true } : fromAws(inside);
   const fields = cron.fields.split(/\s+/);
@@ -46,13 +66,18 @@ export function parseCron(text: string): Cron {
 }
 
 /** The times on the wall that match, written as if they were UTC, where no clock changes. */
-function* wallTimes({ fields, inYear }: Cron, after: number): Generator<DateTime> {
-  let times = CronExpressionParser.parse(fields, { tz: "UTC", currentDate: after });
+function* wallTimes({ fields, inYear }: Cron, after: number, { lastDay, keepsDay }: Days): Generator<DateTime> {
+  const times = CronExpressionParser.parse(fields, { tz: "UTC", currentDate: after });
   for (;;) {
     const wall = DateTime.fromMillis(times.next().getTime(), { zone: "utc" });
-    if (wall.year > LAST_YEAR) return;
-    if (inYear(wall.year)) yield wall;
-    else times = CronExpressionParser.parse(fields, { tz: "UTC", currentDate: wall.endOf("year").toMillis() });
+    let day = Math.floor(wall.toMillis() / DAY_MS);
+    if (wall.year > LAST_YEAR || day > lastDay) return;
+    if (!inYear(wall.year)) times.reset(wall.endOf("year").toJSDate());
+    else if (keepsDay(day)) yield wall;
+    else {
+      while (day <= lastDay && !keepsDay(day)) day++;
+      times.reset(new Date(day * DAY_MS - 1));
+    }
   }
 }
 
@@ -73,14 +98,16 @@ function intervalHours({ fields }: Cron): readonly number[] {
  * In order. A time that the clocks skip moves forward by the gap. One that they repeat counts both times in a schedule
  * that keeps an interval, and otherwise the first time.
  */
-function* ticksAfter(schedule: string, zone: string, after: number): Generator<number> {
+export function* ticksAfter(schedule: string, zone: string, after: number, days: Days): Generator<number> {
   const cron = parseCron(schedule);
   const twice = intervalHours(cron);
-  const start = DateTime.fromMillis(after - MOST_GAP_MS, { zone }).setZone("utc", { keepLocalTime: true });
+  // Near a clock change, a time that is earlier on the wall may be a later tick.
+  const offsets = [-MOST_GAP_MS, MOST_GAP_MS].map((gap) => DateTime.fromMillis(after + gap, { zone }).offset);
+  const start = Math.floor(after + Math.min(...offsets) * 60_000);
   let last = after;
   // A moved or repeated tick may belong after ticks that are later on the wall, so it waits for its turn.
   let waiting: number[] = [];
-  for (const wall of wallTimes(cron, start.toMillis())) {
+  for (const wall of wallTimes(cron, start, days)) {
     const local = wall.setZone(zone, { keepLocalTime: true });
     const instants = local.getPossibleOffsets().map((each) => each.toMillis());
     const [tick, again] = [Math.min(...instants), Math.max(...instants)];
@@ -93,11 +120,4 @@ function* ticksAfter(schedule: string, zone: string, after: number): Generator<n
     if (again > tick && twice.includes(wall.hour)) waiting.push(again);
   }
   yield* waiting.filter((each) => each > last);
-}
-
-/** At most `count`, and none later than `until`. */
-export function nextTicks(schedule: string, zone: string, after: number, count: number, until = Infinity): number[] {
-  const ticks: number[] = [];
-  for (const tick of ticksAfter(schedule, zone, after)) if (tick > until || ticks.push(tick) >= count) break;
-  return ticks;
 }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { boundSchema, isDate } from "../../base/time.ts";
 import { parseCron } from "./cron.ts";
 import { compilePattern } from "./event-pattern.ts";
 import { nameSchema, oneOrMany } from "./name-schema.ts";
@@ -52,8 +53,46 @@ const trigger = z.union([
 
 export type Trigger = z.output<typeof trigger>;
 
+export const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"] as const;
+
+const dates = z
+  .array(z.string().refine(isDate, { error: "This is not a date.\nWrite it like 2026-12-24." }))
+  .max(1000)
+  .optional();
+
+const calendar = z
+  .strictObject({
+    country: z.string().max(60).optional().describe("Its public holidays and weekend count; a code like IT"),
+    region: z.string().max(60).optional().describe("A state or province, whose holidays count too; a code like BY"),
+    weekend: z.array(z.enum(WEEKDAYS)).max(7).optional().describe("By default the country's"),
+    except: dates.describe("More days that are not business days"),
+    also: dates.describe("Business days, though they are holidays or at the weekend"),
+  })
+  .superRefine(({ except = [], also = [] }, context) => {
+    const both = also.find((date) => except.includes(date));
+    if (both) context.addIssue(`${both} is in both \`except\` and \`also\`.\nRemove it from one.`);
+  });
+
+/** The keys that keep only some of a schedule's ticks. */
+export const tickRules = z.object({
+  startsAt: boundSchema.optional().describe("There is no tick before this date or time"),
+  endsAt: boundSchema.optional().describe("There is no tick after this date or time"),
+  calendar: calendar.optional().describe("Keeps only the ticks on business days"),
+  businessDay: z
+    .int()
+    .min(-31)
+    .max(31)
+    .refine((nth) => nth !== 0, { error: "There is no business day 0.\nWrite 1 for the first, or -1 for the last." })
+    .optional()
+    .describe("Keeps only this business day of each month; -1 is the last"),
+});
+
+export type Calendar = z.output<typeof calendar>;
+export type TickRules = z.output<typeof tickRules>;
+
 export const triggerFields = {
   schedule: scheduleSchema.optional(),
+  ...tickRules.shape,
   catchUp: z.enum(CATCH_UPS).optional().describe("Which missed ticks run; by default the last"),
   overlap: z.enum(OVERLAPS).optional().describe("By default queue with a schedule, and allow without"),
   on: z.array(trigger).max(20).optional().describe("Events, and ends of other pipelines, that start it"),

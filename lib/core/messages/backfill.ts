@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { LIMITS } from "../../base/limits.ts";
-import { timeSchema } from "../../base/time.ts";
+import { boundSchema } from "../../base/time.ts";
 import { startRequest } from "./start.ts";
 
 export const backfillRequest = z.strictObject({
-  from: timeSchema.describe("The earliest tick, inclusive"),
-  to: timeSchema.describe("The latest tick, inclusive"),
+  from: boundSchema.describe("The earliest tick, inclusive: a time, or a date in the schedule's time zone"),
+  to: boundSchema.describe("The latest tick, inclusive: a time, or a date with its whole day"),
   concurrency: z
     .int()
     .min(1)

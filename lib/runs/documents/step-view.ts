@@ -61,12 +61,13 @@ export class StepView {
       const isVisible = reading.length > 0 && (!this.step || includes(this.step.ancestors, step));
       return isVisible ? [{ step, withOutput: reading.some(([, field]) => field !== "status") }] : [];
     });
-    const { id, pipeline, version, logicalTime, startedAt } = this.run.row;
+    const { id, pipeline, version, logicalTime, previousTick = null, startedAt } = this.run.row;
     const run: RunVariable = {
       id,
       pipeline,
       version,
       logicalTime: new Date(logicalTime).toISOString(),
+      previousTick: previousTick === null ? null : new Date(previousTick).toISOString(),
       startedAt: new Date(startedAt).toISOString(),
     };
     const loaded = await this.load(this.origins.stepsVariable(steps), "What $steps holds");

@@ -1,14 +1,12 @@
 import type { Key } from "../../aws/table.ts";
 import { FORMAT } from "../../core/definition/migrations.ts";
 import type { Params } from "../../core/definition/params/params.ts";
+import type { Cadence } from "../../core/definition/timetable.ts";
 import type { RunStatus } from "../../core/messages/run-status.ts";
 import { ID } from "../keys.ts";
 import { IS_NEW, Repository } from "../repository.ts";
-import type { Timetable } from "./schedules.ts";
 
-/** The schedule in force when it began. */
-export type Cadence = Pick<Timetable, "cron" | "timezone">;
-
+/** Its cadence is the schedule in force when it began. */
 export interface BackfillRow extends Cadence {
   id: string;
   pipeline: string;

@@ -1,13 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { Key } from "../../aws/table.ts";
 import { FORMAT } from "../../core/definition/migrations.ts";
+import type { Cadence } from "../../core/definition/timetable.ts";
 import type { CatchUp } from "../../core/definition/trigger-schema.ts";
 import { LOST_RACE, readChangeWrite } from "../read-change-write.ts";
 import { Repository } from "../repository.ts";
 
-export interface Timetable {
-  cron: string;
-  timezone: string;
+export interface Progress {
   catchUp: CatchUp;
   /** Every tick up to here has been dealt with. */
   cursor: number;
@@ -15,7 +14,7 @@ export interface Timetable {
   resumedAt?: number;
 }
 
-export interface ScheduleRow extends Omit<Timetable, "cron"> {
+export interface ScheduleRow extends Progress, Omit<Cadence, "cron"> {
   pipeline: string;
   island: string;
   /** The version that its ticks run. */
@@ -23,6 +22,8 @@ export interface ScheduleRow extends Omit<Timetable, "cron"> {
   /** Absent: the pipeline is started by hand. */
   cron?: string;
   paused: boolean;
+  /** Where the present times took over from others, and the last tick before that. */
+  handover?: { at: number; tick?: number };
   /** The first tick after the cursor, if it is active, and whether the alarm is known to be set for that. */
   next?: number;
   alarmIsSet: boolean;
