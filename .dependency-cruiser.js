@@ -38,7 +38,7 @@ const only = (folder, allowed, files = []) =>
 
 const IN_BROWSER = ["lib/core", "lib/api/contract", "lib/console"];
 const NEEDS_NODE = "^lib/base/(clock|digest).ts$";
-const PURE_LIBRARIES = ["cron-parser", "fastest-levenshtein", "jsonata", "luxon", "yaml", "zod"];
+const PURE_LIBRARIES = ["cron-parser", "date-holidays", "fastest-levenshtein", "jsonata", "luxon", "yaml", "zod"];
 const BUILT_IN = "lib/workers/built-in.ts";
 
 export default {

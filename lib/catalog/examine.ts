@@ -2,7 +2,9 @@ import { quote, suggest } from "../base/problems.ts";
 import type { Finding, Locate, Warning } from "../base/problems.ts";
 import { compile } from "../core/compiler/compile.ts";
 import type { Compiled } from "../core/compiler/compile.ts";
+import type { Holidays } from "../core/definition/calendar.ts";
 import type { CatalogJob, CatalogJobs } from "../core/definition/catalog-job.ts";
+import { checkTimetable, holidaysFor } from "../core/definition/check-timetable.ts";
 import { checkChildren, childOf, referencesIn } from "../core/definition/children.ts";
 import type { Child, Reference } from "../core/definition/children.ts";
 import type { Pipeline, Step } from "../core/definition/pipeline.ts";
@@ -24,6 +26,7 @@ export interface Finder {
 export interface Found {
   children?: ReadonlyMap<string, Child>;
   jobs?: CatalogJobs;
+  holidays?: Holidays;
 }
 
 export interface Examined extends Omit<Child, "version"> {
@@ -57,14 +60,18 @@ export async function findReferences({ value }: Source, find: Finder): Promise<F
     return found;
   };
   const { children, jobs } = referencesIn(value);
-  return { children: await each(children, find.child), jobs: await each(jobs, find.job) };
+  return {
+    children: await each(children, find.child),
+    jobs: await each(jobs, find.job),
+    holidays: await holidaysFor(value),
+  };
 }
 
 /** Every check that a definition must pass to be saved. `saved` is the pipeline that it replaces, if any. */
 export function examine(
   { site, islands, jobTypes, variables }: CheckedAgainst,
   source: Source,
-  { children: found = new Map(), jobs = new Map() }: Found = {},
+  { children: found = new Map(), jobs = new Map(), holidays }: Found = {},
   saved?: Identity,
 ): Examined {
   const pipeline = readPipeline(
@@ -73,6 +80,7 @@ export function examine(
     (fields, steps) => [
       ...changedIdentity(fields, saved),
       ...unknownIsland(fields, islands),
+      ...checkTimetable(fields, holidays),
       ...checkChildren(fields, steps, found, variables),
       ...steps.flatMap((step) => foreignJob(fields, step)),
     ],

@@ -142,8 +142,8 @@ launching("rerun <run>", "start a new run that keeps what succeeded and has not 
   });
 
 launching("backfill <name>", "run the ticks of a pipeline's schedule in a past range")
-  .requiredOption("--from <time>", "the earliest tick, inclusive")
-  .requiredOption("--to <time>", "the latest tick, inclusive")
+  .requiredOption("--from <time>", "the earliest tick, inclusive; or a date in the schedule's time zone")
+  .requiredOption("--to <time>", "the latest tick, inclusive; or a date, with its whole day")
   .option("--concurrency <n>", "how many runs at a time; by default 1", count)
   .option("--dry-run", "only list the ticks")
   .action(async (name: string, options: BackfillOptions) => {

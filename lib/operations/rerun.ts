@@ -13,6 +13,7 @@ import { startVersion } from "../runs/admission/start.ts";
 import { inputOfRun } from "../runs/documents/documents.ts";
 import { outlineOf } from "../runs/lifecycle/create.ts";
 import type { Started } from "../runs/lifecycle/create.ts";
+import { previousTickOf } from "../runs/lifecycle/previous-tick.ts";
 import { haveSameStart, selectionOf, standingOf } from "../runs/reruns/selection.ts";
 import type { Standing } from "../runs/reruns/selection.ts";
 import { statesOf } from "../runs/run.ts";
@@ -22,7 +23,7 @@ import type { Services } from "../runs/services.ts";
 interface Prepared extends Awaited<ReturnType<typeof selectionOf>> {
   version: Version;
   start: StartRequest;
-  values: Pick<RerunPreview, "params"> & { logicalTime: number };
+  values: Pick<RerunPreview, "params"> & { logicalTime: number; previousTick?: number | null };
 }
 
 async function prepareRerun(services: Services, earlier: Run, request: RerunRequest): Promise<Prepared> {
@@ -41,7 +42,10 @@ async function prepareRerun(services: Services, earlier: Run, request: RerunRequ
     params: { ...Object.fromEntries(given), ...request.params },
     logicalTime: request.logicalTime ?? row.logicalTime,
   };
-  const now = outlineOf(services, version, "", start);
+  // The same logical time stands for the same period, though the schedule may have changed since.
+  const { previousTick = await previousTickOf(services, version.pipeline, start.logicalTime) } =
+    start.logicalTime === row.logicalTime ? row : {};
+  const now = outlineOf(services, version, "", start, { previousTick });
   const hasFailure = statesOf(earlier).some(({ status }) => status === "ERROR" || status === "CANCELLED");
   const hasWork = hasFailure || request.from?.length || standing.stale?.length || !haveSameStart(now, earlier);
   if (row.status === "OK" && !hasWork) {
@@ -58,7 +62,7 @@ export async function rerun(
   request: RerunRequest,
   idempotencyKey?: string,
 ): Promise<Started> {
-  const { version, start, selection } = await prepareRerun(services, earlier, request);
+  const { version, start, values, selection } = await prepareRerun(services, earlier, request);
   const input = await inputOfRun(services, earlier);
   const { from, keep, markOk } = request;
   return startVersion(
@@ -68,7 +72,7 @@ export async function rerun(
     {
       key: idempotencyKey && `rerun ${earlier.row.id} ${idempotencyKey}`,
       rest: [from, keep, markOk].map((ids) => [...new Set(ids)].sort()),
-      facts: { rerun: selection },
+      facts: { rerun: selection, previousTick: values.previousTick },
     },
   );
 }

@@ -1,6 +1,7 @@
 import { addVersion, loadLatest, loadVersion } from "../catalog/versions.ts";
 import type { Publication } from "../catalog/versions.ts";
 import { readStored } from "../core/definition/read.ts";
+import { rulesOf } from "../core/definition/timetable.ts";
 import type { Services } from "../runs/services.ts";
 import type { PipelineRow } from "../store/catalog/pipelines.ts";
 import { loadJobs, owned, storeDefinition } from "../store/definitions.ts";
@@ -17,7 +18,7 @@ export async function rollBack(
   const { pipeline: latest } = await loadLatest(services, name);
   const { description, schedule } = live ?? latest;
   const { timezone, catchUp } = latest;
-  const kept = { description, schedule, ...(schedule && { timezone, catchUp }) };
+  const kept = { description, schedule, ...(schedule && { timezone, catchUp, ...rulesOf(latest) }) };
   const { json } = await withSettings(services, earlier.definition, kept);
   const pipeline = readStored(
     JSON.parse(json) as object,

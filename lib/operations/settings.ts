@@ -1,8 +1,8 @@
 import type * as z from "zod";
 import { refuse } from "../base/problems.ts";
-import type { Finding } from "../base/problems.ts";
 import { checkRevision, draftOf, getPipeline, noSuchPipeline } from "../catalog/pipelines.ts";
 import { loadVersion } from "../catalog/versions.ts";
+import { checkTimetable, holidaysFor } from "../core/definition/check-timetable.ts";
 import type { Pipeline } from "../core/definition/pipeline.ts";
 import { checkUnattended } from "../core/definition/read.ts";
 import type { settingsSchema } from "../core/messages/settings.ts";
@@ -13,12 +13,12 @@ import type { StoredDefinition } from "../store/definitions.ts";
 import { LOST_RACE, readChangeWrite } from "../store/read-change-write.ts";
 import { syncTriggers } from "./live.ts";
 
-type Settings = Record<string, string | null | undefined>;
+type Settings = Record<string, unknown>;
 
 /** A setting with no value removes its key. */
 function merged<T extends object>(value: T, settings: Settings): T {
   const entries = Object.entries({ ...value, ...settings });
-  return Object.fromEntries(entries.filter(([key]) => !(key in settings) || typeof settings[key] === "string")) as T;
+  return Object.fromEntries(entries.filter(([key]) => !(key in settings) || (settings[key] ?? null) !== null)) as T;
 }
 
 /** Throws if the settings do not fit the definition, as a schedule does not fit a required parameter. */
@@ -28,7 +28,7 @@ export async function withSettings(
   settings: Settings,
 ): Promise<Pick<Pipeline, "island" | "description" | "folder" | "json">> {
   const written = merged(await loadDefinition(services, definition), settings);
-  const findings: Finding[] = [];
+  const findings = checkTimetable(written, await holidaysFor(written));
   checkUnattended(written, findings, services.variables);
   return findings.length > 0 ? refuse(findings) : { ...written, json: JSON.stringify(written) };
 }

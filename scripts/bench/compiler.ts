@@ -39,11 +39,17 @@ export async function benchCompiler(): Promise<void> {
     figure(name, `${text}; 10 times the steps take ${(last / first).toFixed(1)} times as long`, last <= 15 * first);
     const { ms } = measureCommand({ "p.json": largest }, ["compile", "p.json"]);
     figure("  `stepyard compile`, 500 steps", `${(ms / 1000).toFixed(2)} s with start-up`, ms < 1000);
-    const plan = (): unknown => {
+    const plan = (): Promise<unknown> => {
       const examined = compileText({ ...largest, schedule: "* * * * *" })();
       return planOf(examined, transitionsOf(examined.pipeline, examined.compiled, new Map()), Date.now());
     };
-    const planMs = median(Array.from({ length: 5 }, () => timed(plan)));
+    const planTimes: number[] = [];
+    for (let i = 0; i < 5; i++) {
+      const start = performance.now();
+      await plan();
+      planTimes.push(performance.now() - start);
+    }
+    const planMs = median(planTimes);
     figure("  reading, compiling and planning 500 steps", `${planMs.toFixed(0)} ms`, planMs < 1000);
     const planned = measureCommand({ "p.json": largest }, ["plan", "p.json"]);
     figure("  `stepyard plan`, 500 steps", `${(planned.ms / 1000).toFixed(2)} s with start-up`, planned.ms < 1000);

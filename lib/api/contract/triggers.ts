@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { LIMITS } from "../../base/limits.ts";
 import { timeSchema } from "../../base/time.ts";
-import { CATCH_UPS } from "../../core/definition/trigger-schema.ts";
+import { CATCH_UPS, tickRules } from "../../core/definition/trigger-schema.ts";
 import { backfillRequest } from "../../core/messages/backfill.ts";
 import { RUN_STATUSES } from "../../core/messages/run-status.ts";
 import { IDEMPOTENCY_KEY, route } from "./route.ts";
@@ -10,6 +10,7 @@ import { isoTime } from "./shared.ts";
 const schedule = z.object({
   schedule: z.string().optional().describe("Absent if the pipeline is started by hand"),
   timezone: z.string().optional(),
+  ...tickRules.shape,
   catchUp: z.enum(CATCH_UPS).optional(),
   paused: z.boolean(),
   ticks: z.array(isoTime),

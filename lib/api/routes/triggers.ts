@@ -1,4 +1,4 @@
-import { nextTicks } from "../../core/definition/cron.ts";
+import { cadenceIn, Timetable } from "../../core/definition/timetable.ts";
 import { versionToRun } from "../../runs/admission/start.ts";
 import type { Services } from "../../runs/services.ts";
 import type { BackfillRow } from "../../store/triggers/backfills.ts";
@@ -18,9 +18,12 @@ import type { Handlers } from "../handler.ts";
 const iso = (at: number): string => new Date(at).toISOString();
 
 async function scheduleView(services: Services, name: string, from?: number, count = 5): Promise<ScheduleView> {
-  const { cron, timezone = "UTC", catchUp, paused = false } = (await services.store.schedules.find(name)) ?? {};
-  const ticks = cron ? nextTicks(cron, timezone, from ?? services.clock.now(), count).map(iso) : [];
-  return cron ? { schedule: cron, timezone, catchUp, paused, ticks } : { paused: false, ticks };
+  const row = await services.store.schedules.find(name);
+  const cadence = cadenceIn(row);
+  if (!row || !cadence) return { paused: false, ticks: [] };
+  const { cron, ...rules } = cadence;
+  const ticks = (await Timetable.of(cadence)).next(from ?? services.clock.now(), count).map(iso);
+  return { schedule: cron, ...rules, catchUp: row.catchUp, paused: row.paused, ticks };
 }
 
 function backfillView(row: BackfillRow): BackfillView {

@@ -53,7 +53,7 @@ export function SaveDialog({ definition, base, onSaved, onClose }: SaveProps): R
   };
   return (
     <Dialog title="Save the draft" onClose={onClose} action={action} error={isStale ? null : save.error}>
-      <ScheduleFields timing={timing} onChange={setTiming} />
+      <ScheduleFields definition={definition} timing={timing} onChange={setTiming} />
       {isStale && (
         <div role="alert">
           <Notice tone="warning">

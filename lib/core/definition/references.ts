@@ -10,9 +10,9 @@ import { isRecord } from "./shape.ts";
 
 const VARIABLES = ["params", "run", "steps"];
 const STEP_FIELDS = ["status", "output"];
-const RUN_FIELDS = ["id", "pipeline", "version", "logicalTime", "startedAt"] as const;
+const RUN_FIELDS = ["id", "pipeline", "version", "logicalTime", "previousTick", "startedAt"] as const;
 
-export type RunVariable = Record<(typeof RUN_FIELDS)[number], string | number>;
+export type RunVariable = Record<(typeof RUN_FIELDS)[number], string | number | null>;
 
 export interface Expression {
   text: string;

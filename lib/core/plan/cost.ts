@@ -1,5 +1,7 @@
 import { CronExpressionParser } from "cron-parser";
 import { parseCron } from "../definition/cron.ts";
+import { timeIn } from "../definition/params/macro.ts";
+import type { Timetable } from "../definition/timetable.ts";
 import type { Plan, Range } from "./schema.ts";
 
 /** A Standard workflow in us-east-1: $0.025 for 1,000 transitions. */
@@ -17,20 +19,22 @@ function daysInYear(dayFields: string, now: number): number[] {
 }
 
 /** Counts the days, and multiplies: listing a year of minutes would take too long. Clock changes are left out. */
-function ticksInYear(schedule: string, now: number): number {
-  const { fields, inYear } = parseCron(schedule);
+function ticksInYear({ cadence, first, last, keepsDay }: Timetable, now: number): number {
+  const { fields, inYear } = parseCron(cadence.cron);
   const { minute, hour } = CronExpressionParser.parse(fields, { tz: "UTC", currentDate: now }).fields;
   const days = daysInYear(fields.split(/\s+/).slice(2).join(" "), now);
-  const count = days.filter((day) => inYear(new Date(day).getUTCFullYear())).length;
+  const [from, to] = [first, last].map((at) => at + timeIn(cadence.timezone, at).offset * 60_000) as [number, number];
+  const isKept = (day: number): boolean => day + DAY_MS > from && day <= to && keepsDay(day / DAY_MS);
+  const count = days.filter((day) => inYear(new Date(day).getUTCFullYear()) && isKept(day)).length;
   return count * new Set(minute.values).size * new Set(hour.values).size;
 }
 
-export function costOf({ min, max }: Range, schedule: string | undefined, now: number): Plan["cost"] {
+export function costOf({ min, max }: Range, timetable: Timetable | undefined, now: number): Plan["cost"] {
   const of = (runs: number): Range => ({
     min: Math.round(min * runs * MICRODOLLARS_EACH) / 1e6,
     max: Math.round(max * runs * MICRODOLLARS_EACH) / 1e6,
   });
-  if (schedule === undefined) return { currency: "USD", run: of(1) };
-  const runs = ticksInYear(schedule, now) / 12;
+  if (timetable === undefined) return { currency: "USD", run: of(1) };
+  const runs = ticksInYear(timetable, now) / 12;
   return { currency: "USD", run: of(1), runsPerMonth: Math.round(runs * 100) / 100, month: of(runs) };
 }

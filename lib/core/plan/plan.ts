@@ -3,6 +3,7 @@ import { MOST_REQUEST_BYTES } from "../compiler/compile.ts";
 import type { Compiled } from "../compiler/compile.ts";
 import { AWS_MOST_EVENTS } from "../compiler/history.ts";
 import type { Pipeline } from "../definition/pipeline.ts";
+import { cadenceOf, Timetable } from "../definition/timetable.ts";
 import { costOf } from "./cost.ts";
 import { expectationOf } from "./expectation.ts";
 import type { PastRun } from "./expectation.ts";
@@ -10,12 +11,13 @@ import type { Plan } from "./schema.ts";
 import { shortScripts } from "./short-scripts.ts";
 import type { Transitions } from "./transitions.ts";
 
-export function planOf(
+export async function planOf(
   { pipeline, compiled, warnings }: { pipeline: Pipeline; compiled: Compiled; warnings: Warning[] },
   { transitions, transitionsWithFailures, repeats }: Transitions,
   now: number,
   past: readonly PastRun[] = [],
-): Plan {
+): Promise<Plan> {
+  const cadence = cadenceOf(pipeline);
   return {
     pipeline: pipeline.name,
     warnings: [...warnings, ...shortScripts(pipeline, past)],
@@ -24,7 +26,7 @@ export function planOf(
     repeats,
     historyEvents: { max: compiled.mostEvents, limit: AWS_MOST_EVENTS },
     definitionBytes: { size: compiled.requestBytes, limit: MOST_REQUEST_BYTES },
-    cost: costOf(transitions, pipeline.schedule, now),
+    cost: costOf(transitions, cadence && (await Timetable.of(cadence)), now),
     history: expectationOf(pipeline, past),
   };
 }

@@ -9,6 +9,7 @@ export interface RunValues extends RunParams {
   id: string;
   version: number;
   logicalTime: number;
+  previousTick?: number | null;
   timezone: string;
   /** The variables that its children get. */
   environment?: Params;
@@ -39,10 +40,15 @@ function usedOf(params: Params, isRead: (name: string) => boolean, owner = "The"
 }
 
 /** Of `$run`. */
-function usedOfRun(expressions: readonly string[], { id, version, logicalTime }: RunValues): [string, string][] {
+function usedOfRun(
+  expressions: readonly string[],
+  { id, version, logicalTime, previousTick = null }: RunValues,
+): [string, string][] {
   const isRead = fieldsRead(expressions, "run");
   const used: [string, string][] = [];
   if (isRead("logicalTime")) used.push([LOGICAL_TIME, new Date(logicalTime).toISOString()]);
+  if (isRead("previousTick"))
+    used.push(["The previous tick", previousTick === null ? "none" : new Date(previousTick).toISOString()]);
   if (isRead("version")) used.push(["The version", String(version)]);
   // Each run has a start time of its own, as it has an id.
   if (isRead("id") || isRead("startedAt")) used.push([OWN_RUN, id]);

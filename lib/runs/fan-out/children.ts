@@ -39,7 +39,7 @@ export async function startChild(
   const cancelAt = Math.min(claim.deadline ?? Infinity, latestEnd(run) ?? Infinity);
   const id = childId(run, unit, attempt);
   const request = { input, params: own, logicalTime: run.row.logicalTime };
-  const { timezone, environment } = run.row;
+  const { timezone, environment, previousTick = null } = run.row;
   const create = async (): Promise<Started> => {
     const earlier = attempt === 1 ? await resumedChild(services, run, unit, input) : undefined;
     const now = outlineOf(services, version, id, request, run.row);
@@ -48,6 +48,7 @@ export async function startChild(
       rerun: isSame ? await selectionOfChild(services, earlier, now, isForced(run, unit.step)) : undefined,
       label,
       timezone,
+      previousTick,
       environment,
       sensitiveIn: run.row.sensitiveIn,
       parent: { run: run.row.id, ...nameOf(unit), attempt },

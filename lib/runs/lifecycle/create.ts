@@ -16,6 +16,7 @@ import type { RunOutline } from "../reruns/changes.ts";
 import { loadRun } from "../run.ts";
 import type { Run } from "../run.ts";
 import type { Services } from "../services.ts";
+import { previousTickOf } from "./previous-tick.ts";
 
 export interface Started {
   run: Run;
@@ -33,6 +34,7 @@ export type RunFacts = Partial<
     | "parent"
     | "label"
     | "timezone"
+    | "previousTick"
     | "environment"
     | "cancelAt"
     | "trigger"
@@ -70,14 +72,15 @@ export function outlineOf(
   {
     timezone: zone = "UTC",
     environment: variables = services.variables,
-  }: Pick<RunFacts, "timezone" | "environment"> = {},
+    previousTick,
+  }: Pick<RunFacts, "timezone" | "environment" | "previousTick"> = {},
 ): RunOutline {
   checkStart(pipeline, request, variables);
   const { logicalTime, params: given = {} } = request;
   const timezone = pipeline.timezone ?? zone;
   const values = paramsOfRun(pipeline, given, timeIn(timezone, logicalTime), variables);
   const environment = version.descendants.length > 0 ? variables : undefined;
-  const row = { id, version: version.version, logicalTime, timezone, environment, ...values };
+  const row = { id, version: version.version, logicalTime, previousTick, timezone, environment, ...values };
   return { row, pipeline, version };
 }
 
@@ -92,13 +95,9 @@ export async function createRun(
   const { site, store, clock } = services;
   const { pipeline } = version;
   const startedAt = clock.now();
-  const outline = outlineOf(
-    services,
-    version,
-    id,
-    { ...request, logicalTime: request.logicalTime ?? startedAt },
-    facts,
-  );
+  const { logicalTime = startedAt } = request;
+  const { previousTick = await previousTickOf(services, pipeline, logicalTime, facts.trial !== undefined) } = facts;
+  const outline = outlineOf(services, version, id, { ...request, logicalTime }, { ...facts, previousTick });
   const { pipelineId, descendants } = version.row;
   const machine = machineOf(site, version);
   // A rerun keeps outputs of the run before, and what other steps made of them.

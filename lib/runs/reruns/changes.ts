@@ -87,15 +87,15 @@ async function changeInChild(
 ): Promise<string | undefined> {
   const name = childOf(step)?.pipeline.name;
   const inherited = ({ row }: RunOutline): string =>
-    JSON.stringify([row.logicalTime, row.timezone, row.environment ?? {}]);
+    JSON.stringify([row.logicalTime, row.previousTick, row.timezone, row.environment ?? {}]);
   if (!name || inherited(now) === inherited(earlier)) return undefined;
   const { pipeline, row: version } = await loadVersion(services, name, now.version.children[step.index] as number);
   const given = ownParamsOf(step, now.row);
-  const childIn = ({ row: { logicalTime, timezone: above, environment } }: RunOutline): RunOutline => {
+  const childIn = ({ row: { logicalTime, previousTick, timezone: above, environment } }: RunOutline): RunOutline => {
     const timezone = pipeline.timezone ?? above;
     const values = paramsOfRun(pipeline, given, timeIn(timezone, logicalTime), environment);
     // A child that is kept stays the run that it was, so its id is no difference.
-    const row = { id: "", version: version.version, logicalTime, timezone, environment, ...values };
+    const row = { id: "", version: version.version, logicalTime, previousTick, timezone, environment, ...values };
     return { row, pipeline, version };
   };
   const [a, b] = [childIn(now), childIn(earlier)];

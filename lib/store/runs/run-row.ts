@@ -22,6 +22,8 @@ export interface RunRow {
   hidden?: boolean;
   status: RunStatus;
   logicalTime: number;
+  /** The tick before the logical time, or null if there is none. Runs of earlier releases lack it. */
+  previousTick?: number | null;
   timezone: string;
   /** The value of each declared parameter, and the names of those that the start gave. */
   params: Params;

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { Timetable } from "../../../lib/core/definition/timetable.ts";
 import { costOf } from "../../../lib/core/plan/cost.ts";
 import { itemCountOf } from "../../../lib/core/plan/item-count.ts";
 import { transitionsOf } from "../../../lib/core/plan/transitions.ts";
@@ -117,7 +118,7 @@ test.for([
   ["0 6,18 1 * *", 24],
   ["cron(0 0 1 * ? 2026)", 9],
 ])("a month of %s costs a twelfth of its year", ([schedule, ticks]) => {
-  const { run, month } = costOf(exactly(40), schedule, START);
+  const { run, month } = costOf(exactly(40), schedule && new Timetable({ cron: schedule, timezone: "UTC" }), START);
   expect(run).toEqual(exactly(0.001));
   expect(month.max).toBeCloseTo((0.001 * ticks) / 12, 5);
 });
