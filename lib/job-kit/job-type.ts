@@ -24,6 +24,8 @@ export interface JobType<With = unknown> extends JobSpec<With> {
    * `job` is Stepyard's own function, and is for work that only calls or waits.
    */
   runsIn: "job" | "worker" | "data" | "container";
+  /** For a `data` type: with these settings it runs in the plain worker, which is outside the island's VPC. */
+  staysInWorker?(this: void, settings: With): boolean;
   /** It starts containers of its own, so its build must be privileged. */
   needsDocker?: boolean;
   /** Gives the output as JSON text. */

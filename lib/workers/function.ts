@@ -52,16 +52,18 @@ export async function callWorker(services: WorkerServices, request: JobRequest, 
     run,
     request: await pack(services, folder, request).catch((error: Error) => Promise.reject(new NotRun(error))),
   });
-  const { runsIn, onlyEvaluates } = services.jobTypes.named(request.type);
-  const part = runsIn === "data" ? "data" : runsIn === "container" ? "script" : "worker";
+  const { runsIn, onlyEvaluates, sensor, staysInWorker } = services.jobTypes.named(request.type);
+  const isData = runsIn === "data" && !staysInWorker?.(request.with);
+  const part = isData ? "data" : runsIn === "container" ? "script" : "worker";
   const signal = AbortSignal.timeout(Math.max(request.deadline - services.clock.now(), 0) + ANSWER_SLACK_MS);
   try {
     const invocation = await services.aws.functions.invoke(functionArn(services.site, island, part), call, signal);
     return jobResult.parse(await unpack(services, folder, payloadSchema.parse(JSON.parse(payloadOf(invocation)))));
   } catch (error) {
     if (error instanceof NotRun) throw error;
-    // An expression has no effects, so after a fault of AWS's it is as good as not run.
-    if (onlyEvaluates && !(error instanceof JobFailure) && !signal.aborted) throw new NotRun(error as Error);
+    // An expression or a look has no effects, so after a fault of AWS's it is as good as not run.
+    if ((onlyEvaluates ?? sensor) && !(error instanceof JobFailure) && !signal.aborted)
+      throw new NotRun(error as Error);
     const { name, message } = error as Error;
     return { error: signal.aborted ? timeoutError(request.seconds) : { name, message } };
   }

@@ -13,6 +13,7 @@ export { mask } from "../jobs/mask/job.ts";
 export { matching } from "../jobs/matching/job.ts";
 export { python } from "../jobs/python/job.ts";
 export { quality } from "../jobs/quality/job.ts";
+export { sensor } from "../jobs/sensor/job.ts";
 export { shell } from "../jobs/shell/job.ts";
 export { spark } from "../jobs/spark/job.ts";
 export { sql } from "../jobs/sql/job.ts";

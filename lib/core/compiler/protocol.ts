@@ -69,8 +69,8 @@ export interface StepReply {
   run: string[];
 }
 
-/** Inside a section, each reply carries the item or turn on to the next state. */
-export type Reply = StepReply | { item: number } | { turn: number; again?: boolean };
+/** Inside a section, each reply carries the item or turn on to the next state. A look adds the time until the next. */
+export type Reply = StepReply | { item: number } | { turn: number; again?: boolean; seconds?: number };
 
 export interface FinishReply {
   status: string;

@@ -103,6 +103,11 @@ export function jobTask(target: Target, step: Step, { form, onError, counter, pa
   };
 }
 
+/** One look of a sensor. It has no attempts: the function stores a result only when the wait is over. */
+export function lookTask(target: Target, step: Step): State {
+  return { ...invoke(target.job, { step: step.id, ...counted("turn") }, "call"), Retry: [SERVICE_RETRY] };
+}
+
 /** A rerun names the waits that it keeps, which need not be sat through again. */
 export function waitSeconds({ id }: Step, seconds: number): string {
   return `{% '${id}' in $states.context.Execution.Input.waited ? 0 : ${seconds} %}`;

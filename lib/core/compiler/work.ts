@@ -6,15 +6,15 @@ import type { Legend } from "./legend.ts";
 import { sectionName } from "./protocol.ts";
 import { Scope } from "./scope.ts";
 import type { Exit } from "./scope.ts";
-import { controlTask, jobTask, waitSeconds } from "./states.ts";
+import { controlTask, jobTask, lookTask, waitSeconds } from "./states.ts";
 import type { ChoiceRule, Counter, State, Target } from "./states.ts";
 
 /** Keeps the executions of a long step short enough to read, and a Map's result small. */
 const MOST_PART_SIZE = 1000;
 
 /**
- * The states that do one step's work. The items of a forEach and the turns of a loop would overflow the run's history,
- * so each has a section of the machine, which child executions enter directly for a part of the items or turns each.
+ * The states that do one step's work. The items of a forEach, the turns of a loop and the looks of a sensor would
+ * overflow the run's history, so each has a section of the machine, which child executions enter for a part of them each.
  */
 export class Work {
   /** In the order in which they were made; the first state of each is its entry. */
@@ -29,8 +29,7 @@ export class Work {
   /** The work of the whole step, or with a `counter` that of one item or turn. Its first state has the given name. */
   add(scope: Scope, name: string, step: Step, before: readonly Exit[], label: object, counter?: Counter): Exit[] {
     const failed = `${name} failed`;
-    const partSize =
-      step.forEach && !counter ? this.items(step) : loopOf(step) && counter !== "turn" ? this.turns(step) : undefined;
+    const partSize = this.addSection(step, counter);
     const delay = partSize ? undefined : step.job?.delay?.(step.with);
     // A Wait state has no timeout. A wait that outlasts its own is a task whose token never comes back.
     const outlasts = delay !== undefined && delay > (step.timeout ?? Infinity);
@@ -51,6 +50,13 @@ export class Work {
           scope.add(name, { Type: "Wait", ...label, Seconds: waitSeconds(step, delay) }, from),
         );
     return [...exits, ...scope.add(failed, controlTask(this.target, "fail", step, counter), [])];
+  }
+
+  /** Gives the size of a part, or nothing for work that needs no section. */
+  private addSection(step: Step, counter?: Counter): number | undefined {
+    if (step.forEach && !counter) return this.items(step);
+    if (step.job?.sensor) return this.looks(step);
+    return loopOf(step) && counter !== "turn" ? this.turns(step) : undefined;
   }
 
   /** Gives the number of items in a part. */
@@ -85,6 +91,23 @@ export class Work {
     const again: ChoiceRule = { Condition: "{% $states.input.again %}", Next: name };
     const choice: State = { Type: "Choice", Choices: [again] };
     section.add(`${step.id} again?`, choice, judged);
+    const size = partSizeOf(eventsOf(section.all()));
+    this.finishSection(name, section, step, [{ otherwise: choice }], "turn");
+    return size;
+  }
+
+  /** Looks are numbered as turns are. The function watches the timeout, since it knows what the last look found. */
+  private looks(step: Step): number {
+    const name = sectionName(step.id, "turn");
+    const section = new Scope();
+    const looked = section.add(name, lookTask(this.target, step), []);
+    const again: ChoiceRule = {
+      Condition: "{% $states.input.again and $states.input.turn <= $states.context.Execution.Input.to %}",
+    };
+    const choice: State = { Type: "Choice", Choices: [again] };
+    section.add(`${step.id} again?`, choice, looked);
+    const pause: State = { Type: "Wait", Seconds: "{% $states.input.seconds %}", Next: name };
+    section.add(`${step.id} pause`, pause, [{ rule: again }]);
     const size = partSizeOf(eventsOf(section.all()));
     this.finishSection(name, section, step, [{ otherwise: choice }], "turn");
     return size;

@@ -5,6 +5,24 @@ import type { Kind } from "./outcomes.ts";
 /** For `.meta()` of an optional setting that the console's form always shows. */
 export const MAIN_SETTING = { "x-main": true };
 
+/** A step that looks for something again and again, until it is there or the step's `timeout` has passed. */
+export interface SensorSpec<With = unknown> {
+  /** The seconds between two looks. */
+  every(settings: With): number;
+  /** What it waits for, in words, with its `${name}`s unfilled. @example "the file in/${day}.csv" */
+  awaited(settings: With): string;
+  /** Set if it waits for a run. No job can read Stepyard's table, so such a look is not the job's. */
+  awaitedRun(settings: With): AwaitedRun | undefined;
+}
+
+export interface AwaitedRun {
+  pipeline: string;
+  per: "hour" | "day" | "week" | "month";
+}
+
+/** The `timeout` of a sensor that has none of its own. */
+export const SENSOR_SECONDS = 86_400;
+
 /** What the definition needs to know of a job type. */
 export interface JobSpec<With = unknown> {
   type: string;
@@ -55,6 +73,8 @@ export interface JobSpec<With = unknown> {
   form: "call" | "callback";
   /** Seconds that the machine waits before the job. A job that waits takes no slot. */
   delay?(this: void, settings: With): number;
+  /** Its job is one look. It takes no slot. */
+  sensor?: SensorSpec<With>;
   /** It runs in a container unless its settings have `runner: function`. */
   offersFunction?: boolean;
   /** For a type whose settings say where it runs: what holds for a step with these. */

@@ -6,6 +6,7 @@ import { stepPartOf } from "./catalog-job.ts";
 import type { CatalogJobs } from "./catalog-job.ts";
 import type { Pin } from "./code-schema.ts";
 import { withFileText } from "./code.ts";
+import { SENSOR_SECONDS } from "./job-spec.ts";
 import type { JobSpec } from "./job-spec.ts";
 import { takesSlot } from "./pipeline.ts";
 import type { Step } from "./pipeline.ts";
@@ -86,8 +87,8 @@ export function readSteps(
       fork: fields.fork,
       errorForked: fields.fork?.includes("ERROR") ?? false,
       enabled: (fields.enabled ?? true) && (block?.enabled ?? true),
-      retry: fields.retry,
-      timeout: fields.timeout,
+      retry: job?.sensor ? undefined : fields.retry,
+      timeout: fields.timeout ?? (job?.sensor && SENSOR_SECONDS),
       priority: fields.priority ?? block?.priority ?? 3,
       params: fields.params ?? {},
       secrets: fields.secrets,
@@ -117,6 +118,11 @@ export function readSteps(
       forbid(["secrets"], `A ${job.type} step`, "Remove it: this type of job is given no secrets.");
     if (job && !takesSlot({ ...step, enabled: true }))
       forbid(["pool", "sensitive"], `A ${job.type} step`, "Put it on the jobs that do the work.");
+    if (job?.sensor) forbid(["retry"], "A sensor", "Remove it: a sensor keeps looking until its `timeout`.");
+    if (settings && job?.sensor && !isStored && (step.timeout ?? 0) / job.sensor.every(settings) > LIMITS.looks) {
+      const message = `The sensor could look more than ${LIMITS.looks} times, which is the limit.`;
+      report("too-many-looks", [...path, "timeout"], message, "Raise `every`, or lower `timeout`.");
+    }
     if (job) forbid(["steps"], `A ${job.type} step`, "Use `type: parallel` to hold other steps.");
     if (
       (block || fields.type === BLOCK) &&

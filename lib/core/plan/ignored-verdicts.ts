@@ -33,7 +33,7 @@ function readsOutcome(step: Step, children?: Children): boolean {
 /** Not so a check, nor a step that only hands its input on, perhaps to a parent that reads the verdict in it. */
 function doesWork(step: Step): boolean {
   const isCopy = step.job?.onlyEvaluates && expressionTextsOf(step).every((text) => text.trim() === "$");
-  return step.enabled && !step.job?.delay && !isCheck(step) && !isCopy;
+  return step.enabled && !step.job?.delay && !step.job?.sensor && !isCheck(step) && !isCopy;
 }
 
 /** Checks after which work goes on as if they had passed. One that no work follows is there for the run's verdict. */

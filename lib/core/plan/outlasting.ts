@@ -1,5 +1,6 @@
 import { formatDuration } from "../../base/duration.ts";
 import type { Warning } from "../../base/problems.ts";
+import { SENSOR_SECONDS } from "../definition/job-spec.ts";
 import type { Pipeline, Step } from "../definition/pipeline.ts";
 import { itemCountOf } from "./item-count.ts";
 
@@ -14,6 +15,7 @@ function leastSeconds(step: Step): number {
 
 /** How long its own timeout lets an attempt take, if it has one that can matter. */
 function allowedSeconds({ job, timeout = 0 }: Step): number {
+  if (job?.sensor && timeout === SENSOR_SECONDS) return 0;
   return job?.delay ? 0 : Math.min(timeout, job?.mostSeconds ?? Infinity);
 }
 

@@ -91,6 +91,8 @@ class Walker {
   }
 
   private ofParts(step: Step, { counter, size }: Required<JobRole>["parts"]): Record<"succeeding" | "failing", Range> {
+    if (counter === "turn" && step.job?.sensor)
+      return ofLooks(step.timeout ?? 0, step.job.sensor.every(step.with), size);
     const { machine } = this.emitted;
     const entry = sectionName(step.id, counter);
     const map = counter === "item" ? (machine.States[entry]?.ItemProcessor as Branch) : undefined;
@@ -107,6 +109,14 @@ class Walker {
     const failing = map ? product(count, any) : sum(product(exactly(limit - 1), good), any);
     return { succeeding: sum(overhead, product(count, good)), failing: sum(overhead, failing) };
   }
+}
+
+/** A look enters a Task, a Choice and a Wait. A part has two states of its own, and no Wait after its last look. */
+function ofLooks(timeout: number, every: number, size: number): Record<"succeeding" | "failing", Range> {
+  const waits = Math.ceil(timeout / every);
+  const parts = Math.floor(waits / (size - 1)) + 1;
+  const range = { min: 4, max: 3 * (waits + parts) + parts };
+  return { succeeding: range, failing: range };
 }
 
 /** The nearest first. The rules of the first state are not followed, since they may lead into the sections. */

@@ -14,6 +14,7 @@ import type { Run } from "../run.ts";
 import type { Services } from "../services.ts";
 import { fanOutOf, findUnit, refOf } from "../unit.ts";
 import type { Unit } from "../unit.ts";
+import { look } from "./look.ts";
 import { nextMove } from "./next-move.ts";
 import { prepare } from "./prepare.ts";
 
@@ -31,6 +32,7 @@ export async function runAttempt(
 ): Promise<Reply | undefined> {
   const { clock, store } = services;
   if (!isOpen(run)) throw new JobFailure(JOB_ERROR, "The run has ended.");
+  if (unit.step.job?.sensor && unit.turn) return look(services, run, { ...unit, turn: undefined }, unit.turn);
   let allowedAttempts = fanOutOf(unit) ? 1 : 1 + (unit.step.retry?.count ?? 0);
   let row = call.retry > 0 ? await findUnit(services, run, unit) : undefined;
   // All is read before an attempt is claimed, so that a fault in reading costs no attempt.

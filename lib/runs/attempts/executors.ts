@@ -25,6 +25,7 @@ export const executorOf: ExecutorChoice = ({ jobTypes, grantsOf, hasServiceMachi
   const { job, with: settings, timeout } = unit.step;
   const within = (most?: number): number | undefined => (timeout && most ? Math.min(timeout, most) : (timeout ?? most));
   if (fanOutOf(unit)) return detached(undefined, startParts);
+  if (job?.sensor) return detached(timeout, startParts);
   if (job?.awaitsAnswer) return detached(timeout, (services) => storedAnswer(services, run, unit));
   if (job?.runsChild) return detached(timeout, startChildRun);
 

@@ -15,7 +15,7 @@ import { liveLogKey } from "./logs.ts";
 /** What the attempt's job is told. */
 export function jobRequestOf(
   services: Services,
-  { run, unit, number, claim, prepared }: ReadyAttempt,
+  { run, unit, number, claim, prepared }: Omit<ReadyAttempt, "call" | "row">,
   seconds: number,
 ): JobRequest {
   const { input, own, variables = "{}", hidden, firstTry } = prepared;

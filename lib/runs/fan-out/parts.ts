@@ -11,7 +11,7 @@ import type { Services } from "../services.ts";
 import { findUnit, nameOf, refOf } from "../unit.ts";
 import type { Unit } from "../unit.ts";
 
-// A part is an execution of the run's own machine that does some of a unit's items or turns, and then starts the next.
+// A part is an execution of the run's own machine that does some of a unit's items, turns or looks, and then starts the next.
 
 export interface PartRange {
   from: number;
@@ -32,7 +32,7 @@ export async function startPart(
   const { machines } = services.aws;
   const { step, item } = unit;
   const counter = count === undefined ? "turn" : "item";
-  const to = Math.min(from + size - 1, count === undefined ? (loopOf(step)?.limit ?? 0) : count - 1);
+  const to = Math.min(from + size - 1, count === undefined ? (loopOf(step)?.limit ?? Infinity) : count - 1);
   const name = `${run.row.id}_${step.index}${item === undefined ? "" : `-${item}`}_${counter}s-${from}-${to}`;
   const machine = run.row.executionArn.replace(/:[^:]+$/, "");
   const execution = `${machine}:${name}`;

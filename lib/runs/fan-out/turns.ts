@@ -14,6 +14,7 @@ import type { Services } from "../services.ts";
 import { countPart } from "../totals.ts";
 import { loadUnit, refOf } from "../unit.ts";
 import type { Unit } from "../unit.ts";
+import { afterLooks } from "./looks.ts";
 import { endFanOut, startPart } from "./parts.ts";
 
 type Turn = Unit & { turn: number };
@@ -59,11 +60,12 @@ export async function afterTurns(
   services: Services,
   run: Run,
   unit: Turn,
-  { from, size }: Part,
+  { from, to, size }: Part,
   execution: string,
 ): Promise<void> {
   const loop = { step: unit.step, item: unit.item };
   await countPart(services, run, loop, from, execution);
+  if (unit.step.job?.sensor) return afterLooks(services, run, loop, to + 1, size);
   const last = await loadUnit(services, run, unit);
   if (goesOn(last) && unit.turn < (loopOf(unit.step) as LoopSettings).limit) {
     return startPart(services, run, loop, { from: unit.turn + 1, size, startedBy: run.row.executionArn });
