@@ -2,6 +2,7 @@ import type { Aws } from "../lib/aws/connection.ts";
 import { releasePools } from "../lib/runs/admission/pools.ts";
 import { startNextInQueue } from "../lib/runs/admission/queue.ts";
 import { announceEnd } from "../lib/runs/announce.ts";
+import { noteSuccess } from "../lib/runs/attempts/awaited-run.ts";
 import { executorOf } from "../lib/runs/attempts/executors.ts";
 import { tellParent } from "../lib/runs/fan-out/children.ts";
 import { alertOnEnd } from "../lib/runs/lifecycle/alerts.ts";
@@ -20,6 +21,7 @@ const ON_RUN_END: readonly RunEndListener[] = [
   tellParent,
   startNextInQueue,
   advanceBackfillOf,
+  noteSuccess,
   alertOnEnd,
   startFollowers,
 ];

@@ -20,6 +20,8 @@ export const LIMITS = {
   items: 10_000,
   concurrency: 40,
   turns: 10_000,
+  /** Of one sensor: its `timeout` divided by its `every`. A look each minute for a year fits. */
+  looks: 600_000,
   childDepth: 10,
   queuedRuns: 1000,
   poolWaiters: 2000,

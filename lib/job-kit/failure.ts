@@ -18,6 +18,9 @@ export function onlyJobFailure(error: unknown): JobFailure {
 /** Named so that no function's own error is taken for it. */
 export const TIMEOUT = "Stepyard.Timeout";
 
+/** The failure of a sensor's look that does not end its wait. */
+export const NOT_YET = "Stepyard.NotYet";
+
 export function timeoutError(seconds: number): StepError {
   return { name: TIMEOUT, message: `It did not finish within ${formatDuration(seconds)}.` };
 }

@@ -33,7 +33,7 @@ export async function totalsOf(
   let verdict = verdictOf(states);
   // One count that is missing makes the sum unknown.
   let transitions = own ?? NaN;
-  const hasMore = run.pipeline.steps.some(({ forEach, job }) => forEach ?? job?.runsChild);
+  const hasMore = run.pipeline.steps.some(({ forEach, job }) => forEach ?? job?.runsChild ?? job?.sensor);
   for await (const row of hasMore ? allUnits(services, run) : []) {
     verdict = worst([verdict, ...verdictsOf(row)]);
     for (const child of childrenOf(row)) transitions += child.transitions ?? NaN;

@@ -50,7 +50,7 @@ export async function standInS3(initial = {}, { allows = () => true, disturb, re
       headers["if-none-match"] && objects.has(name) ? error(412, "PreconditionFailed") : (objects.set(name, body), {}),
     List({ bucket, query }) {
       const names = [...objects.keys()].filter((name) => name.startsWith(`${bucket}/${query.get("prefix")}`)).sort();
-      const keys = names.slice(0, Number(query.get("max-keys"))).map((name) => name.slice(bucket.length + 1));
+      const keys = names.slice(0, Number(query.get("max-keys") ?? 1000)).map((name) => name.slice(bucket.length + 1));
       return xml("ListBucketResult", keys.map((key) => `<Contents><Key>${key}</Key></Contents>`).join(""));
     },
     Create({ name, headers }) {

@@ -74,7 +74,8 @@ export function jobOf({ fromCatalog }: Step): string | undefined {
 }
 
 export function takesSlot(step: Step): boolean {
-  return step.enabled && step.job !== undefined && !step.job.delay && !step.job.runsChild && !step.job.awaitsAnswer;
+  const { enabled, job } = step;
+  return enabled && job !== undefined && !job.delay && !job.runsChild && !job.awaitsAnswer && !job.sensor;
 }
 
 /** Whether each item of the step waits for a slot of its own. */
