@@ -3,8 +3,9 @@ import type { Command } from "commander";
 import { InvalidInput } from "../base/problems.ts";
 import type { ImportOptions } from "./import.ts";
 import { declareInsights } from "./insight-commands.ts";
+import { declareOperations } from "./operation-commands.ts";
 import { declarePlan } from "./plan-command.ts";
-import { collect, command, count, exit, local, port, program, reading, remote } from "./program.ts";
+import { collect, command, count, exit, local, port, program, reading, remote, versionNumber } from "./program.ts";
 import type { LocalOptions } from "./program.ts";
 import { CallFailed } from "./remote/api/failures.ts";
 import type { BackfillOptions } from "./remote/backfill.ts";
@@ -30,7 +31,7 @@ const atOption = new Option("--at <time>", "the logical time, such as 2026-03-02
 function launching(usage: string, description: string): Command {
   return remote(usage, description)
     .addOption(paramOption)
-    .option("--pipeline-version <n>", "the published version to run", count)
+    .option("--pipeline-version <n>", "the published version to run: a number, or `latest`", versionNumber)
     .option("--key <text>", "an idempotency key: a repeat with the same key starts nothing new")
     .option("--wait", "show progress until the end, and exit with 1 on a failure");
 }
@@ -149,6 +150,8 @@ launching("backfill <name>", "run the ticks of a pipeline's schedule in a past r
   .action(async (name: string, options: BackfillOptions) => {
     exit.status = await (await import("./remote/backfill.ts")).backfill(name, options);
   });
+
+declareOperations();
 
 function statusAfter(error: unknown): ExitStatus {
   if (error instanceof CallFailed) {

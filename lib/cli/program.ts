@@ -20,6 +20,12 @@ export function count(text: string): number {
   return Number(text);
 }
 
+export function versionNumber(text: string): number | "latest" {
+  if (text === "latest") return text;
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number, from 1, or `latest`.");
+  return Number(text);
+}
+
 export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

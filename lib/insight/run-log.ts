@@ -38,6 +38,8 @@ async function entriesOf(services: Services, run: Run, since: number): Promise<P
       text: `Run of ${pipeline.name} ${about.trial ? "draft" : `version ${about.version}`} created`,
     },
   ];
+  for (const [step, who] of about.rerun?.markedBy ?? [])
+    entries.push({ at: about.createdAt, order: -1, kind: "event", step, text: `Marked OK by ${who}` });
   for (const step of pipeline.sorted.flatMap((each) => [each, ...each.members])) {
     const { startedAt, endedAt, decidedAfter = Infinity, endedAfter = Infinity, status } = states[step.index] ?? {};
     const own = units.get(step.id) ?? [];

@@ -1,9 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
+import { Conflict } from "../base/errors.ts";
+import { quote } from "../base/problems.ts";
+import { noSuchPipeline } from "../catalog/pipelines.ts";
 import { loadVersion } from "../catalog/versions.ts";
 import type { Services } from "../runs/services.ts";
+import type { PipelineRow } from "../store/catalog/pipelines.ts";
 import type { VersionRow } from "../store/catalog/versions.ts";
 import { LOST_RACE, readChangeWrite } from "../store/read-change-write.ts";
-import { applySchedule, removeSchedule } from "../triggers/schedules.ts";
+import { applySchedule, removeSchedule, setPaused } from "../triggers/schedules.ts";
 
 /** Puts a version in force, unless a later one is; by default with its description and schedule. */
 export async function goLive(
@@ -16,6 +20,21 @@ export async function goLive(
   await syncTriggers(services, name);
 }
 
+/** Stops or restarts all that starts the pipeline unasked. Runs under way go on. Safe to repeat. */
+export async function pausePipeline(services: Services, row: PipelineRow, paused: boolean): Promise<void> {
+  const { name, live } = row;
+  if (!live) throw new Conflict(`The pipeline ${quote(name)} is only a draft, which nothing starts.`);
+  if (!(await services.store.pipelines.setPaused(row, paused))) throw noSuchPipeline(name);
+  if (!paused) await releaseSchedule(services, name);
+  await syncTriggers(services, name);
+}
+
+async function releaseSchedule(services: Services, name: string): Promise<void> {
+  const schedule = await services.store.schedules.find(name);
+  // A schedule that was taken away during the pause would otherwise come back paused.
+  if (schedule?.paused) await (schedule.cron ? setPaused(services, name, false) : removeSchedule(services, name));
+}
+
 /** Makes the schedule and the triggers follow what is in force. It looks again afterwards, so racing calls end right. */
 export async function syncTriggers(services: Services, name: string): Promise<void> {
   const { pipelines, listeners } = services.store;
@@ -26,12 +45,16 @@ export async function syncTriggers(services: Services, name: string): Promise<vo
       const { name: pipeline, island, on = [] } = version.pipeline;
       await Promise.all([
         applySchedule(services, version, row.live.schedule),
-        listeners.replace({ pipeline, island, version: row.live.version, on }),
+        listeners.replace({ pipeline, island, version: row.live.version, on, paused: row.paused }),
       ]);
+      if (row.paused && row.live.schedule) await setPaused(services, name, true);
     } else {
       await Promise.all([removeSchedule(services, name), listeners.remove(name)]);
     }
     const now = await pipelines.find(name);
-    return now?.id === row?.id && isDeepStrictEqual(now?.live, row?.live) ? undefined : LOST_RACE;
+    // A resume that came meanwhile may have been undone just above.
+    if (row?.paused && now?.paused === false) await releaseSchedule(services, name);
+    const isSame = now?.id === row?.id && now?.paused === row?.paused && isDeepStrictEqual(now?.live, row?.live);
+    return isSame ? undefined : LOST_RACE;
   });
 }

@@ -1,7 +1,7 @@
 import { Conflict } from "../base/errors.ts";
 import { quote, refuse } from "../base/problems.ts";
 import type { Finding } from "../base/problems.ts";
-import { loadVersion } from "../catalog/versions.ts";
+import { loadLatest, loadVersion } from "../catalog/versions.ts";
 import type { Version } from "../catalog/versions.ts";
 import { changedFiles } from "../core/definition/code.ts";
 import { unknownStep } from "../core/definition/graph.ts";
@@ -30,7 +30,9 @@ async function prepareRerun(services: Services, earlier: Run, request: RerunRequ
   if (row.endedAt === undefined) throw new Conflict("The run has not ended. Wait for it, or cancel it first.");
   if (row.parent) throw new Conflict(`This is a child run. Rerun ${row.parent.run}, which started it.`);
   if (row.trial) throw new Conflict("This is a trial of a draft. Start another trial.");
-  const version = await loadVersion(services, row.pipeline, request.version ?? row.version);
+  const version = await (request.version === "latest"
+    ? loadLatest(services, row.pipeline)
+    : loadVersion(services, row.pipeline, request.version ?? row.version));
   const standing = await standingOf(services, earlier);
   checkSteps(standing, version.pipeline, request);
 
@@ -56,11 +58,18 @@ export async function rerun(
   services: Services,
   earlier: Run,
   request: RerunRequest,
+  caller: string,
   idempotencyKey?: string,
 ): Promise<Started> {
   const { version, start, selection } = await prepareRerun(services, earlier, request);
   const input = await inputOfRun(services, earlier);
   const { from, keep, markOk } = request;
+  // A mark that is taken over from a rerun that was cut short stays that of whoever made it.
+  const inherited = new Map(earlier.row.rerun?.markedBy);
+  const markedBy = selection.markOk.flatMap((step): [string, string][] => {
+    const who = markOk?.includes(step) ? caller : inherited.get(step);
+    return who === undefined ? [] : [[step, who]];
+  });
   return startVersion(
     services,
     version,
@@ -68,7 +77,7 @@ export async function rerun(
     {
       key: idempotencyKey && `rerun ${earlier.row.id} ${idempotencyKey}`,
       rest: [from, keep, markOk].map((ids) => [...new Set(ids)].sort()),
-      facts: { rerun: selection },
+      facts: { rerun: { ...selection, markedBy } },
     },
   );
 }

@@ -64,7 +64,7 @@ async function startListeners(
 ): Promise<void> {
   const failures: unknown[] = [];
   for await (const listener of services.store.listeners.each()) {
-    if (!listener.on.some((trigger) => hears(listener, trigger))) continue;
+    if (listener.paused || !listener.on.some((trigger) => hears(listener, trigger))) continue;
     const start = async (): Promise<unknown> =>
       startVersion(services, await loadVersion(services, listener.pipeline, listener.version), request, options);
     await start().catch((error) => failures.push(error));

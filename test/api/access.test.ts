@@ -59,6 +59,8 @@ const CALLS = {
   "GET /v1/pipelines/{name}/runs": { role: "viewer" },
   "POST /v1/pipelines/{name}/runs": { role: "operator" },
   "GET /v1/pipelines/{name}/schedule": { role: "viewer" },
+  "POST /v1/pipelines/{name}/pause": { role: "operator" },
+  "POST /v1/pipelines/{name}/resume": { role: "operator" },
   "POST /v1/pipelines/{name}/schedule/pause": { role: "operator" },
   "POST /v1/pipelines/{name}/schedule/resume": { role: "operator" },
   "POST /v1/pipelines/{name}/backfills": { role: "operator", body: range },

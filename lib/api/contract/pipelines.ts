@@ -12,6 +12,7 @@ const summary = z.object({
   description: z.string().optional().describe("The one in force; before the first publishing, the draft's"),
   schedule: z.string().optional().describe("The one in force"),
   folder: z.string().optional().describe("Where it lies now"),
+  paused: z.boolean().optional().describe("Neither its schedule nor its triggers start it"),
   createdAt: z.iso.datetime(),
   updatedAt: z.iso.datetime(),
 });
@@ -24,6 +25,13 @@ const pipeline = summary.extend({
 
 export type PipelineSummary = z.output<typeof summary>;
 export type PipelineView = z.output<typeof pipeline>;
+
+const pausing = {
+  method: "POST",
+  role: "operator",
+  response: pipeline,
+  statuses: { 200: "The pipeline", 404: "No such pipeline", 409: "Nothing of it is in force" },
+} as const;
 
 export const PIPELINE_ROUTES = {
   listPipelines: route({
@@ -81,6 +89,16 @@ export const PIPELINE_ROUTES = {
       412: "The draft has changed",
       422: "The request has problems",
     },
+  }),
+  pausePipeline: route({
+    ...pausing,
+    path: "/v1/pipelines/{name}/pause",
+    summary: "Pauses the schedule and the triggers; runs under way go on, and it can still be started by hand",
+  }),
+  resumePipeline: route({
+    ...pausing,
+    path: "/v1/pipelines/{name}/resume",
+    summary: "Resumes the schedule and the triggers; `catchUp` says what becomes of the ticks in between",
   }),
   deletePipeline: route({
     method: "DELETE",

@@ -58,6 +58,7 @@ export const TRIGGER_ROUTES = {
   resumeSchedule: route({
     ...pausing,
     path: "/v1/pipelines/{name}/schedule/resume",
+    statuses: { ...pausing.statuses, 409: "It has no published schedule, or the whole pipeline is paused" },
     summary: "Resumes the schedule; `catchUp` says what becomes of the ticks in between",
   }),
   startBackfill: route({

@@ -1,10 +1,11 @@
 import { pathHolding } from "../../catalog/folders.ts";
-import { createPipeline, descriptionOf, saveDraft } from "../../catalog/pipelines.ts";
+import { createPipeline, descriptionOf, getPipeline, saveDraft } from "../../catalog/pipelines.ts";
 import { searchPipelines } from "../../catalog/search.ts";
 import type { Filed } from "../../catalog/search.ts";
 import { published } from "../../catalog/versions.ts";
 import { isRecord } from "../../core/definition/shape.ts";
 import { deletePipeline } from "../../operations/deletion.ts";
+import { pausePipeline } from "../../operations/live.ts";
 import { changeSettings } from "../../operations/settings.ts";
 import type { Services } from "../../runs/services.ts";
 import type { PipelineRow } from "../../store/catalog/pipelines.ts";
@@ -23,6 +24,7 @@ function summaryOf({ row, folder }: Filed): PipelineSummary {
     description: descriptionOf(row),
     schedule: live?.schedule,
     folder,
+    paused: row.paused || undefined,
     createdAt: new Date(createdAt).toISOString(),
     updatedAt: new Date(draft.updatedAt).toISOString(),
   };
@@ -76,6 +78,14 @@ export const PIPELINE_HANDLERS: Handlers<typeof PIPELINE_ROUTES> = {
       200,
       await changeSettings(services, pipeline, body(), revisionsWanted(headers["if-match"])),
     );
+  },
+  async pausePipeline(services, { pipeline }) {
+    await pausePipeline(services, pipeline, true);
+    return pipelineReply(services, 200, await getPipeline(services, pipeline.name));
+  },
+  async resumePipeline(services, { pipeline }) {
+    await pausePipeline(services, pipeline, false);
+    return pipelineReply(services, 200, await getPipeline(services, pipeline.name));
   },
   deletePipeline: async (services, { pipeline }) => reply((await deletePipeline(services, pipeline)) ? 200 : 202, {}),
 };

@@ -18,10 +18,13 @@ export const RECOVERY_HANDLERS: Handlers<typeof RECOVERY_ROUTES> = {
     if (run.row.status !== "CANCELLED") throw new Conflict(`The run has already ended ${run.row.status}.`);
     return reply(200, await reportView(services, run));
   },
-  async rerun(services, { run, headers, body }) {
+  async rerun(services, { run, headers, body, caller }) {
     const request = body();
     if (request.dryRun) return reply(200, await previewRerun(services, run, request));
-    return startedReply(services, await rerun(services, run, request, headers["idempotency-key"] || undefined));
+    return startedReply(
+      services,
+      await rerun(services, run, request, caller.id, headers["idempotency-key"] || undefined),
+    );
   },
   async answerStep(services, { run, path, body }) {
     const request = body();

@@ -1,3 +1,4 @@
+import { Conflict } from "../../base/errors.ts";
 import { nextTicks } from "../../core/definition/cron.ts";
 import { versionToRun } from "../../runs/admission/start.ts";
 import type { Services } from "../../runs/services.ts";
@@ -37,7 +38,8 @@ export const TRIGGER_HANDLERS: Handlers<typeof TRIGGER_ROUTES> = {
     await setPaused(services, name, true);
     return reply(200, await scheduleView(services, name));
   },
-  async resumeSchedule(services, { pipeline: { name } }) {
+  async resumeSchedule(services, { pipeline: { name, paused } }) {
+    if (paused) throw new Conflict(`The whole pipeline is paused. Resume it with POST /v1/pipelines/${name}/resume.`);
     await setPaused(services, name, false);
     return reply(200, await scheduleView(services, name));
   },

@@ -10,7 +10,7 @@ import type { RemoteOptions } from "./api/connect.ts";
 // What `start`, `rerun` and `backfill` share.
 
 export interface LaunchOptions extends RemoteOptions, StartOptions {
-  pipelineVersion?: number;
+  pipelineVersion?: number | "latest";
   key?: string;
   wait?: boolean;
 }
@@ -24,7 +24,7 @@ export interface LaunchCall {
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 3000;
 
-function inputOf(text: string): unknown {
+export function inputOf(text: string): unknown {
   try {
     return parseKeepingDigits(text);
   } catch (error) {
@@ -40,7 +40,8 @@ export async function launchCall(options: LaunchOptions, more: object = {}): Pro
     input: input === undefined ? undefined : inputOf(input),
     params,
     logicalTime: logicalTime === undefined ? undefined : new Date(logicalTime).toISOString(),
-    version: options.pipelineVersion,
+    // That is the default of all but a rerun, which says so in `more`.
+    version: options.pipelineVersion === "latest" ? undefined : options.pipelineVersion,
     ...more,
   });
   return { json, headers: { "idempotency-key": options.key || randomUUID() }, isRepeatable: true };

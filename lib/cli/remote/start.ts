@@ -22,16 +22,26 @@ export async function start(name: string, options: LaunchOptions): Promise<ExitS
 }
 
 export async function rerun(id: string, options: RerunOptions): Promise<ExitStatus> {
-  const { from, keep, markOk, dryRun, json } = options;
+  const { from, keep, markOk, dryRun, json, pipelineVersion: version } = options;
   const client = await connect(options);
   const { value } = await client.call(API.rerun, {
     id,
-    ...(await launchCall(options, { from, keep, markOk, dryRun })),
+    ...(await launchCall(options, { from, keep, markOk, dryRun, version })),
   });
+  if (version === undefined) await tellOfNewer(client, value);
   if ("id" in value) return showRun(client, value, options);
   if (json) printJson(value);
   else say(formatPreview(value));
   return EXIT.ok;
+}
+
+/** Someone who has just pushed a fix would otherwise watch the old version fail again. */
+async function tellOfNewer(client: ApiClient, { pipeline: name, version }: Report | RerunPreview): Promise<void> {
+  const { latestVersion = 0 } = (await client.call(API.getPipeline, { name })).value;
+  if (version && latestVersion > version)
+    complain(
+      `This rerun uses version ${version} of ${name}, and version ${latestVersion} is newer. To use that, give --pipeline-version latest.`,
+    );
 }
 
 function formatPreview({ pipeline, version, repeat, keep, markOk, changedFiles }: RerunPreview): string {

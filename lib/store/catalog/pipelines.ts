@@ -34,6 +34,8 @@ export interface PipelineRow {
   draft: Draft;
   /** Absent until it is published. */
   live?: Live;
+  /** Neither its schedule nor its triggers start it. Publishing does not change that. */
+  paused?: boolean;
   /** The token of a call that means to delete it. See `hold`. */
   deleting?: string;
   /** It is gone for all callers, and keeps its name until all that it had is removed. */
@@ -117,6 +119,11 @@ export class Pipelines extends Repository {
     const when = `${STILL_THERE} AND (attribute_not_exists(#live) OR #live.#version <= :version)`;
     const change = keepSettings ? "SET #live.#version = :version" : "SET #live = :live";
     await this.table.update(keyOf(name), change, { when, values: { id, version: live.version, live } });
+  }
+
+  async setPaused({ id, name }: Identity, paused: boolean): Promise<boolean> {
+    const condition = { when: STILL_THERE, values: { id } };
+    return (await this.table.set<PipelineRow>(keyOf(name), { paused }, condition)) !== undefined;
   }
 
   /**

@@ -9,6 +9,8 @@ export interface ListenerRow {
   island: string;
   version: number;
   on: Trigger[];
+  /** It starts on nothing for now, but still keeps the pipelines that it follows from being deleted. */
+  paused?: boolean;
 }
 
 /** The triggers are stored as JSON, since a pattern's keys are users' text. */
