@@ -99,6 +99,7 @@ remote("console", "serve the console on loopback, for a deployed API")
 remote("push <folder>", "publish the definitions in a folder that differ from the server's")
   .option("--dry-run", "only say what would change")
   .option("--force", "replace drafts that have unpublished edits")
+  .option("--prune", "stop the schedule and triggers of this project's pipelines whose file is gone")
   .action(async (folder: string, options: PushOptions) => {
     exit.status = await (await import("./remote/push.ts")).push(folder, options);
   });

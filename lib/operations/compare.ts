@@ -83,8 +83,8 @@ async function comparePipeline(
     : [];
   const content = { children, jobVersions: Object.entries(versionsOf(jobs)) };
   const isNew = !latest || !(await isSameAs(services, latest, { content, pipeline }));
-  // Publishing the same version again puts them back.
-  const isInForce = SETTINGS.every((key) => settingsInForce(saved)[key] === pipeline[key]);
+  // Publishing the same version again puts them back, and the triggers of one that was pruned.
+  const isInForce = !saved?.live?.pruned && SETTINGS.every((key) => settingsInForce(saved)[key] === pipeline[key]);
   const savesDraft = JSON.stringify(draft) !== pipeline.json;
   const version = (latest?.version ?? 0) + Number(isNew);
   const change = {

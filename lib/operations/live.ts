@@ -4,7 +4,7 @@ import { quote } from "../base/problems.ts";
 import { noSuchPipeline } from "../catalog/pipelines.ts";
 import { loadVersion } from "../catalog/versions.ts";
 import type { Services } from "../runs/services.ts";
-import type { PipelineRow } from "../store/catalog/pipelines.ts";
+import type { Origin, PipelineRow } from "../store/catalog/pipelines.ts";
 import type { VersionRow } from "../store/catalog/versions.ts";
 import { LOST_RACE, readChangeWrite } from "../store/read-change-write.ts";
 import { applySchedule, removeSchedule, setPaused } from "../triggers/schedules.ts";
@@ -24,9 +24,20 @@ export async function goLive(
 export async function pausePipeline(services: Services, row: PipelineRow, paused: boolean): Promise<void> {
   const { name, live } = row;
   if (!live) throw new Conflict(`The pipeline ${quote(name)} is only a draft, which nothing starts.`);
+  if (live.pruned && !paused)
+    throw new Conflict(
+      `The pipeline ${quote(name)} was pruned, since its file is gone. Push or publish it again first.`,
+    );
   if (!(await services.store.pipelines.setPaused(row, paused))) throw noSuchPipeline(name);
   if (!paused) await releaseSchedule(services, name);
   await syncTriggers(services, name);
+}
+
+/** Takes away the schedule and the triggers until it is published again. Safe to repeat. */
+export async function prunePipeline(services: Services, row: PipelineRow, origin: Origin): Promise<void> {
+  if (!(await services.store.pipelines.markPruned(row, origin)))
+    throw new Conflict(`The pipeline ${quote(row.name)} was last published from elsewhere, so it is left as it is.`);
+  await syncTriggers(services, row.name);
 }
 
 async function releaseSchedule(services: Services, name: string): Promise<void> {
@@ -42,12 +53,13 @@ export async function syncTriggers(services: Services, name: string): Promise<vo
     const row = await pipelines.find(name);
     if (row?.live) {
       const version = await loadVersion(services, name, row.live.version);
-      const { name: pipeline, island, on = [] } = version.pipeline;
+      const { name: pipeline, island } = version.pipeline;
+      const { on = [], schedule } = row.live.pruned ? {} : { on: version.pipeline.on, schedule: row.live.schedule };
       await Promise.all([
-        applySchedule(services, version, row.live.schedule),
+        applySchedule(services, version, schedule),
         listeners.replace({ pipeline, island, version: row.live.version, on, paused: row.paused }),
       ]);
-      if (row.paused && row.live.schedule) await setPaused(services, name, true);
+      if (row.paused && schedule) await setPaused(services, name, true);
     } else {
       await Promise.all([removeSchedule(services, name), listeners.remove(name)]);
     }

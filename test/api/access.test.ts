@@ -59,6 +59,8 @@ const CALLS = {
   "GET /v1/pipelines/{name}/runs": { role: "viewer" },
   "POST /v1/pipelines/{name}/runs": { role: "operator" },
   "GET /v1/pipelines/{name}/schedule": { role: "viewer" },
+  "PUT /v1/pipelines/{name}/origin": { role: "editor", body: { project: "p", file: "case.yaml", version: 1 } },
+  "POST /v1/pipelines/{name}/prune": { role: "editor", body: { project: "p", file: "case.yaml" } },
   "POST /v1/pipelines/{name}/pause": { role: "operator" },
   "POST /v1/pipelines/{name}/resume": { role: "operator" },
   "POST /v1/pipelines/{name}/schedule/pause": { role: "operator" },

@@ -6,6 +6,13 @@ import { pageQuery, pageSchema } from "./paging.ts";
 import { route } from "./route.ts";
 import { definitionBody, warningList } from "./shared.ts";
 
+const origin = z.strictObject({
+  project: z.string().min(1).max(200).describe("What tells the project from others"),
+  file: z.string().min(1).max(1024).describe("From the top of the project, with slashes"),
+});
+
+const pushedVersion = origin.extend({ version: z.int().min(1) });
+
 const summary = z.object({
   name: z.string(),
   island: z.string(),
@@ -13,6 +20,8 @@ const summary = z.object({
   schedule: z.string().optional().describe("The one in force"),
   folder: z.string().optional().describe("Where it lies now"),
   paused: z.boolean().optional().describe("Neither its schedule nor its triggers start it"),
+  origin: pushedVersion.optional().describe("Where the version in force was pushed from, if it was"),
+  pruned: z.boolean().optional().describe("Its file is gone, and it has no schedule or triggers"),
   createdAt: z.iso.datetime(),
   updatedAt: z.iso.datetime(),
 });
@@ -30,7 +39,7 @@ const pausing = {
   method: "POST",
   role: "operator",
   response: pipeline,
-  statuses: { 200: "The pipeline", 404: "No such pipeline", 409: "Nothing of it is in force" },
+  statuses: { 200: "The pipeline", 404: "No such pipeline", 409: "It is only a draft, or was pruned" },
 } as const;
 
 export const PIPELINE_ROUTES = {
@@ -99,6 +108,32 @@ export const PIPELINE_ROUTES = {
     ...pausing,
     path: "/v1/pipelines/{name}/resume",
     summary: "Resumes the schedule and the triggers; `catchUp` says what becomes of the ticks in between",
+  }),
+  setOrigin: route({
+    method: "PUT",
+    path: "/v1/pipelines/{name}/origin",
+    summary: "Notes the project and the file that the version in force was pushed from",
+    body: { schema: pushedVersion },
+    response: z.object({}),
+    statuses: {
+      200: "Noted",
+      404: "No such pipeline",
+      409: "Another version is in force",
+      422: "The request has problems",
+    },
+  }),
+  prunePipeline: route({
+    method: "POST",
+    path: "/v1/pipelines/{name}/prune",
+    summary: "Takes away the schedule and the triggers of a pipeline whose file is gone, until it is published again",
+    body: { schema: origin },
+    response: z.object({}),
+    statuses: {
+      200: "Pruned",
+      404: "No such pipeline",
+      409: "It was last published from elsewhere",
+      422: "The request has problems",
+    },
   }),
   deletePipeline: route({
     method: "DELETE",

@@ -1,3 +1,4 @@
+import { Conflict } from "../../base/errors.ts";
 import { pathHolding } from "../../catalog/folders.ts";
 import { createPipeline, descriptionOf, getPipeline, saveDraft } from "../../catalog/pipelines.ts";
 import { searchPipelines } from "../../catalog/search.ts";
@@ -5,7 +6,7 @@ import type { Filed } from "../../catalog/search.ts";
 import { published } from "../../catalog/versions.ts";
 import { isRecord } from "../../core/definition/shape.ts";
 import { deletePipeline } from "../../operations/deletion.ts";
-import { pausePipeline } from "../../operations/live.ts";
+import { pausePipeline, prunePipeline } from "../../operations/live.ts";
 import { changeSettings } from "../../operations/settings.ts";
 import type { Services } from "../../runs/services.ts";
 import type { PipelineRow } from "../../store/catalog/pipelines.ts";
@@ -22,9 +23,11 @@ function summaryOf({ row, folder }: Filed): PipelineSummary {
     name,
     island,
     description: descriptionOf(row),
-    schedule: live?.schedule,
+    schedule: live?.pruned ? undefined : live?.schedule,
     folder,
     paused: row.paused || undefined,
+    origin: live?.origin && { ...live.origin, version: live.version },
+    pruned: live?.pruned,
     createdAt: new Date(createdAt).toISOString(),
     updatedAt: new Date(draft.updatedAt).toISOString(),
   };
@@ -86,6 +89,15 @@ export const PIPELINE_HANDLERS: Handlers<typeof PIPELINE_ROUTES> = {
   async resumePipeline(services, { pipeline }) {
     await pausePipeline(services, pipeline, false);
     return pipelineReply(services, 200, await getPipeline(services, pipeline.name));
+  },
+  async setOrigin({ store }, { pipeline, body }) {
+    const { version, ...origin } = body();
+    if (await store.pipelines.noteOrigin(pipeline, version, origin)) return reply(200, {});
+    throw new Conflict(`Version ${version} is not the one in force. Someone may have published meanwhile: push again.`);
+  },
+  async prunePipeline(services, { pipeline, body }) {
+    await prunePipeline(services, pipeline, body());
+    return reply(200, {});
   },
   deletePipeline: async (services, { pipeline }) => reply((await deletePipeline(services, pipeline)) ? 200 : 202, {}),
 };

@@ -29,7 +29,7 @@ export interface Folder {
   problems: Problem[];
 }
 
-async function filesUnder(folder: string): Promise<string[]> {
+export async function filesUnder(folder: string): Promise<string[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch(({ code }: NodeJS.ErrnoException) => {
     throw badInput("unreadable", `The folder cannot be read: ${code}.`, "Give a folder of definitions.").inFile(folder);
   });

@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import { API } from "../../api/contract/api.ts";
 import { ApiClient } from "../../api/contract/client.ts";
+import type { PipelineSummary } from "../../api/contract/pipelines.ts";
 import type { PublicationView } from "../../api/contract/versions.ts";
 import { InvalidInput, quote } from "../../base/problems.ts";
 import type { Warning } from "../../base/problems.ts";
@@ -16,11 +18,14 @@ import type { RemoteOptions } from "./api/connect.ts";
 import { compareFolder } from "./compare.ts";
 import { readDefinitions } from "./folder.ts";
 import type { Definition } from "./folder.ts";
+import { gonePipelines } from "./gone.ts";
+import { projectOf } from "./project.ts";
 import { uploadCode } from "./upload.ts";
 
 export interface PushOptions extends RemoteOptions {
   dryRun?: boolean;
   force?: boolean;
+  prune?: boolean;
 }
 
 const ACTIONS = ["created", "updated", "unchanged"] as const;
@@ -28,7 +33,7 @@ const ACTIONS = ["created", "updated", "unchanged"] as const;
 interface Result {
   name: string;
   file: string;
-  action: (typeof ACTIONS)[number];
+  action: (typeof ACTIONS)[number] | "gone" | "pruned";
   version: number;
   warnings: Warning[];
   /** If it was published just now. */
@@ -36,6 +41,12 @@ interface Result {
 }
 
 const DROPPED = { code: "draft-replaced", message: "This replaces a draft with edits that were never published." };
+
+const GONE = {
+  code: "file-gone",
+  message: "No file defines this pipeline any more, but it is still published, with any schedule and triggers.",
+  remedy: "Give --prune to stop them and keep its history.",
+};
 
 function refuseToDropEdits(changes: PipelineChange[]): void {
   const problems = changes
@@ -94,7 +105,7 @@ function textToSave(definition: Definition): string {
 }
 
 export async function push(folder: string, options: PushOptions): Promise<ExitStatus> {
-  const { dryRun, json } = options;
+  const { dryRun, json, prune } = options;
   const wire = await wireTo(options);
   const client = new ApiClient(wire);
   const files = await readDefinitions(folder);
@@ -102,6 +113,10 @@ export async function push(folder: string, options: PushOptions): Promise<ExitSt
   const texts = new Map(all.map((each) => [each.file, textToSave(each)]));
   const { jobs, pipelines } = await compareFolder(client, files);
   if (!options.force) refuseToDropEdits(pipelines);
+  const project = await projectOf(folder);
+  const listed = new Map<string, PipelineSummary>();
+  for await (const each of client.each(API.listPipelines, {})) listed.set(each.name, each);
+  const gone = await gonePipelines([...listed.values()], project, folder, files);
   for (const each of dryRun ? [] : all) {
     const count = plural(Object.keys(each.code?.pinned.files ?? {}).length, "file");
     if (await inFile(each.file, () => uploadCode(wire, each)))
@@ -119,9 +134,24 @@ export async function push(folder: string, options: PushOptions): Promise<ExitSt
   };
   for (const change of jobs)
     tell(await inFile(change.file, () => pushJob(client, change, texts.get(change.file) ?? "", dryRun)));
-  for (const change of pipelines)
-    tell(await inFile(change.file, () => pushPipeline(client, change, texts.get(change.file) ?? "", dryRun)));
+  for (const change of pipelines) {
+    const { name, file, publishes } = change;
+    const result = await inFile(file, () => pushPipeline(client, change, texts.get(file) ?? "", dryRun));
+    tell(result);
+    // An unchanged one too, since its file may have moved, or come from another project.
+    const body = { project: project.id, file: project.pathOf(file), version: result.version };
+    if (!dryRun && (publishes || !isDeepStrictEqual(listed.get(name)?.origin, body)))
+      await inFile(file, () => client.call(API.setOrigin, { name, body, isRepeatable: true }));
+  }
+  // Last, so that a push that fails has stopped nothing.
+  const fate = prune ? "pruned" : "gone";
+  for (const { name, origin } of gone) {
+    const { version, ...body } = origin;
+    if (prune && !dryRun) await client.call(API.prunePipeline, { name, body, isRepeatable: true });
+    tell({ name, file: origin.file, action: fate, version, warnings: prune ? [] : [GONE] });
+  }
   const counts = ACTIONS.map((action) => `${results.filter((each) => each.action === action).length} ${action}`);
+  if (gone.length > 0) counts.push(`${gone.length} ${fate}`);
   if (json) printJson(results);
   else say(`\n${counts.join(", ")}${dryRun ? ". This was a dry run: nothing was changed." : "."}`);
   return EXIT.ok;

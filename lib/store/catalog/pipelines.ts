@@ -19,9 +19,20 @@ export interface Draft {
   revision: string;
 }
 
+/** The file from which a version was pushed. */
+export interface Origin {
+  project: string;
+  /** From the top of the project, with slashes. */
+  file: string;
+}
+
 /** What is in force. Publishing sets it all; a rollback only the version; a change of settings all but the version. */
 export interface Live extends Pick<PipelineFields, "description" | "schedule"> {
   version: number;
+  /** Publishing and rolling back drop this and `pruned`, so a project has a say only in what it published last. */
+  origin?: Origin;
+  /** Its file is gone, and it has no schedule or triggers. */
+  pruned?: boolean;
 }
 
 export interface PipelineRow {
@@ -117,8 +128,23 @@ export class Pipelines extends Repository {
   /** Does nothing if a later version is in force. */
   async putInForce({ id, name }: Identity, live: Live, { keepSettings = false } = {}): Promise<void> {
     const when = `${STILL_THERE} AND (attribute_not_exists(#live) OR #live.#version <= :version)`;
-    const change = keepSettings ? "SET #live.#version = :version" : "SET #live = :live";
+    const change = keepSettings
+      ? "SET #live.#version = :version REMOVE #live.#origin, #live.#pruned"
+      : "SET #live = :live";
     await this.table.update(keyOf(name), change, { when, values: { id, version: live.version, live } });
+  }
+
+  /** False if another version is in force. */
+  async noteOrigin({ id, name }: Identity, version: number, origin: Origin): Promise<boolean> {
+    const condition = { when: `${STILL_THERE} AND #live.#version = :version`, values: { id, version, origin } };
+    return (await this.table.update(keyOf(name), "SET #live.#origin = :origin", condition)) !== undefined;
+  }
+
+  /** False unless what is in force came from that file. */
+  async markPruned({ id, name }: Identity, origin: Origin): Promise<boolean> {
+    const when = `${STILL_THERE} AND #live.#origin.#project = :project AND #live.#origin.#file = :file`;
+    const values = { id, ...origin, pruned: true };
+    return (await this.table.update(keyOf(name), "SET #live.#pruned = :pruned", { when, values })) !== undefined;
   }
 
   async setPaused({ id, name }: Identity, paused: boolean): Promise<boolean> {

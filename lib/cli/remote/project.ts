@@ -1,0 +1,60 @@
+import { execFile } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { hostname } from "node:os";
+import { dirname, join, relative, sep } from "node:path";
+import { promisify } from "node:util";
+import { configAbove } from "../../local/site.ts";
+
+/** What a folder of definitions is part of. */
+export interface Project {
+  /** A hash, since the address of a repository may hold a token. */
+  id: string;
+  top: string;
+  /** From the top, with slashes, for the pushed folder or a file under it. Empty for the top itself. */
+  pathOf(this: void, file: string): string;
+}
+
+function repositoryAbove(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? undefined : repositoryAbove(dirname(folder));
+}
+
+/** One text for a repository, whether it was cloned with SSH or HTTPS, and by whomever. */
+export function plainAddress(url: string): string {
+  const address = url.trim();
+  const [, host, path] =
+    /^[\w+]+:\/\/(?:[^/]*@)?([^/:]*)(?::\d*)?(\/.*)$/.exec(address) ?? /^(?:[^/]*@)?([^/:]+):(.*)$/.exec(address) ?? [];
+  return `${host?.toLowerCase() ?? ""}/${(path ?? address).replace(/^\/+|(\.git)?\/*$/g, "")}`;
+}
+
+/** The file is named, since git ignores the settings of a repository that another user owns, as is common in CI. */
+async function originOf(repository: string): Promise<string | undefined> {
+  const file = join(repository, ".git", "config");
+  const args = ["config", ...(existsSync(file) ? ["--file", file] : []), "--get", "remote.origin.url"];
+  return promisify(execFile)("git", args, { cwd: repository }).then(
+    ({ stdout }) => plainAddress(stdout),
+    () => undefined,
+  );
+}
+
+/**
+ * All clones of a repository are one project. Without an `origin` it is one folder on one machine, and a new folder at
+ * the same path is another. When in doubt two projects differ, since then neither can prune the other.
+ */
+export async function projectOf(folder: string): Promise<Project> {
+  const real = realpathSync(folder);
+  const repository = repositoryAbove(real);
+  const config = configAbove(real);
+  const top = repository ?? (config ? dirname(config) : real);
+  const origin = repository && (await originOf(repository));
+  const identity = origin ?? JSON.stringify([hostname(), top, statSync(top).birthtimeMs]);
+  return {
+    id: createHash("sha256").update(identity).digest("hex").slice(0, 24),
+    top,
+    pathOf: (file) =>
+      relative(top, join(real, relative(folder, file)))
+        .split(sep)
+        .join("/"),
+  };
+}

@@ -1,0 +1,86 @@
+import { execFileSync } from "node:child_process";
+import { renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { serve, stepyard } from "../support/command.ts";
+import { folderWith, pipelineOf, transform } from "../support/pipelines.ts";
+
+const TOKEN = "token-for-tests";
+const named = (name, more = {}) => pipelineOf([transform("a", "$")], { name, schedule: "0 5 1 1 *", ...more });
+
+async function setUp() {
+  const server = await serve(folderWith(), { STEPYARD_TOKEN: TOKEN });
+  const env = { ...process.env, STEPYARD_URL: server.url, STEPYARD_TOKEN: TOKEN };
+  const project = (files, origin?) => {
+    const cwd = folderWith(files);
+    if (origin)
+      for (const args of [
+        ["init", "-q"],
+        ["remote", "add", "origin", origin],
+      ])
+        execFileSync("git", args, { cwd });
+    const cli = (...args) => stepyard(args, { cwd, env });
+    const json = async (...args) => JSON.parse((await cli(...args, "--json")).stdout);
+    const push = async (...args) =>
+      (await json("push", ...args)).flatMap(({ action, name }) => (action === "unchanged" ? [] : `${action} ${name}`));
+    return { cli, json, push, at: (file) => join(cwd, file) };
+  };
+  const ticks = async (name) => (await server.call("GET", `/v1/pipelines/${name}/schedule`)).body.ticks.length > 0;
+  return { ...server, project, ticks };
+}
+
+test("a clone prunes only what its repository published last, and a file that comes back restores it", async () => {
+  const { project, ticks, call } = await setUp();
+  const [kept, old, edited] = ["kept", "old", "edited"].map((name) => ({ [`${name}.json`]: named(name) }));
+  const first = project({ ...kept, ...old, ...edited }, "git@example.test:acme/data.git");
+  await first.push(".");
+  await project({ "foreign.json": named("foreign") }, "git@example.test:acme/other.git").push(".");
+  await call("POST", "/v1/pipelines/edited/versions");
+
+  const clone = project(kept, "https://ci:token@example.test/acme/data");
+  expect(await clone.push(".")).toEqual(["gone old"]);
+  expect(await clone.push(".", "--prune", "--dry-run")).toEqual(["pruned old"]);
+  expect(await ticks("old")).toBe(true);
+  expect(await clone.push(".", "--prune")).toEqual(["pruned old"]);
+  expect(await Promise.all(["old", "kept", "edited", "foreign"].map(ticks))).toEqual([false, true, true, true]);
+  expect(await first.push(".")).toEqual(["updated old"]);
+  expect(await ticks("old")).toBe(true);
+}, 120_000);
+
+test("a subfolder's push spares what lies outside it, has moved, or was emptied", async () => {
+  const { project } = await setUp();
+  const paths = ["a/stays", "a/moved", "a/emptied", "a/renamed", "ab/outside"];
+  const files = Object.fromEntries(paths.map((path) => [`${path}.json`, named(path.split("/")[1])]));
+  const { push, at } = project(files, "git@example.test:acme/data.git");
+  await push(".");
+  rmSync(at("ab/outside.json"));
+  renameSync(at("a/moved.json"), at("ab/moved.json"));
+  writeFileSync(at("a/emptied.json"), "");
+  writeFileSync(at("a/renamed.json"), JSON.stringify(named("fresh")));
+  expect(await push("a", "--prune")).toEqual(["created fresh", "pruned renamed"]);
+}, 120_000);
+
+test("a run is answered, rerun on the latest version with a mark, and its pipeline paused and deleted", async () => {
+  const { project, waitFor, ended, call, ticks } = await setUp();
+  const steps = [{ id: "ask", type: "callback" }, transform("bad", '$error("no")', { needs: ["ask"] })];
+  const { cli, json, push, at } = project({ "p.json": named("p", { steps }) });
+  await push(".");
+  const { id } = await json("start", "p");
+  await waitFor(id, (report) => report.steps.ask.status === "RUNNING");
+  await cli("answer", id, "ask", "OK", "--comment", "Fine", "--input", '{"n":1}');
+  expect((await ended(id)).steps.ask.output).toMatchObject({ outcome: "OK", comment: "Fine", data: { n: 1 } });
+
+  writeFileSync(at("p.json"), JSON.stringify(named("p", { steps, description: "Second" })));
+  await push(".");
+  expect((await cli("rerun", id, "--dry-run")).stderr).toContain("version 2 is newer");
+  const again = await json("rerun", id, "--pipeline-version", "latest", "--mark-ok", "bad", "--wait");
+  expect(again).toMatchObject({ version: 2, status: "OK" });
+  expect((await cli("logs", again.id)).stdout).toMatch(/bad.*Marked OK by local/);
+
+  expect(await json("pause", "p")).toEqual({ name: "p", paused: true });
+  expect((await cli("delete", "p")).status).toBe(2);
+  expect((await cli("delete", "p", "--confirm", "q")).status).toBe(2);
+  expect(await ticks("p")).toBe(true);
+  expect((await cli("delete", "p", "--confirm", "p")).status).toBe(0);
+  expect((await call("GET", "/v1/pipelines/p")).status).toBe(404);
+}, 120_000);
