@@ -1,5 +1,6 @@
 import type { Params } from "../core/definition/params/params.ts";
 import type { EventSources } from "../environment/event-sources.ts";
+import type { Holdings } from "../core/messages/holdings.ts";
 import type { Store } from "../store/store.ts";
 import type { WorkerServices } from "../workers/services.ts";
 
@@ -12,4 +13,6 @@ export interface CatalogServices extends WorkerServices {
   variables?: Params;
   /** The sources on the bus that each island hears. Absent on a laptop with no configuration. */
   eventSources?: EventSources;
+  /** What each island has. On AWS only an island's own functions know that, so a caller of the API brings it along. */
+  holdings?: Holdings;
 }

@@ -5,7 +5,19 @@ import type { ImportOptions } from "./import.ts";
 import { declareInsights } from "./insight-commands.ts";
 import { declareOperations } from "./operation-commands.ts";
 import { declarePlan } from "./plan-command.ts";
-import { collect, command, count, exit, local, port, program, reading, remote, versionNumber } from "./program.ts";
+import {
+  collect,
+  command,
+  count,
+  envOption,
+  exit,
+  local,
+  port,
+  program,
+  reading,
+  remote,
+  versionNumber,
+} from "./program.ts";
 import type { LocalOptions } from "./program.ts";
 import { CallFailed } from "./remote/api/failures.ts";
 import type { BackfillOptions } from "./remote/backfill.ts";
@@ -46,11 +58,11 @@ command("schema", "print the JSON Schema of a kind of file")
   .addArgument(new Argument("[kind]").choices(SCHEMA_KINDS).default("pipeline"))
   .action(printSchema);
 
-local("validate <files...>", "report every problem in pipeline definitions").action(
-  async (files: string[], options: LocalOptions) => {
+local("validate <files...>", "report every problem in pipeline definitions")
+  .addOption(envOption)
+  .action(async (files: string[], options: LocalOptions) => {
     exit.status = await (await import("./validate.ts")).validate(files, options);
-  },
-);
+  });
 
 local("compile <file>", "print a pipeline's state machine").action(async (file: string, options: LocalOptions) => {
   exit.status = await (await import("./validate.ts")).compile(file, options);
@@ -99,6 +111,8 @@ remote("console", "serve the console on loopback, for a deployed API")
 remote("push <folder>", "publish the definitions in a folder that differ from the server's")
   .option("--dry-run", "only say what would change")
   .option("--force", "replace drafts that have unpublished edits")
+  .option("--config <file>", "the configuration; by default the nearest stepyard.config.yaml")
+  .addOption(envOption)
   .option("--prune", "stop the schedule and triggers of this project's pipelines whose file is gone")
   .action(async (folder: string, options: PushOptions) => {
     exit.status = await (await import("./remote/push.ts")).push(folder, options);

@@ -1,7 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { dirname } from "node:path";
+import { InvalidInput } from "../base/problems.ts";
 import { examine, findReferences } from "../catalog/examine.ts";
 import type { Examined } from "../catalog/examine.ts";
+import { NOT_GRANTED } from "../catalog/lacking.ts";
 import { withTypedParams } from "../core/definition/params/params.ts";
 import type { Pipeline } from "../core/definition/pipeline.ts";
 import { inFile } from "../core/definition/source-file.ts";
@@ -11,17 +13,20 @@ import { planOf } from "../core/plan/plan.ts";
 import type { Plan } from "../core/plan/schema.ts";
 import { transitionsOf } from "../core/plan/transitions.ts";
 import type { Transitions } from "../core/plan/transitions.ts";
-import { withItsCode } from "../local/code/pack.ts";
+import { packCode, withItsCode } from "../local/code/pack.ts";
 import { readSourceFile } from "../local/files.ts";
 import { FolderLibrary } from "../local/library.ts";
-import { checkedLocally } from "../local/site.ts";
+import { checkWorkable } from "../operations/workable.ts";
+import { NEVER_FIRES } from "../triggers/unheard.ts";
 import { JOB_TYPES } from "../workers/built-in.ts";
+import { checkedIn, configuredIn } from "./environment.ts";
+import type { EnvironmentOptions } from "./environment.ts";
 import type { LocalOptions } from "./program.ts";
 import { EXIT, formatWarning, plural, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 import { formatForecast } from "./views/plan.ts";
 
-export interface PlanOptions extends LocalOptions {
+export interface PlanOptions extends LocalOptions, EnvironmentOptions {
   url?: string;
   data?: string;
 }
@@ -37,11 +42,13 @@ async function pastRunsIn(data: string, pipeline: Pipeline): Promise<PastRun[]> 
   return pastRunsOf(runtime.services, pipeline).finally(() => runtime.halt());
 }
 
-async function planHere(top: SourceFile, { data, config }: PlanOptions): Promise<Plan> {
-  const local = checkedLocally(dirname(top.file), JOB_TYPES, config);
+async function planHere(top: SourceFile, options: PlanOptions): Promise<Plan> {
+  const { data } = options;
+  const local = checkedIn(dirname(top.file), options);
   const library = new FolderLibrary<Counted>(JOB_TYPES.specs, async (source, find) => {
     const found = await findReferences(source, find);
     const examined = examine(local, source, found);
+    checkWorkable(local, examined.pipeline, source.locate);
     // The library finds only what this function has given it.
     const children = found.children as ReadonlyMap<string, Counted>;
     return { ...examined, ...transitionsOf(examined.pipeline, examined.compiled, children), version: 1 };
@@ -51,20 +58,29 @@ async function planHere(top: SourceFile, { data, config }: PlanOptions): Promise
   return planOf(counted, counted, Date.now(), past);
 }
 
-async function planThere(source: SourceFile, url: string): Promise<Plan> {
+async function planThere(source: SourceFile, url: string, options: PlanOptions): Promise<Plan> {
   const { file } = source;
   const client = await (await import("./remote/api/connect.ts")).connect({ url });
   const { API } = await import("../api/contract/api.ts");
   const pinned = await withItsCode(source, JOB_TYPES.specs);
   const yaml = pinned === source ? await readFile(file, "utf8") : JSON.stringify(withTypedParams(pinned));
   const call = { yaml, isRepeatable: true };
-  return (await inFile(file, () => client.call(API.planDefinition, call))).value;
+  const { value } = await inFile(file, () => client.call(API.planDefinition, call));
+  // What a push would refuse. Its other problems are about the stored pipeline, which a plan leaves alone.
+  const files = [
+    { file, text: await readFile(file, "utf8"), pinned: (await packCode(source, JOB_TYPES.specs))?.pinned },
+  ];
+  const body = { files, ...configuredIn(dirname(file), options) };
+  const { problems } = (await client.call(API.compare, { body, isRepeatable: true })).value;
+  const unworkable = problems.filter(({ code }) => code === NOT_GRANTED || code === NEVER_FIRES);
+  if (unworkable.length > 0) throw new InvalidInput(unworkable);
+  return value;
 }
 
 export async function plan(file: string, options: PlanOptions): Promise<ExitStatus> {
   const { url, data, json } = options;
   const source = await readSourceFile(file);
-  const result = await (url === undefined ? planHere(source, options) : planThere(source, url));
+  const result = await (url === undefined ? planHere(source, options) : planThere(source, url, options));
   if (json) {
     printJson(result);
     return EXIT.ok;

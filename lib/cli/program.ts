@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { EXIT } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
@@ -54,6 +54,11 @@ export function local(usage: string, description: string): Command {
     "the configuration; by default the nearest stepyard.config.yaml",
   );
 }
+
+export const envOption = new Option(
+  "--env <name>",
+  "the environment of the configuration that definitions must fit; by default the server's, or else local",
+);
 
 export function remote(usage: string, description: string): Command {
   return command(usage, description).option("--url <url>", "the address of the API; by default STEPYARD_URL");

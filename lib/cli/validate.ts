@@ -1,9 +1,11 @@
 import { dirname } from "node:path";
-import { formatProblem, InvalidInput } from "../base/problems.ts";
-import type { Problem, Warning } from "../base/problems.ts";
+import { formatProblem, InvalidInput, refuse } from "../base/problems.ts";
+import type { Locate, Problem, Warning } from "../base/problems.ts";
 import { examine, findReferences, unknownIsland } from "../catalog/examine.ts";
-import type { Examined } from "../catalog/examine.ts";
+import type { CheckedAgainst, Examined } from "../catalog/examine.ts";
+import { lackingInJob } from "../catalog/lacking.ts";
 import { looksLikeJob } from "../core/definition/catalog-job.ts";
+import type { Pipeline } from "../core/definition/pipeline.ts";
 import { readJob } from "../core/definition/read-job.ts";
 import { inFile } from "../core/definition/source-file.ts";
 import type { SourceFile } from "../core/definition/source-file.ts";
@@ -11,42 +13,58 @@ import { withItsCode } from "../local/code/pack.ts";
 import { readSourceFile } from "../local/files.ts";
 import { FolderLibrary } from "../local/library.ts";
 import { checkedLocally } from "../local/site.ts";
+import { checkWorkable } from "../operations/workable.ts";
 import { unheardTriggers } from "../triggers/unheard.ts";
 import { JOB_TYPES } from "../workers/built-in.ts";
+import { checkedIn } from "./environment.ts";
+import type { EnvironmentOptions } from "./environment.ts";
 import type { LocalOptions } from "./program.ts";
 import { complain, EXIT, formatWarning, plural, printJson, say } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
-async function examineSource(top: SourceFile, config?: string): Promise<Examined> {
-  const local = checkedLocally(dirname(top.file), JOB_TYPES, config);
+async function examineSource(
+  top: SourceFile,
+  local: CheckedAgainst,
+  check?: (pipeline: Pipeline, locate?: Locate) => void,
+): Promise<Examined> {
   const library = new FolderLibrary(JOB_TYPES.specs, async (source, find) => {
-    return { ...examine(local, source, await findReferences(source, find)), version: 1 };
+    const examined = examine(local, source, await findReferences(source, find));
+    check?.(examined.pipeline, source.locate);
+    return { ...examined, version: 1 };
   });
   return library.add(top);
 }
 
 export async function examineFile(file: string, config?: string): Promise<Examined> {
-  return examineSource(await readSourceFile(file), config);
+  return examineSource(await readSourceFile(file), checkedLocally(dirname(file), JOB_TYPES, config));
 }
 
 /** Of a pipeline's file or a job's. */
-async function warningsIn(file: string, named?: string): Promise<Warning[]> {
+async function warningsIn(file: string, options: EnvironmentOptions): Promise<Warning[]> {
   const source = await readSourceFile(file);
-  const { islands, eventSources } = checkedLocally(dirname(file), JOB_TYPES, named);
+  const local = checkedIn(dirname(file), options);
+  const { islands, eventSources, holdings } = local;
   if (!looksLikeJob(source.value)) {
-    const { pipeline, warnings } = await examineSource(source, named);
+    const { pipeline, warnings } = await examineSource(source, local, (each, locate) =>
+      checkWorkable(local, each, locate),
+    );
     return [...warnings, ...unheardTriggers(pipeline, eventSources)];
   }
   const pinned = await withItsCode(source, JOB_TYPES.specs);
-  await inFile(file, () => readJob(pinned, JOB_TYPES.specs, (fields) => unknownIsland(fields, islands)));
+  await inFile(file, () => {
+    const job = readJob(pinned, JOB_TYPES.specs, (fields) => unknownIsland(fields, islands));
+    const findings = lackingInJob(job, JOB_TYPES.specs, holdings);
+    if (findings.length > 0) refuse(findings, source.locate);
+  });
   return [];
 }
 
-export async function validate(files: string[], { config, json }: LocalOptions): Promise<ExitStatus> {
+export async function validate(files: string[], options: LocalOptions & EnvironmentOptions): Promise<ExitStatus> {
+  const { json } = options;
   const results: { file: string; valid: boolean; errors: Problem[]; warnings: Warning[] }[] = [];
   for (const file of files) {
     try {
-      results.push({ file, valid: true, errors: [], warnings: await warningsIn(file, config) });
+      results.push({ file, valid: true, errors: [], warnings: await warningsIn(file, options) });
     } catch (error) {
       if (!(error instanceof InvalidInput)) throw error;
       results.push({ file, valid: false, errors: error.problems, warnings: [] });

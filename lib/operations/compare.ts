@@ -3,6 +3,7 @@ import type { Problem } from "../base/problems.ts";
 import { examine, findReferences, unknownIsland } from "../catalog/examine.ts";
 import type { Finder } from "../catalog/examine.ts";
 import { isSameJob, nameTaken } from "../catalog/jobs.ts";
+import { lackingInJob } from "../catalog/lacking.ts";
 import { jobNameIn, Library, pipelineNameIn } from "../catalog/library.ts";
 import type { Admit } from "../catalog/library.ts";
 import { descriptionOf } from "../catalog/pipelines.ts";
@@ -19,10 +20,12 @@ import type { SourceFile } from "../core/definition/source-file.ts";
 import type { Comparison, ComparisonRequest, JobChange, PipelineChange } from "../core/messages/comparison.ts";
 import { may } from "../environment/access.ts";
 import type { Caller } from "../environment/access.ts";
+import type { Holdings } from "../core/messages/holdings.ts";
 import type { Services } from "../runs/services.ts";
 import type { PipelineRow } from "../store/catalog/pipelines.ts";
 import { loadDefinition } from "../store/definitions.ts";
 import { unheardTriggers, unknownLeaders } from "../triggers/unheard.ts";
+import { checkWorkable } from "./workable.ts";
 
 // What publishing some files would change. It asks the same questions as saving and publishing do, and writes nothing.
 
@@ -52,11 +55,17 @@ async function hasUnpublishedEdits(services: Services, saved: PipelineRow, draft
   return true;
 }
 
-async function compareJob(services: Services, catalog: Finder, source: SourceFile): Promise<ComparedJob> {
+async function compareJob(
+  services: Services,
+  catalog: Finder,
+  source: SourceFile,
+  holdings?: Holdings,
+): Promise<ComparedJob> {
   const definition = readJob(source, services.jobTypes.specs);
   const { name } = definition;
   const latest = await catalog.job({ name, text: name });
   const findings = unknownIsland(definition, services.islands);
+  findings.push(...lackingInJob(definition, services.jobTypes.specs, holdings));
   if (latest && !isSameJob(latest.definition, definition))
     findings.push({
       code: "immutable",
@@ -75,9 +84,11 @@ async function comparePipeline(
   saved: PipelineRow | undefined,
   source: SourceFile,
   find: Finder,
+  holdings?: Holdings,
 ): Promise<ComparedPipeline> {
   const examined = examine(services, source, await findReferences(source, find), saved);
   const { pipeline, warnings, children, jobs, descendants, depth } = examined;
+  checkWorkable({ holdings, eventSources: services.eventSources }, pipeline, source.locate);
   const [draft, latest] = saved
     ? await Promise.all([loadDefinition(services, saved.draft.definition), services.store.versions.latest(saved.name)])
     : [];
@@ -117,6 +128,7 @@ export async function compareFiles(
   caller: Caller,
   files: readonly SourceFile[],
   others: ComparisonRequest["others"],
+  holdings = services.holdings,
 ): Promise<Comparison> {
   const catalog = published(services, caller);
   const findSaved = async (name = ""): Promise<PipelineRow | undefined> => {
@@ -136,7 +148,7 @@ export async function compareFiles(
   const jobs = new Map<string, ComparedJob>();
   for (const source of sources.filter(({ value }) => looksLikeJob(value)))
     await inFile(source.file, async () =>
-      jobs.set(jobNameIn(source) ?? "", await compareJob(services, catalog, source)),
+      jobs.set(jobNameIn(source) ?? "", await compareJob(services, catalog, source, holdings)),
     ).catch(note);
 
   /** A reference stands for one of the files if that will have the version which it names. */
@@ -150,7 +162,8 @@ export async function compareFiles(
       job: async (reference) => pending(jobs.get(reference.name.toLowerCase()), reference) ?? catalog.job(reference),
     };
     const result =
-      compared.get(source) ?? (await comparePipeline(services, await findSaved(pipelineNameIn(source)), source, find));
+      compared.get(source) ??
+      (await comparePipeline(services, await findSaved(pipelineNameIn(source)), source, find, holdings));
     compared.set(source, result);
     return result;
   };

@@ -1,5 +1,5 @@
 import { quote } from "../base/problems.ts";
-import type { Warning } from "../base/problems.ts";
+import type { Finding, Warning } from "../base/problems.ts";
 import { compilePattern } from "../core/definition/event-pattern.ts";
 import type { Pipeline } from "../core/definition/pipeline.ts";
 import type { Trigger } from "../core/definition/trigger-schema.ts";
@@ -7,10 +7,10 @@ import { isOwnSource, mayBePosted } from "../core/messages/event-source.ts";
 import { isListed, listedBy, listsAny } from "../environment/event-sources.ts";
 import type { EventSources } from "../environment/event-sources.ts";
 
-const NEVER_FIRES = "trigger-never-fires";
+export const NEVER_FIRES = "trigger-never-fires";
 const NOT_LISTED = "source-not-listed";
 
-type Fault = Pick<Warning, "code" | "message" | "remedy">;
+type Fault = Omit<Finding, "path">;
 
 /** Whether a pattern can match an event of this source, whatever the rest of the event is. */
 function accepts(pattern: Record<string, unknown>, source: string): boolean {
@@ -63,6 +63,14 @@ export function unheardTriggers(pipeline: Pipeline, sources?: EventSources): War
   return (pipeline.on ?? []).flatMap((trigger, i) => {
     const fault = faultOf(pipeline, trigger, sources);
     return fault ? [{ ...fault, message: `on[${i}] ${fault.message}` }] : [];
+  });
+}
+
+/** Those of them that nothing can fire. */
+export function deadTriggers(pipeline: Pipeline, sources?: EventSources): Finding[] {
+  return (pipeline.on ?? []).flatMap((trigger, i) => {
+    const fault = faultOf(pipeline, trigger, sources);
+    return fault?.code === NEVER_FIRES ? [{ ...fault, path: ["on", i], message: `This trigger ${fault.message}` }] : [];
   });
 }
 

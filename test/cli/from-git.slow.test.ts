@@ -45,7 +45,7 @@ test("a clone prunes only what its repository published last, and a file that co
   expect(await Promise.all(["old", "kept", "edited", "foreign"].map(ticks))).toEqual([false, true, true, true]);
   expect(await first.push(".")).toEqual(["updated old"]);
   expect(await ticks("old")).toBe(true);
-}, 120_000);
+});
 
 test("a subfolder's push spares what lies outside it, has moved, or was emptied", async () => {
   const { project } = await setUp();
@@ -58,11 +58,11 @@ test("a subfolder's push spares what lies outside it, has moved, or was emptied"
   writeFileSync(at("a/emptied.json"), "");
   writeFileSync(at("a/renamed.json"), JSON.stringify(named("fresh")));
   expect(await push("a", "--prune")).toEqual(["created fresh", "pruned renamed"]);
-}, 120_000);
+});
 
 test("a run is answered, rerun on the latest version with a mark, and its pipeline paused and deleted", async () => {
   const { project, waitFor, ended, call, ticks } = await setUp();
-  const steps = [{ id: "ask", type: "callback" }, transform("bad", '$error("no")', { needs: ["ask"] })];
+  const steps = [{ id: "ask", type: "callback" }, transform("bad", '$error("no")', { needs: ["ask.OK"] })];
   const { cli, json, push, at } = project({ "p.json": named("p", { steps }) });
   await push(".");
   const { id } = await json("start", "p");
@@ -83,4 +83,36 @@ test("a run is answered, rerun on the latest version with a mark, and its pipeli
   expect(await ticks("p")).toBe(true);
   expect((await cli("delete", "p", "--confirm", "p")).status).toBe(0);
   expect((await call("GET", "/v1/pipelines/p")).status).toBe(404);
-}, 120_000);
+});
+
+test("validate, plan and push refuse what the environment lacks, and a trigger that never fires", async () => {
+  const { project, url } = await setUp();
+  const environments = { local: { islands: { test: { buckets: { lake: "." } } } }, prod: { islands: { test: {} } } };
+  const { cli, json, at } = project({
+    "stepyard.config.yaml": JSON.stringify({ environments }),
+    "job.yaml":
+      "name: copy\nisland: test\nmodule: m\ntype: sync\nwith: { from: s3://lake/a.csv, to: b.csv, mode: replace }",
+    "p.yaml": "name: p\nisland: test\nsteps:\n  - id: a\n    job: copy\n",
+  });
+  expect((await cli("validate", "p.yaml", "job.yaml")).status).toBe(0);
+  expect((await cli("push", ".")).status).toBe(0);
+  for (const command of [
+    ["validate", "p.yaml"],
+    ["validate", "job.yaml"],
+    ["plan", "p.yaml"],
+    ["plan", "p.yaml", "--url", url],
+    ["push", "."],
+  ]) {
+    const { status, stderr } = await cli(...command, "--env", "prod");
+    expect(status).toBe(2);
+    expect(stderr).toMatch(/\.yaml:5:\d+ .*"prod".* has no bucket "lake"/);
+  }
+  expect((await cli("validate", "p.yaml", "--env", "prd")).stderr).toContain('No environment "prd"');
+
+  writeFileSync(at("q.json"), JSON.stringify(named("q", { on: [{ pipeline: "q" }] })));
+  for (const command of [
+    ["plan", "q.json"],
+    ["push", "."],
+  ])
+    expect((await json(...command)).errors).toMatchObject([{ code: "trigger-never-fires", path: "on[0]" }]);
+});

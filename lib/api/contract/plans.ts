@@ -1,7 +1,14 @@
+import * as z from "zod";
 import { comparisonRequest, comparisonSchema } from "../../core/messages/comparison.ts";
 import { planSchema } from "../../core/plan/schema.ts";
+import { holdingsSchema } from "../../core/messages/holdings.ts";
 import { route } from "./route.ts";
 import { definitionBody, versionQuery } from "./shared.ts";
+
+const comparing = comparisonRequest.extend({
+  environments: z.array(holdingsSchema).default([]).describe("What the islands have, by the caller's configuration"),
+  env: z.string().optional().describe("Which of those the files must fit. By default the server's own"),
+});
 
 export const PLAN_ROUTES = {
   planDefinition: route({
@@ -30,7 +37,7 @@ export const PLAN_ROUTES = {
     path: "/v1/comparisons",
     role: "viewer",
     summary: "Says what publishing these files would change, and stores nothing",
-    body: { schema: comparisonRequest },
+    body: { schema: comparing },
     response: comparisonSchema,
     statuses: { 200: "The changes, and the problems of the files", 422: "The request has problems" },
   }),

@@ -37,7 +37,8 @@ export const PLAN_HANDLERS: Handlers<typeof PLAN_ROUTES> = {
     return reply(200, await planSource(services, caller, { value: await loadDefinition(services, draft.definition) }));
   },
   async compare(services, { body, caller }) {
-    const { files, others } = body();
+    const { files, others, environments, env = services.site.environment } = body();
+    const holdings = environments.find(({ environment }) => environment === env);
     const sources: SourceFile[] = [];
     for (const { file, text, pinned } of files)
       sources.push({
@@ -46,6 +47,6 @@ export const PLAN_HANDLERS: Handlers<typeof PLAN_ROUTES> = {
         isWholeFile: true,
       });
 
-    return reply(200, await compareFiles(services, caller, sources, others));
+    return reply(200, await compareFiles(services, caller, sources, others, holdings));
   },
 };

@@ -4,6 +4,7 @@ import { formatProblem, InvalidInput } from "../../base/problems.ts";
 import { referencesIn } from "../../core/definition/children.ts";
 import { isRecord } from "../../core/definition/shape.ts";
 import type { Comparison } from "../../core/messages/comparison.ts";
+import type { Configured } from "../environment.ts";
 import { plural } from "../terminal.ts";
 import { badInput } from "./api/failures.ts";
 import type { Definition, Folder } from "./folder.ts";
@@ -59,13 +60,21 @@ function explained(error: unknown, group: readonly Definition[]): unknown {
 }
 
 /** Asks the server what a push of the folder would change. Gives children before their parents, or throws all the problems. */
-export async function compareFolder(client: ApiClient, folder: Folder): Promise<Omit<Comparison, "problems">> {
+export async function compareFolder(
+  client: ApiClient,
+  folder: Folder,
+  configured: Configured,
+): Promise<Omit<Comparison, "problems">> {
   const others = folder.definitions.flatMap(({ name, value }) =>
     isRecord(value) && typeof value.island === "string" ? [{ name, island: value.island }] : [],
   );
   const parts: Comparison[] = [];
   for (const group of groupsOf(folder)) {
-    const body = { files: group.map(({ file, text, code }) => ({ file, text, pinned: code?.pinned })), others };
+    const body = {
+      files: group.map(({ file, text, code }) => ({ file, text, pinned: code?.pinned })),
+      others,
+      ...configured,
+    };
     const call = client.call(API.compare, { body, isRepeatable: true }).catch((error) => {
       throw explained(error, group);
     });

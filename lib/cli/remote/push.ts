@@ -10,6 +10,8 @@ import { withTypedParams } from "../../core/definition/params/params.ts";
 import { inFile } from "../../core/definition/source-file.ts";
 import type { JobChange, PipelineChange } from "../../core/messages/comparison.ts";
 import type { Plan } from "../../core/plan/schema.ts";
+import { configuredIn } from "../environment.ts";
+import type { EnvironmentOptions } from "../environment.ts";
 import { complain, EXIT, formatWarning, indent, plural, printJson, say } from "../terminal.ts";
 import type { ExitStatus } from "../terminal.ts";
 import { formatForecast } from "../views/plan.ts";
@@ -22,7 +24,7 @@ import { gonePipelines } from "./gone.ts";
 import { projectOf } from "./project.ts";
 import { uploadCode } from "./upload.ts";
 
-export interface PushOptions extends RemoteOptions {
+export interface PushOptions extends RemoteOptions, EnvironmentOptions {
   dryRun?: boolean;
   force?: boolean;
   prune?: boolean;
@@ -111,7 +113,7 @@ export async function push(folder: string, options: PushOptions): Promise<ExitSt
   const files = await readDefinitions(folder);
   const all = [...files.jobs, ...files.definitions];
   const texts = new Map(all.map((each) => [each.file, textToSave(each)]));
-  const { jobs, pipelines } = await compareFolder(client, files);
+  const { jobs, pipelines } = await compareFolder(client, files, configuredIn(folder, options));
   if (!options.force) refuseToDropEdits(pipelines);
   const project = await projectOf(folder);
   const listed = new Map<string, PipelineSummary>();
