@@ -62,7 +62,7 @@ test("a subfolder's push spares what lies outside it, has moved, or was emptied"
 
 test("a run is answered, rerun on the latest version with a mark, and its pipeline paused and deleted", async () => {
   const { project, waitFor, ended, call, ticks } = await setUp();
-  const steps = [{ id: "ask", type: "callback" }, transform("bad", '$error("no")', { needs: ["ask.OK"] })];
+  const steps = [{ id: "ask", type: "callback" }, transform("bad", '$error("no")', ["ask.OK"])];
   const { cli, json, push, at } = project({ "p.json": named("p", { steps }) });
   await push(".");
   const { id } = await json("start", "p");
