@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { EXIT } from "./terminal.ts";
 import type { ExitStatus } from "./terminal.ts";
 
@@ -17,6 +17,12 @@ export function port(text: string): number {
 
 export function count(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number, from 1.");
+  return Number(text);
+}
+
+export function versionNumber(text: string): number | "latest" {
+  if (text === "latest") return text;
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number, from 1, or `latest`.");
   return Number(text);
 }
 
@@ -48,6 +54,11 @@ export function local(usage: string, description: string): Command {
     "the configuration; by default the nearest stepyard.config.yaml",
   );
 }
+
+export const envOption = new Option(
+  "--env <name>",
+  "the environment of the configuration that definitions must fit; by default the server's, or else local",
+);
 
 export function remote(usage: string, description: string): Command {
   return command(usage, description).option("--url <url>", "the address of the API; by default STEPYARD_URL");

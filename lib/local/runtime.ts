@@ -14,6 +14,7 @@ import { BUILD_ENDED, EXECUTION_ENDED, SERVICE_ENDED } from "../environment/aws-
 import { DEFAULT_GROUPS_CLAIM, DEFAULT_RETENTION_DAYS } from "../environment/config.ts";
 import { eventSourcesOf } from "../environment/event-sources.ts";
 import { granted } from "../environment/grants.ts";
+import { holdingsOf } from "../environment/holdings.ts";
 import { arnOf, SERVICE_MACHINE_SUFFIX, sitePrefix } from "../environment/names.ts";
 import { Evaluator } from "../job-kit/evaluator.ts";
 import type { Services } from "../runs/services.ts";
@@ -111,6 +112,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     evaluator,
     islands,
     variables: config?.variables,
+    holdings: config && holdingsOf(LOCAL_SITE.environment, config),
     eventSources: config && eventSourcesOf(config.islands),
     access: { grants: config?.access ?? [], groupsClaim: config?.jwt?.groupsClaim ?? DEFAULT_GROUPS_CLAIM },
     retentionDays: config?.retentionDays ?? DEFAULT_RETENTION_DAYS,

@@ -6,12 +6,22 @@ import { pageQuery, pageSchema } from "./paging.ts";
 import { route } from "./route.ts";
 import { definitionBody, warningList } from "./shared.ts";
 
+const origin = z.strictObject({
+  project: z.string().min(1).max(200).describe("What tells the project from others"),
+  file: z.string().min(1).max(1024).describe("From the top of the project, with slashes"),
+});
+
+const pushedVersion = origin.extend({ version: z.int().min(1) });
+
 const summary = z.object({
   name: z.string(),
   island: z.string(),
   description: z.string().optional().describe("The one in force; before the first publishing, the draft's"),
   schedule: z.string().optional().describe("The one in force"),
   folder: z.string().optional().describe("Where it lies now"),
+  paused: z.boolean().optional().describe("Neither its schedule nor its triggers start it"),
+  origin: pushedVersion.optional().describe("Where the version in force was pushed from, if it was"),
+  pruned: z.boolean().optional().describe("Its file is gone, and it has no schedule or triggers"),
   createdAt: z.iso.datetime(),
   updatedAt: z.iso.datetime(),
 });
@@ -24,6 +34,13 @@ const pipeline = summary.extend({
 
 export type PipelineSummary = z.output<typeof summary>;
 export type PipelineView = z.output<typeof pipeline>;
+
+const pausing = {
+  method: "POST",
+  role: "operator",
+  response: pipeline,
+  statuses: { 200: "The pipeline", 404: "No such pipeline", 409: "It is only a draft, or was pruned" },
+} as const;
 
 export const PIPELINE_ROUTES = {
   listPipelines: route({
@@ -79,6 +96,42 @@ export const PIPELINE_ROUTES = {
       200: "Changed",
       404: "No such pipeline",
       412: "The draft has changed",
+      422: "The request has problems",
+    },
+  }),
+  pausePipeline: route({
+    ...pausing,
+    path: "/v1/pipelines/{name}/pause",
+    summary: "Pauses the schedule and the triggers; runs under way go on, and it can still be started by hand",
+  }),
+  resumePipeline: route({
+    ...pausing,
+    path: "/v1/pipelines/{name}/resume",
+    summary: "Resumes the schedule and the triggers; `catchUp` says what becomes of the ticks in between",
+  }),
+  setOrigin: route({
+    method: "PUT",
+    path: "/v1/pipelines/{name}/origin",
+    summary: "Notes the project and the file that the version in force was pushed from",
+    body: { schema: pushedVersion },
+    response: z.object({}),
+    statuses: {
+      200: "Noted",
+      404: "No such pipeline",
+      409: "Another version is in force",
+      422: "The request has problems",
+    },
+  }),
+  prunePipeline: route({
+    method: "POST",
+    path: "/v1/pipelines/{name}/prune",
+    summary: "Takes away the schedule and the triggers of a pipeline whose file is gone, until it is published again",
+    body: { schema: origin },
+    response: z.object({}),
+    statuses: {
+      200: "Pruned",
+      404: "No such pipeline",
+      409: "It was last published from elsewhere",
       422: "The request has problems",
     },
   }),

@@ -1,6 +1,6 @@
 import type HolidayLibrary from "date-holidays";
-import type { Calendar } from "./trigger-schema.ts";
 import { WEEKDAYS } from "./trigger-schema.ts";
+import type { Calendar } from "./trigger-schema.ts";
 
 // Which days are business days. A day is a date in no zone, as a number of days since 1970.
 

@@ -36,6 +36,11 @@ export interface JobSpec<With = unknown> {
   expressions?: readonly string[];
   /** The keys of `with` whose texts may use `${name}`. */
   templates?: readonly string[];
+  /**
+   * Where `with` names something that the island must have, by path. `*` is every key or item. `data` is a file's URL, or
+   * a mapping with `file` or `connection`. @example { "inputs.*": "data", function: "function" }
+   */
+  uses?: Readonly<Record<string, "data" | "database" | "function">>;
   /** The keys of `with` that may name a file of the definition's code. A rerun repeats the step if one has changed. */
   fileKeys?: readonly string[];
   /** A key of `with` whose value can refer to more files of the code, and what finds them. They count like those. */

@@ -5,7 +5,10 @@ import { startRequest } from "./start.ts";
 const steps = oneOrMany(z.string()).optional();
 
 export const rerunRequest = z.strictObject({
-  version: startRequest.shape.version.describe("By default the run's own"),
+  version: z
+    .union([startRequest.shape.version.unwrap(), z.literal("latest")])
+    .optional()
+    .describe("By default the run's own"),
   params: startRequest.shape.params.describe("Values to change; the others stay as they were given"),
   logicalTime: startRequest.shape.logicalTime.describe("By default the run's own"),
   from: steps.describe("Steps to repeat though they succeeded"),

@@ -20,6 +20,7 @@ export const container = defineJob({
   type: "container",
   summary: "Runs a container image",
   schema,
+  uses: { "inputs.*": "data", "outputs.*": "data", "connections.*": "database" },
   templates: ["image", "command", "inputs", "outputs"],
   takesSecrets: true,
   runsIn: "container",

@@ -45,6 +45,7 @@ export function dataflowWith(types: NodeRegistry): JobType<Graph> {
     summary: "Filters, joins and sums records",
     editor: "graph",
     schema,
+    uses: { "nodes.*.fileURL": "data", "nodes.*.connection": "database" },
     templates: ["nodes"],
     run: async (request, tools) => (await import("./run.ts")).runGraph(request, tools, types),
   });

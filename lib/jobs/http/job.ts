@@ -13,6 +13,7 @@ export const http = defineJob({
   type: "http",
   summary: "Calls a URL",
   schema: httpSettings,
+  uses: { to: "data" },
   expressions: ["bodyFrom"],
   templates: ["url", "headers", "body", "to"],
   takesSecrets: true,

@@ -13,6 +13,7 @@ export const lambda = defineJob({
     function: nameSchema.describe("An alias that the environment grants to the island"),
     payloadFrom: expressionSchema.optional().describe("An expression on the step's input that gives the event"),
   }),
+  uses: { function: "function" },
   expressions: ["payloadFrom"],
   inputKey: "payloadFrom",
   runsIn: "job",

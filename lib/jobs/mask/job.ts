@@ -8,6 +8,7 @@ export const mask = defineDataJob({
   summary: "Hides sensitive columns",
   schema: z.strictObject({ ...maskFields, ...dataJobFields }).superRefine(checkMode),
   takesSecrets: true,
+  uses: { from: "data", to: "data" },
   templates: ["from", "to", "rules", "keep"],
   reads: { timeZone: true },
   run: async (request, tools) => (await import("./run.ts")).runMask(request, tools),

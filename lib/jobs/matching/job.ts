@@ -7,6 +7,7 @@ export const matching = defineDataJob({
   summary: "Reconciles two data sets",
   schema: z.strictObject({ ...matchingFields, ...dataJobFields }),
   kind: "matching",
+  uses: { left: "data", right: "data", "to.*": "data" },
   templates: ["left", "right", "tolerances", "to"],
   reads: { timeZone: true },
   run: async (request, tools) => (await import("./run.ts")).runMatching(request, tools),

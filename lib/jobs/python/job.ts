@@ -24,6 +24,7 @@ export const python = defineJob({
   schema: z.strictObject({ ...scriptFields("python3"), requirements }).superRefine(inlineOrFile("script")),
   fileKeys: ["file", "requirements"],
   includes: { key: "requirements", filesOf: filesReferredBy },
+  uses: { "inputs.*": "data", "outputs.*": "data", "connections.*": "database" },
   templates: ["inputs", "outputs"],
   takesSecrets: true,
   runsIn: "container",

@@ -7,6 +7,7 @@ export const quality = defineDataJob({
   summary: "Checks data, and gives a verdict",
   schema: z.strictObject({ ...qualityFields, ...dataJobFields }),
   kind: "quality",
+  uses: { from: "data" },
   templates: ["from", "checks"],
   reads: { timeZone: true, logicalTime: ({ checks }) => checks.some(({ type }) => type === "freshness") },
   run: async (request, tools) => (await import("./run.ts")).runQuality(request, tools),

@@ -19,6 +19,7 @@ export const sensor: JobType<SensorSettings> = {
   schema: sensorSettings,
   expressions: ["until"],
   templates: ["file", "query", "url", "headers", "body"],
+  uses: { file: "data", connection: "database" },
   kind: "processing",
   takesSecrets: true,
   reads: { timeZone: true, logicalTime: ({ pipeline }) => pipeline !== undefined },

@@ -111,6 +111,7 @@ export const spark = withService(
     type: "spark",
     summary: "Runs a Spark job",
     schema,
+    uses: { file: "data", "jars.*": "data", "pyFiles.*": "data" },
     templates: ["file", "sql", "args", "jars", "pyFiles", "conf"],
     runsIn: "container",
     run: runHere,

@@ -39,6 +39,7 @@ export const sql = withService(
       .superRefine(inlineOrFile("query")),
     fileKeys: ["file"],
     textKey: "query",
+    uses: { connection: "database", "tables.*": "data", to: "data" },
     templates: ["query", "tables", "to"],
     async run(request, tools) {
       const service = nameOf(engineOf(request.with, tools.services.grantsOf(request.island)));

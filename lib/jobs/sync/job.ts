@@ -6,6 +6,7 @@ export const sync = defineDataJob({
   type: "sync",
   summary: "Copies between files and tables",
   schema: z.strictObject({ ...syncFields, ...dataJobFields }).superRefine(checkSync),
+  uses: { from: "data", to: "data", moveTo: "data" },
   templates: ["from", "to", "feed", "moveTo"],
   run: async (request, tools) => (await import("./run.ts")).runSync(request, tools),
 });

@@ -49,7 +49,11 @@ export interface RunRow {
   /** Absent if it may overlap other runs. */
   overlap?: Exclude<Overlap, "allow">;
   /** `older` gives, for each step that the run `of` never got to, the run that holds its result. */
-  rerun?: RerunSelection & { of: string; older: [step: string, run: string][] };
+  rerun?: RerunSelection & {
+    of: string;
+    older: [step: string, run: string][];
+    markedBy?: [step: string, caller: string][];
+  };
   /** These differ for a run that waited in a queue. */
   createdAt: number;
   startedAt: number;

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { Files } from "../../../lib/aws/files.ts";
-import { loopbackOptions } from "../../../lib/local/aws/transport.ts";
 import { NOT_YET } from "../../../lib/job-kit/failure.ts";
+import { loopbackOptions } from "../../../lib/local/aws/transport.ts";
 import { httpJob, json, servingInTurn } from "../../support/http.ts";
 import { runJob } from "../../support/records.ts";
 import { standInS3 } from "../../support/s3.ts";
