@@ -124,7 +124,7 @@ export function StepPanel({
             schema={schema}
             value={settings}
             onChange={set("with")}
-            omit={isGraph ? ["nodes", "edges", "metadata"] : ["pipeline"]}
+            omit={isGraph ? ["nodes", "edges", "metadata"] : child === undefined ? [] : ["pipeline"]}
           />
         )}
         {schema &&
