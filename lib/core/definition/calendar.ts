@@ -26,6 +26,19 @@ const WEEKENDS: [days: Calendar["weekend"], countries: string[]][] = [
   [["sun"], ["IN"]],
 ];
 
+/** Where the library is known to be wrong: in its own notation, the rules that are public holidays, and that are not. */
+const CORRECTIONS: Record<string, { add: string[]; remove?: string[] }> = {
+  // It gives this day to banks alone, unlike those that stand in for the other federal holidays.
+  US: { add: ["substitutes 11-11 if sunday then next monday if saturday then previous friday"] },
+  AE: {
+    add: ["9 Dhu al-Hijjah", "12-03", "12-01 since 2015 and prior to 2023", "27 Rajab prior to 2019"],
+    remove: ["1 Ramadan", "27 Rajab"],
+  },
+};
+
+/** The library's GB has England's Easter Monday but no summer bank holiday, which is true of no part of the country. */
+const DEFAULT_REGIONS: Record<string, string> = { GB: "ENG" };
+
 /** The data is large, so it is loaded only for a calendar. */
 export async function loadHolidays(): Promise<Holidays> {
   return (await import("date-holidays")).default;
@@ -41,7 +54,10 @@ const known = new Map<string, ReadonlySet<number>>();
 function holidaysIn(Library: Holidays, country: string, region: string | undefined, year: number): ReadonlySet<number> {
   const key = `${country} ${region} ${year}`;
   if (!known.has(key)) {
-    const library = new Library({ country, state: region }, { types: ["public"], timezone: "UTC" });
+    const state = region ?? DEFAULT_REGIONS[country];
+    const library = new Library({ country, state }, { types: ["public"], timezone: "UTC" });
+    for (const rule of CORRECTIONS[country]?.remove ?? []) library.unsetRule(rule);
+    for (const rule of CORRECTIONS[country]?.add ?? []) library.setHoliday(rule, { name: rule, type: "public" });
     const days = library.getHolidays(year).flatMap(({ date, start, end }) => {
       // One that begins at sunset is dated by the day after, and counts for that whole day.
       const length = Math.floor((end.getTime() - start.getTime()) / DAY_MS);
