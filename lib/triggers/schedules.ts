@@ -117,8 +117,9 @@ async function handOver(
   // A new calendar or bound keeps the ticks that a pause or a long catch-up has left, and judges them itself.
   const cursor = hasSameCron ? reached : Math.max(reached, now);
   const cadence = cadenceIn(before);
-  const handover = cadence && { at: cursor, tick: latestTick(await Timetable.of(cadence), before, reached) };
-  return { cursor, handover };
+  // A time with no schedule has no ticks, so the last one before it is still the last.
+  if (!cadence) return { cursor, handover: before.handover && { ...before.handover, at: cursor } };
+  return { cursor, handover: { at: cursor, tick: latestTick(await Timetable.of(cadence), before, reached) } };
 }
 
 /** Gives the new cursor. */

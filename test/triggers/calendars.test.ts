@@ -77,6 +77,25 @@ describe("a calendar", () => {
   });
 });
 
+test("the periods meet across a time with no schedule", async () => {
+  const { publish, pass, periods } = await service();
+  await publish(daily());
+  await pass(DAY);
+  await publish(pipelineOf([STEP]));
+  await pass(5 * DAY);
+  await publish(daily());
+  await pass(DAY);
+  expect((await periods()).at(-1)).toEqual([3, 9].map(april));
+});
+
+test("a child has its parent's previous tick, whatever its own schedule", async () => {
+  const { publish, pass, periods } = await service();
+  await publish(pipelineOf([STEP], { name: "child", schedule: "@yearly" }));
+  await publish(daily({ steps: [{ id: "a", type: "pipeline", with: { pipeline: "child" } }] }));
+  await pass(5 * DAY);
+  expect((await periods()).at(-1)).toEqual([3, 7].map(april));
+});
+
 test("a rerun repeats a step that reads the previous tick only if that differs", async () => {
   const { publish, start, post, pass, report } = await service();
   await publish(daily());
