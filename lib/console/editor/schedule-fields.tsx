@@ -123,7 +123,7 @@ export function ScheduleFields({
       )}
       {schedule !== undefined && !fault && preview && (
         <div className="ticks" role="status">
-          <strong>{scheduleInWords(schedule)}</strong>
+          <strong>{scheduleInWords(schedule, definition)}</strong>
           {typeof preview === "string" ? (
             <p>{preview}</p>
           ) : (

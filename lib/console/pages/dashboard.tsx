@@ -86,7 +86,7 @@ function Row({ name, island, description, folder, schedule }: PipelineSummary): 
       </th>
       <td className="folder">{[island, folder].filter(Boolean).join(" / ")}</td>
       <td>
-        {scheduleInWords(schedule)}
+        {schedule && !live ? "…" : scheduleInWords(schedule, live ?? {})}
         <small>{live?.timezone}</small>
       </td>
       <td className="nowrap">{live?.paused ? "Paused" : live?.ticks[0] && timeInWords(live.ticks[0])}</td>

@@ -26,6 +26,10 @@ export function PipelineHeader({ name, island, saved, hasEdits = false, children
   const { data } = useGet(API.getDiff, version ? { name, query: { from: version } } : undefined, {
     version: saved?.revision,
   });
+  // The draft's calendar may not be the one in force.
+  const { data: live } = useGet(API.getSchedule, version ? { name } : undefined, {
+    version: `${version} ${saved?.revision}`,
+  });
   const isAhead = saved !== undefined && (version === undefined || Boolean(data?.diff));
   const close = (): void => setDialog(undefined);
   useTitle(name);
@@ -36,7 +40,7 @@ export function PipelineHeader({ name, island, saved, hasEdits = false, children
         <p className="muted facts">
           <span>{island}</span>
           <span>{version ? `Version ${version}${isAhead ? ", and a newer draft" : ""}` : "Not published"}</span>
-          {version && <span>{scheduleInWords(saved.schedule)}</span>}
+          {live && <span>{scheduleInWords(live.schedule, live)}</span>}
         </p>
       </div>
       <nav className="tabs grow" aria-label="This pipeline">

@@ -38,7 +38,7 @@ export function PublishDialog({
       <dl>
         <div>
           <dt>Schedule</dt>
-          <dd>{scheduleInWords(definition.schedule as string | undefined)}</dd>
+          <dd>{scheduleInWords(definition.schedule as string | undefined, definition)}</dd>
         </div>
         <div>
           <dt>A run takes</dt>
