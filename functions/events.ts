@@ -1,6 +1,8 @@
 import * as z from "zod";
 import { executionInput, partOf } from "../lib/core/compiler/protocol.ts";
 import { BUILD_ENDED, EXECUTION_ENDED, SERVICE_ENDED } from "../lib/environment/aws-events.ts";
+import { NOTICE_DUE } from "../lib/environment/notifications.ts";
+import { sendNotices } from "../lib/notifications/send.ts";
 import { sweep } from "../lib/operations/sweep.ts";
 import { containerEnded } from "../lib/runs/attempts/container-end.ts";
 import { partCutShort } from "../lib/runs/fan-out/parts.ts";
@@ -28,6 +30,7 @@ const postedEvent = z.object({ island: z.string(), posted: envelope });
 
 const event = z.discriminatedUnion("source", [
   z.object({ source: z.literal("aws.events") }),
+  z.object({ source: z.literal(NOTICE_DUE.source), detail: z.object({ island: z.string() }) }),
   z.object({ source: z.literal(ALARM), pipeline: z.string() }),
   z.object({
     source: z.literal(EXECUTION_ENDED.source),
@@ -51,7 +54,7 @@ const event = z.discriminatedUnion("source", [
   }),
 ]);
 
-/** Hears of executions and builds that have ended and of ticks, and sweeps. */
+/** Hears of executions and builds that have ended and of ticks, sends notifications, and sweeps. */
 export function eventsHandler(services: Services): Handler {
   return async (raw) => {
     const outside = outsideEvent.safeParse(raw).data;
@@ -60,6 +63,7 @@ export function eventsHandler(services: Services): Handler {
     if (island && posted) return eventPosted(services, island, posted);
     const heard = event.parse(raw);
     if (heard.source === "aws.events") return sweep(services);
+    if (heard.source === NOTICE_DUE.source) return sendNotices(services, heard.detail.island);
     if (heard.source === ALARM) return ring(services, heard.pipeline);
     if (heard.source === BUILD_ENDED.source) {
       const ticket = heard.detail["additional-information"].environment["environment-variables"].find(

@@ -9,6 +9,7 @@ import { CONNECTION_KINDS, secretOf } from "../lib/environment/connections.ts";
 import { eventSourcesSchema } from "../lib/environment/event-sources.ts";
 import { granted } from "../lib/environment/grants.ts";
 import { imagesSchema } from "../lib/environment/images.ts";
+import { notificationsSchema, WEBHOOK_FORMS } from "../lib/environment/notifications.ts";
 import type { JobRegistry } from "../lib/workers/registry.ts";
 import { imageProblems } from "./images.ts";
 
@@ -100,6 +101,16 @@ function connectionProblems(where: string, { connections = {}, secrets }: Partia
   });
 }
 
+function notificationProblems(where: string, { notifications = {} }: Partial<IslandConfig>): string[] {
+  const notArns = Object.entries(notifications).flatMap(([name, channel]) =>
+    WEBHOOK_FORMS.filter((form) => {
+      const arn = channel[form];
+      return arn !== undefined && !Token.isUnresolved(arn) && !ARNS.secrets.pattern.test(arn);
+    }).map((form) => `${where}.${name}.${form}: This must be ${ARNS.secrets.what}.`),
+  );
+  return notArns.length > 0 ? notArns : resolvedProblems(where, notificationsSchema, notifications);
+}
+
 function islandProblems(island: string, config: Partial<IslandConfig>, jobTypes: JobRegistry): string[] {
   // The value is not shown: someone may have put the secret itself there.
   const notArns = (["functions", "secrets"] as const).flatMap((key) =>
@@ -115,6 +126,7 @@ function islandProblems(island: string, config: Partial<IslandConfig>, jobTypes:
     ...resolvedProblems(`islands.${island}.buckets`, bucketsSchema, config.buckets ?? {}),
     ...resolvedProblems(`islands.${island}.images`, imagesSchema, config.images ?? {}),
     ...imageProblems(`islands.${island}.images`, config.images),
+    ...notificationProblems(`islands.${island}.notifications`, config),
     ...connectionProblems(`islands.${island}.connections`, config),
   ];
 }

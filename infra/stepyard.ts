@@ -3,12 +3,14 @@ import { Topic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
 import { eventSourcesOf } from "../lib/environment/event-sources.ts";
 import type { Site } from "../lib/environment/names.ts";
+import { notifyingIslands } from "../lib/environment/notifications.ts";
 import { JOB_TYPES } from "../lib/workers/built-in.ts";
 import { Api } from "./api.ts";
 import { HostedConsole } from "./console.ts";
 import { acknowledgeExceptions } from "./exceptions.ts";
 import { Island } from "./island.ts";
 import { Monitoring } from "./monitoring.ts";
+import { NotificationChannels } from "./notifications.ts";
 import { checkProps } from "./props.ts";
 import type { StepyardProps } from "./props.ts";
 import { ScheduleAlarms } from "./schedule-alarms.ts";
@@ -35,7 +37,11 @@ export class Stepyard extends Construct {
     this.alerts = new Topic(this, "Alerts", { enforceSSL: true });
     const shared = { site, storage: this.storage, alerts: this.alerts };
     const values = Object.entries(props.variables ?? {}).map(([name, value]) => [name, String(value)] as const);
-    const forStarts = values.length > 0 ? { STEPYARD_VARIABLES: JSON.stringify(Object.fromEntries(values)) } : {};
+    const notifying = notifyingIslands(props.islands);
+    const forStarts = {
+      ...(values.length > 0 && { STEPYARD_VARIABLES: JSON.stringify(Object.fromEntries(values)) }),
+      ...(notifying.length > 0 && { STEPYARD_NOTIFYING: JSON.stringify(notifying) }),
+    };
     const islands = Object.entries(props.islands).map(
       ([island, config]) =>
         new Island(this, `Island-${island}`, { ...shared, ...config, island, forStarts, jobTypes: JOB_TYPES }),
@@ -49,13 +55,14 @@ export class Stepyard extends Construct {
     };
     const parts = { ...shared, islands, variables, schedules: new ScheduleAlarms(this, "ScheduleAlarms", site) };
     this.api = new Api(this, "Api", { ...parts, access, jwt });
-    const watcher = new Watcher(this, "Watcher", { ...parts, retentionDays });
-    const serviceRoles = [this.api.handler, watcher.handler].flatMap(({ role }) => role ?? []);
-    this.storage.reserveSource([...serviceRoles, ...islands.map(({ controlRole }) => controlRole)]);
-    if (monitoring) new Monitoring(this, "Monitoring", { ...shared, api: this.api, watcher });
     const { jwtApi } = this.api;
     if (props.console && jwt && jwtApi)
       this.consoleUrl = new HostedConsole(this, "Console", { ...props.console, site, jwt, jwtApi }).url;
+    const channels = new NotificationChannels(this, "Notifications", props.islands);
+    const watcher = new Watcher(this, "Watcher", { ...parts, retentionDays, channels, consoleUrl: this.consoleUrl });
+    const serviceRoles = [this.api.handler, watcher.handler].flatMap(({ role }) => role ?? []);
+    this.storage.reserveSource([...serviceRoles, ...islands.map(({ controlRole }) => controlRole)]);
+    if (monitoring) new Monitoring(this, "Monitoring", { ...shared, api: this.api, watcher });
     acknowledgeExceptions(this);
 
     new CfnOutput(this, "ApiUrl", { value: this.api.httpApi.apiEndpoint });

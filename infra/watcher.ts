@@ -18,12 +18,15 @@ import {
   exchangePrefix,
   sitePrefix,
 } from "../lib/environment/names.ts";
+import { NOTICE_DUE } from "../lib/environment/notifications.ts";
 import { functionRole, stepyardFunction } from "./function.ts";
+import type { NotificationChannels } from "./notifications.ts";
 import type { StepyardProps } from "./props.ts";
 import { serviceRights } from "./run-rights.ts";
 import type { ServiceParts } from "./run-rights.ts";
 
-export type WatcherProps = ServiceParts & Pick<StepyardProps, "retentionDays">;
+export type WatcherProps = ServiceParts &
+  Pick<StepyardProps, "retentionDays"> & { channels: NotificationChannels; consoleUrl?: string };
 
 /** Wrapped, an event from outside cannot pass for one of AWS's own. The variable is EventBridge's, for the whole event. */
 const AS_OUTSIDE: RuleTargetInput = { bind: () => ({ inputTemplate: '{"outside": <aws.events.event.json>}' }) };
@@ -37,8 +40,11 @@ export class Watcher extends Construct {
   constructor(scope: Construct, id: string, props: WatcherProps) {
     super(scope, id);
     const { site, storage, islands, retentionDays = DEFAULT_RETENTION_DAYS } = props;
+    const { byIsland, rights } = props.channels;
+    const notifies = rights.length > 0;
     const role = functionRole(this, "Role", [
       ...serviceRights(props),
+      ...rights,
       storage.objects(islands.map(({ island }) => exchangePrefix(island))),
       // The runs of an island that has been removed expire too.
       storage.objects(
@@ -55,7 +61,12 @@ export class Watcher extends Construct {
       role,
       seconds: 280,
       memoryMiB: 512,
-      variables: { ...props.variables, STEPYARD_RETENTION_DAYS: String(retentionDays) },
+      variables: {
+        ...props.variables,
+        STEPYARD_RETENTION_DAYS: String(retentionDays),
+        ...(notifies && { STEPYARD_NOTIFICATIONS: JSON.stringify(byIsland) }),
+        ...(notifies && props.consoleUrl && { STEPYARD_CONSOLE: props.consoleUrl }),
+      },
     });
     this.deadLetters = new Queue(this, "DeadLetters", {
       encryption: QueueEncryption.SQS_MANAGED,
@@ -92,6 +103,11 @@ export class Watcher extends Construct {
       { eventBus: storage.bus, eventPattern: { source: Match.anythingButPrefix("stepyard") } },
       AS_OUTSIDE,
     );
+    if (notifies)
+      rule("NoticeDue", {
+        eventBus: storage.bus,
+        eventPattern: { source: [NOTICE_DUE.source], detailType: [NOTICE_DUE.type] },
+      });
     rule("Sweep", { schedule: Schedule.rate(Duration.minutes(5)) });
   }
 }

@@ -11,6 +11,12 @@ export class Topic {
     this.client = new SNSClient(options);
   }
 
+  /** Plain text, to another topic. SNS refuses a line break or control character in a subject. */
+  async mail(TopicArn: string, { subject, text }: { subject: string; text: string }): Promise<void> {
+    const Subject = subject.replace(/[^ -~]/g, "?").slice(0, 99);
+    await this.client.send(new PublishCommand({ TopicArn, Subject, Message: text }));
+  }
+
   /** Subscriptions can filter on the `attributes`. A subject is one line of under 100 characters. */
   async publish(subject: string, message: object, attributes: Record<string, string>): Promise<void> {
     const MessageAttributes = Object.fromEntries(

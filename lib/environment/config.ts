@@ -13,6 +13,7 @@ import { eventSourcesSchema } from "./event-sources.ts";
 import type { ServiceGrants } from "./grants.ts";
 import { imagesSchema } from "./images.ts";
 import { networkSchema } from "./network.ts";
+import { notificationsSchema } from "./notifications.ts";
 
 export const CONFIG_FILE = "stepyard.config.yaml";
 
@@ -47,6 +48,8 @@ const island = z.strictObject({
   images: imagesSchema.default({}),
   /** Puts the data function and the runner in a VPC. */
   network: networkSchema.optional(),
+  /** By name: who is told of its runs. @example { team: { email: ["data@example.com"], on: ["failed"] } } */
+  notifications: notificationsSchema.optional(),
   /** The number of slots in each pool. @example { warehouse: 4 } */
   pools: z.record(nameSchema, z.int().min(1).max(500)).default({}),
   /** The working directory of the island's scripts, which is deployed with the stack. @example "./scripts" */

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { grantSchema } from "./access.ts";
 import { DEFAULT_GROUPS_CLAIM, DEFAULT_RETENTION_DAYS } from "./config.ts";
 import { connectionSchema } from "./connections.ts";
+import { channelSchema } from "./notifications.ts";
 
 const json = <T>(schema: z.ZodType<T>): z.ZodType<T> =>
   z.preprocess((text: string) => JSON.parse(text) as unknown, schema);
@@ -18,6 +19,9 @@ export const variablesSchema = z.object({
   STEPYARD_EVENT_SOURCES: json(z.record(z.string(), z.array(z.string()))).default({}),
   STEPYARD_VARIABLES: json(z.record(z.string(), z.string())).default({}),
   STEPYARD_TOPIC: z.string().default(""),
+  STEPYARD_NOTIFYING: json(z.array(z.string())).default([]),
+  STEPYARD_NOTIFICATIONS: json(z.record(z.string(), z.array(channelSchema))).default({}),
+  STEPYARD_CONSOLE: z.string().optional(),
   STEPYARD_RETENTION_DAYS: z.coerce.number().default(DEFAULT_RETENTION_DAYS),
   STEPYARD_ACCESS: json(z.array(grantSchema)).default([]),
   STEPYARD_GROUPS_CLAIM: z.string().default(DEFAULT_GROUPS_CLAIM),

@@ -16,6 +16,8 @@ import { eventSourcesOf } from "../environment/event-sources.ts";
 import { granted } from "../environment/grants.ts";
 import { holdingsOf } from "../environment/holdings.ts";
 import { arnOf, SERVICE_MACHINE_SUFFIX, sitePrefix } from "../environment/names.ts";
+import { channelsOf, NOTICE_DUE, notifyingIslands } from "../environment/notifications.ts";
+import type { Channel } from "../environment/notifications.ts";
 import { Evaluator } from "../job-kit/evaluator.ts";
 import type { Services } from "../runs/services.ts";
 import { startFollowers } from "../triggers/events.ts";
@@ -54,6 +56,8 @@ export interface RuntimeOptions {
   mockFor?: MockFinder;
   /** For `stepyard run`, which stops when its run ends, and so would kill the pipelines that follow. */
   startsNoFollowers?: boolean;
+  /** For `stepyard serve`. Without it no channel is notified, so that a try or a test disturbs no one. */
+  notifies?: { consoleUrl: () => string | undefined };
   /** For Stepyard's own tests: another engine for the machines, and hooks that disturb calls and events. */
   statesEndpoint?: string;
   aroundService?: (service: AwsService, respond: Responder) => Responder;
@@ -104,7 +108,13 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     topic: arnOf(LOCAL_SITE, "sns", "stepyard"),
   });
   const islands = islandsOf(config);
+  const notifying = options.notifies && config ? notifyingIslands(config.islands) : [];
+  const channelsIn = (island: string): Channel[] =>
+    channelsOf(config?.islands[island]?.notifications, secretVariable, (name) => arnOf(LOCAL_SITE, "sns", name));
   const wired = wire({
+    notifying,
+    channels: Object.fromEntries(notifying.map((island) => [island, channelsIn(island)])),
+    consoleUrl: () => options.notifies?.consoleUrl(),
     jobTypes,
     site: LOCAL_SITE,
     aws,
@@ -227,6 +237,7 @@ function routeEvents(
     const rules = [EXECUTION_ENDED, BUILD_ENDED, ...(isService ? [SERVICE_ENDED] : [])];
     if (rules.some(({ source, statuses }) => source === event.source && statuses.some((each) => each === status)))
       deliver(event);
+    if (event.source === NOTICE_DUE.source && event["detail-type"] === NOTICE_DUE.type) deliver(event);
     if (!/^(aws\.|stepyard)/.test(event.source)) deliver({ outside: event });
   });
   return deliver;

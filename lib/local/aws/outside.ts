@@ -24,10 +24,12 @@ export const localSecrets: Responder = jsonService({
 export function localTopic(bus: LocalBus): Responder {
   return ({ body }) => {
     const request = new URLSearchParams(body.toString());
+    const message = request.get("Message") ?? "{}";
+    const isMail = !request.has("MessageAttributes.entry.1.Name");
     bus.emit({
       source: ALERTS,
       "detail-type": request.get("Subject") ?? "",
-      detail: JSON.parse(request.get("Message") ?? "{}") as Record<string, unknown>,
+      detail: isMail ? { message } : (JSON.parse(message) as Record<string, unknown>),
     });
     return Promise.resolve({
       status: 200,

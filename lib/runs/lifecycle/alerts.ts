@@ -1,10 +1,12 @@
+import { digest } from "../../base/digest.ts";
 import { formatDuration } from "../../base/duration.ts";
 import { loadKoWarnings } from "../ignored-ko.ts";
+import { leaveNotice, noticeOnce, noticeVerdict } from "../notices.ts";
 import type { Run } from "../run.ts";
 import type { Services } from "../services.ts";
 import { hasDoneNothing } from "../unit.ts";
 
-// Alerts go to the environment's topic, at least once each.
+// Alerts go to the environment's topic, at least once each, and as notices to the channels of their island.
 
 export interface Alert {
   kind: "failed" | "late" | "never-started" | "ko-ignored";
@@ -21,15 +23,26 @@ const SUBJECTS = {
   "ko-ignored": "went on after a KO",
 };
 
-export function alert({ aws }: Services, content: Alert): Promise<void> {
+const OCCASION_OF = { failed: "failed", late: "late", "never-started": "failed", "ko-ignored": "ko" } as const;
+
+/** For what has no run. */
+export async function alert(services: Services, content: Alert): Promise<void> {
+  const { kind, pipeline, message } = content;
+  await leaveNotice(services, { ...content, id: `${pipeline}/${digest(message, 16)}`, kind: OCCASION_OF[kind] });
+  await publish(services, content);
+}
+
+function publish({ aws }: Services, content: Alert): Promise<void> {
   const { kind, pipeline, island } = content;
   return aws.topic.publish(`Stepyard: ${pipeline} ${SUBJECTS[kind]}`, content, { kind, pipeline, island });
 }
 
 /** Sends it and then notes that, so that a repeat of the clean-up or the sweep does not send it again. */
-async function alertOnce(services: Services, { row }: Run, kind: Alert["kind"], message: string): Promise<void> {
+async function alertOnce(services: Services, run: Run, kind: Alert["kind"], message: string): Promise<void> {
+  const { row } = run;
   if (row.alerted?.includes(kind)) return;
-  await alert(services, { kind, pipeline: row.pipeline, island: row.island, run: row.id, message });
+  await noticeOnce(services, run, OCCASION_OF[kind], message);
+  await publish(services, { kind, pipeline: row.pipeline, island: row.island, run: row.id, message });
   await services.store.runs.noteAlert(row.id, kind);
 }
 
@@ -38,6 +51,7 @@ export async function alertOnEnd(services: Services, run: Run): Promise<void> {
   if (run.row.parent) return;
   await alertIfFailed(services, run);
   await alertIfKoIgnored(services, run);
+  if (run.row.status === "OK") await noticeVerdict(services, run);
 }
 
 async function alertIfFailed(services: Services, run: Run): Promise<void> {

@@ -1,0 +1,31 @@
+import { PolicyStatement } from "aws-cdk-lib/aws-iam";
+import { Subscription, SubscriptionProtocol, Topic } from "aws-cdk-lib/aws-sns";
+import { Construct } from "constructs";
+import { digest } from "../lib/base/digest.ts";
+import { channelsOf, notifyingIslands } from "../lib/environment/notifications.ts";
+import type { Channel } from "../lib/environment/notifications.ts";
+import type { StepyardProps } from "./props.ts";
+
+/** The islands' channels. Only the events function, which runs no user's code, gets the `rights` to use them. */
+export class NotificationChannels extends Construct {
+  readonly byIsland: Record<string, Channel[]> = {};
+  readonly rights: PolicyStatement[] = [];
+
+  constructor(scope: Construct, id: string, islands: StepyardProps["islands"]) {
+    super(scope, id);
+    for (const island of notifyingIslands(islands)) {
+      const parent = new Construct(this, `Island-${island}`);
+      // A topic for each channel, so that no filter stands between one island's mail and another's readers.
+      this.byIsland[island] = channelsOf(islands[island]?.notifications, String, (name, addresses) => {
+        const topic = new Topic(parent, `Channel-${name}`, { enforceSSL: true });
+        for (const endpoint of new Set(addresses))
+          new Subscription(topic, digest(endpoint, 12), { topic, endpoint, protocol: SubscriptionProtocol.EMAIL });
+        return topic.topicArn;
+      });
+    }
+    for (const { form, target } of Object.values(this.byIsland).flat()) {
+      const action = form === "email" ? "sns:Publish" : "secretsmanager:GetSecretValue";
+      this.rights.push(new PolicyStatement({ actions: [action], resources: [target] }));
+    }
+  }
+}

@@ -1,0 +1,23 @@
+import { expect, test } from "vitest";
+import { synth } from "../support/stack.ts";
+
+const SITE = { environment: "dev", account: "123456789012", region: "eu-west-1" };
+const SECRET = "arn:aws:secretsmanager:eu-west-1:123456789012:secret:hook-AbCdEf";
+
+test("only the events function may read a webhook's URL, and mail has a topic of its own", () => {
+  const notifications = { team: { slack: SECRET }, mail: { email: ["a@example.com"] } };
+  const jwt = { issuer: "https://login.example.com", audience: ["app"] };
+  const { template, all } = synth(SITE, { islands: { finance: { notifications } }, jwt, console: { clientId: "app" } });
+  const knowing = Object.entries(template.toJSON().Resources).filter(([, each]) =>
+    JSON.stringify(each).includes(SECRET),
+  );
+  expect(knowing.map(([id]) => id.startsWith("SWatcher"))).toEqual([true, true]);
+  expect(all("AWS::SNS::Subscription")).toMatchObject([
+    { Endpoint: "a@example.com", TopicArn: { Ref: expect.stringContaining("financeChannelmail") } },
+  ]);
+}, 60_000);
+
+test("a URL in place of its secret is refused, and not shown", () => {
+  const islands = { finance: { notifications: { team: { slack: "https://example.com/s3cret" } } } };
+  expect(() => synth(SITE, { islands })).toThrow(/team.slack: This must be a Secrets Manager secret's complete ARN.$/);
+});
