@@ -15,6 +15,7 @@ const LAYERS = [
   "lib/runs",
   "lib/triggers",
   "lib/insight",
+  "lib/notifications",
   "lib/operations",
   "lib/api",
   "functions",

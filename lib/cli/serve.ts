@@ -21,8 +21,16 @@ export async function serve({ port, data, config, json }: ServeOptions): Promise
   // A given token is never printed, so the link has its own, which ends with this process.
   const fresh = freshToken();
   const tokens = given ? [given, fresh] : [fresh];
-  const runtime = await startRuntime({ clock: new RealClock(), folder: process.cwd(), config, data: resolve(data) });
+  const notifies = { consoleUrl: (): string | undefined => undefined };
+  const runtime = await startRuntime({
+    clock: new RealClock(),
+    folder: process.cwd(),
+    config,
+    data: resolve(data),
+    notifies,
+  });
   const server = await startServer(runtime, port, ...tokens).catch((error: Error) => refusePort(port, error));
+  notifies.consoleUrl = () => `${urlOf(server)}/`;
   runtime.bus.listen(({ source, "detail-type": subject, detail }) => {
     if (source === ALERTS) complain(`${subject}. ${String(detail.message)}`);
   });

@@ -1,4 +1,5 @@
 import { NotFound } from "../base/errors.ts";
+import { sweepNotices } from "../notifications/send.ts";
 import type { Services } from "../runs/services.ts";
 import { advanceBackfill } from "../triggers/backfills.ts";
 import { ring, schedulesToCheck } from "../triggers/schedules.ts";
@@ -39,6 +40,7 @@ export async function sweep(services: Services, { afterRestart = false } = {}): 
   await removeUnusedDefinitions(services, leastAge).catch((error) => failures.push(error));
   await removeUnusedCode(services).catch((error) => failures.push(error));
   await each(idleMachines(services), (machine) => retireIfUnused(services, machine));
+  await sweepNotices(services).catch((error) => failures.push(error));
   if (failures.length > 0)
     throw new AggregateError(failures, `The sweep failed ${failures.length} times: ${String(failures[0])}`);
 }

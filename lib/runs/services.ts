@@ -1,5 +1,6 @@
 import type { CatalogServices } from "../catalog/services.ts";
 import type { AccessRules } from "../environment/access.ts";
+import type { Channel } from "../environment/notifications.ts";
 import type { ExecutorChoice } from "./executor.ts";
 import type { Run } from "./run.ts";
 
@@ -13,6 +14,12 @@ export interface Services extends CatalogServices {
   retentionDays: number;
   /** Whether islands have machines for jobs on other AWS services. Not on a laptop. */
   hasServiceMachines?: boolean;
+  /** The islands that have channels for notifications. */
+  notifying?: readonly string[];
+  /** By island. Only the events function knows them. */
+  channels?: Readonly<Record<string, readonly Channel[]>>;
+  /** Ends in a slash. A local server knows it only once it listens. */
+  consoleUrl?: () => string | undefined;
   /** What follows the end of a run, in order. */
   onRunEnd: readonly RunEndListener[];
   /** Chooses where a unit's work is done. */

@@ -7,6 +7,7 @@ import { Jobs } from "./catalog/jobs.ts";
 import { KnownMachines } from "./catalog/machines.ts";
 import { Pipelines } from "./catalog/pipelines.ts";
 import { Versions } from "./catalog/versions.ts";
+import { Notices } from "./notices.ts";
 import { Answers } from "./runs/answers.ts";
 import { Gates } from "./runs/gates.ts";
 import { ItemLists } from "./runs/item-lists.ts";
@@ -47,6 +48,7 @@ export interface Store {
   deletions: Deletions;
   discards: Discards;
   audit: AuditTrail;
+  notices: Notices;
 }
 
 export function openStore(aws: Pick<Aws, "table" | "objects">, clock: Clock): Store {
@@ -73,5 +75,6 @@ export function openStore(aws: Pick<Aws, "table" | "objects">, clock: Clock): St
     deletions: new Deletions(aws, clock),
     discards: new Discards(aws, clock),
     audit: new AuditTrail(aws, clock),
+    notices: new Notices(aws, clock),
   };
 }

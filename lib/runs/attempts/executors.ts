@@ -11,6 +11,7 @@ import { startChild } from "../fan-out/children.ts";
 import { startItems } from "../fan-out/items.ts";
 import { startPart } from "../fan-out/parts.ts";
 import { stopAttempt } from "../lifecycle/stop.ts";
+import { noticeApproval } from "../notices.ts";
 import { isOpen, loadRun } from "../run.ts";
 import type { Services } from "../services.ts";
 import { fanOutOf, refOf } from "../unit.ts";
@@ -26,7 +27,12 @@ export const executorOf: ExecutorChoice = ({ jobTypes, grantsOf, hasServiceMachi
   const within = (most?: number): number | undefined => (timeout && most ? Math.min(timeout, most) : (timeout ?? most));
   if (fanOutOf(unit)) return detached(undefined, startParts);
   if (job?.sensor) return detached(timeout, startParts);
-  if (job?.awaitsAnswer) return detached(timeout, (services) => storedAnswer(services, run, unit));
+  if (job?.awaitsAnswer)
+    return detached(timeout, async (services) => {
+      const answer = await storedAnswer(services, run, unit);
+      if (!answer) await noticeApproval(services, run, unit.step);
+      return answer;
+    });
   if (job?.runsChild) return detached(timeout, startChildRun);
 
   const service = jobTypes.find(job?.type)?.service;
