@@ -20,14 +20,19 @@ export async function goLive(
   await syncTriggers(services, name);
 }
 
+/** For a change that would seem to make it start by itself again, and would not. */
+export function refuseIfPruned({ name, live }: PipelineRow): void {
+  if (live?.pruned)
+    throw new Conflict(
+      `The pipeline ${quote(name)} was pruned, since its file is gone. Push or publish it again first.`,
+    );
+}
+
 /** Stops or restarts all that starts the pipeline unasked. Runs under way go on. Safe to repeat. */
 export async function pausePipeline(services: Services, row: PipelineRow, paused: boolean): Promise<void> {
   const { name, live } = row;
   if (!live) throw new Conflict(`The pipeline ${quote(name)} is only a draft, which nothing starts.`);
-  if (live.pruned && !paused)
-    throw new Conflict(
-      `The pipeline ${quote(name)} was pruned, since its file is gone. Push or publish it again first.`,
-    );
+  if (!paused) refuseIfPruned(row);
   if (!(await services.store.pipelines.setPaused(row, paused))) throw noSuchPipeline(name);
   if (!paused) await releaseSchedule(services, name);
   await syncTriggers(services, name);

@@ -11,7 +11,7 @@ import type { PipelineRow } from "../store/catalog/pipelines.ts";
 import { loadDefinition } from "../store/definitions.ts";
 import type { StoredDefinition } from "../store/definitions.ts";
 import { LOST_RACE, readChangeWrite } from "../store/read-change-write.ts";
-import { syncTriggers } from "./live.ts";
+import { refuseIfPruned, syncTriggers } from "./live.ts";
 
 type Settings = Record<string, unknown>;
 
@@ -44,6 +44,7 @@ export function changeSettings(
     const saved = await getPipeline(services, name);
     if (saved.id !== id) throw noSuchPipeline(name);
     checkRevision(saved, revisions);
+    if (settings.schedule) refuseIfPruned(saved);
     const pipeline = await withSettings(services, saved.draft.definition, settings);
     const live = saved.live && merged(saved.live, settings);
     if (live && settings.schedule)

@@ -76,7 +76,7 @@ export function deadTriggers(pipeline: Pipeline, sources?: EventSources): Findin
 
 /** A pipeline of another island is told of as one that is not there, since the caller may have no right to know. */
 export async function unknownLeaders(
-  { island, on = [] }: Pipeline,
+  { island, on = [], steps }: Pipeline,
   islandOf: (pipeline: string) => Promise<string | undefined>,
 ): Promise<Warning[]> {
   const warnings: Warning[] = [];
@@ -86,6 +86,15 @@ export async function unknownLeaders(
       code: "trigger-unknown-pipeline",
       message: `on[${i}] cannot fire while the island ${quote(island)} has no pipeline ${quote(trigger.pipeline)}.`,
       remedy: "Check the name. A pipeline follows only those of its own island.",
+    });
+  }
+  for (const step of steps) {
+    const awaited = step.enabled ? step.job?.sensor?.awaitedRun(step.with)?.pipeline : undefined;
+    if (awaited === undefined || (await islandOf(awaited)) === island) continue;
+    warnings.push({
+      code: "sensor-unknown-pipeline",
+      message: `The step ${quote(step.id)} fails while the island ${quote(island)} has no pipeline ${quote(awaited)}.`,
+      remedy: "Check the name. A sensor waits only for pipelines of its own island.",
     });
   }
   return warnings;

@@ -23,7 +23,8 @@ async function setUp() {
     const json = async (...args) => JSON.parse((await cli(...args, "--json")).stdout);
     const push = async (...args) =>
       (await json("push", ...args)).flatMap(({ action, name }) => (action === "unchanged" ? [] : `${action} ${name}`));
-    return { cli, json, push, at: (file) => join(cwd, file) };
+    const git = (...args) => execFileSync("git", args, { cwd, stdio: "pipe" });
+    return { cli, json, push, git, at: (file) => join(cwd, file) };
   };
   const ticks = async (name) => (await server.call("GET", `/v1/pipelines/${name}/schedule`)).body.ticks.length > 0;
   return { ...server, project, ticks };
@@ -58,6 +59,49 @@ test("a subfolder's push spares what lies outside it, has moved, or was emptied"
   writeFileSync(at("a/emptied.json"), "");
   writeFileSync(at("a/renamed.json"), JSON.stringify(named("fresh")));
   expect(await push("a", "--prune")).toEqual(["created fresh", "pruned renamed"]);
+});
+
+test("a branch prunes only what it has pushed itself", async () => {
+  const { project, ticks } = await setUp();
+  const files = { "kept.json": named("kept"), "old.json": named("old") };
+  const main = project(files, "git@example.test:acme/data.git");
+  const feature = project({ ...files, "new.json": named("new") }, "git@example.test:acme/data.git");
+  feature.git("symbolic-ref", "HEAD", "refs/heads/feature");
+  await main.push(".");
+  await feature.push(".");
+  rmSync(main.at("old.json"));
+  expect(await main.push(".", "--prune")).toEqual(["gone new", "pruned old"]);
+  expect(await Promise.all(["new", "old"].map(ticks))).toEqual([true, false]);
+  rmSync(feature.at("new.json"));
+  expect(await feature.push(".", "--prune")).toEqual(["updated old", "pruned new"]);
+});
+
+test("what git has, but has not checked out, is not gone", async () => {
+  const { project } = await setUp();
+  const paths = ["kept", "sparse", "module/inside", "module2/removed"];
+  const files = Object.fromEntries(paths.map((path) => [`${path}.json`, named(path.split("/").at(-1))]));
+  const { push, git, at } = project(files, "git@example.test:acme/data.git");
+  await push(".");
+  git("add", "sparse.json", "module2");
+  git("update-index", "--skip-worktree", "sparse.json");
+  git("update-index", "--add", "--cacheinfo", `160000,${"1".repeat(40)},module`);
+  for (const path of paths.slice(1)) rmSync(at(`${path}.json`));
+  expect(await push(".", "--prune")).toEqual(["pruned removed"]);
+});
+
+test("a pruned pipeline takes no schedule, and a push says what still keeps a pipeline from running", async () => {
+  const { project, call } = await setUp();
+  const waiting = (id, pipeline) => ({ id, type: "sensor", with: { pipeline } });
+  const old = named("old", { steps: [waiting("a", "kept"), waiting("b", "kpet")] });
+  const { cli, json, push, at } = project({ "kept.json": named("kept"), "old.json": old });
+  await push(".");
+  await cli("pause", "old");
+  rmSync(at("old.json"));
+  await push(".", "--prune");
+  expect((await call("PATCH", "/v1/pipelines/old", { schedule: "0 6 * * *" })).status).toBe(409);
+  writeFileSync(at("old.json"), JSON.stringify(old));
+  const { warnings } = (await json("push", ".")).find(({ name }) => name === "old");
+  expect(warnings.map(({ code }) => code)).toEqual(["sensor-unknown-pipeline", "paused"]);
 });
 
 test("a run is answered, rerun on the latest version with a mark, and its pipeline paused and deleted", async () => {

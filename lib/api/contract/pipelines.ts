@@ -11,7 +11,13 @@ const origin = z.strictObject({
   file: z.string().min(1).max(1024).describe("From the top of the project, with slashes"),
 });
 
-const pushedVersion = origin.extend({ version: z.int().min(1) });
+/** How many of the branches that pushed a pipeline are remembered. */
+export const MOST_BRANCHES = 50;
+
+const pushedVersion = origin.extend({
+  version: z.int().min(1),
+  branches: z.array(z.string().max(1024)).max(MOST_BRANCHES).optional().describe("Those that pushed it, latest last"),
+});
 
 const summary = z.object({
   name: z.string(),
@@ -95,6 +101,7 @@ export const PIPELINE_ROUTES = {
     statuses: {
       200: "Changed",
       404: "No such pipeline",
+      409: "It was pruned, and so can have no schedule",
       412: "The draft has changed",
       422: "The request has problems",
     },

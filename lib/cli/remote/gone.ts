@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { MOST_BRANCHES } from "../../api/contract/pipelines.ts";
 import type { PipelineSummary } from "../../api/contract/pipelines.ts";
 import { LIMITS } from "../../base/limits.ts";
 import { InvalidInput } from "../../base/problems.ts";
@@ -8,9 +9,16 @@ import { readSource } from "../../core/definition/source.ts";
 import { readBytes } from "../../local/files.ts";
 import { filesUnder } from "./folder.ts";
 import type { Definition } from "./folder.ts";
+import { notCheckedOut } from "./project.ts";
 import type { Project } from "./project.ts";
 
 export type Pushed = PipelineSummary & Required<Pick<PipelineSummary, "origin">>;
+
+/** The branches that have pushed the pipeline, once this one has. */
+export function branchesAfter({ id, branch }: Project, before: PipelineSummary["origin"]): string[] {
+  const others = before?.project === id ? (before.branches ?? []).filter((each) => each !== branch) : [];
+  return [...others, branch].slice(-MOST_BRANCHES);
+}
 
 /** Those of the names, which are in lower case, that the file defines. If it does not parse, all that it mentions. */
 async function namesClaimedBy(file: string, names: readonly string[]): Promise<string[]> {
@@ -42,12 +50,14 @@ export async function gonePipelines(
   const scope = project.pathOf(folder);
   const present = new Set(files.definitions.map(({ name }) => name.toLowerCase()));
   const reused = new Set([...files.definitions, ...files.jobs].map(({ file }) => project.pathOf(file)));
-  const missing = listed.filter((each): each is Pushed => {
+  const absent = listed.filter((each): each is Pushed => {
     const { name, origin, pruned } = each;
     if (pruned || origin?.project !== project.id || present.has(name.toLowerCase())) return false;
     const isInScope = scope === "" || origin.file.startsWith(`${scope}/`);
     return isInScope && (reused.has(origin.file) || !existsSync(join(project.top, origin.file)));
   });
+  const unseen = absent.length > 0 ? await notCheckedOut(project) : [];
+  const missing = absent.filter(({ origin }) => !unseen.some((path) => `${origin.file}/`.startsWith(`${path}/`)));
   if (missing.length === 0 || scope === "") return missing;
 
   // It may have moved to a folder that is pushed separately.

@@ -11,6 +11,8 @@ export interface Project {
   /** A hash, since the address of a repository may hold a token. */
   id: string;
   top: string;
+  /** Empty outside a repository, or if no branch is checked out. */
+  branch: string;
   /** From the top, with slashes, for the pushed folder or a file under it. Empty for the top itself. */
   pathOf(this: void, file: string): string;
 }
@@ -38,6 +40,25 @@ async function originOf(repository: string): Promise<string | undefined> {
   );
 }
 
+/** What git prints, or nothing if it fails. The repository is named for the same reason, and may run no hook. */
+async function askGit(top: string, ...args: string[]): Promise<string> {
+  if (!existsSync(join(top, ".git"))) return "";
+  const all = ["--git-dir", ".git", "-c", "core.fsmonitor=", ...args];
+  return promisify(execFile)("git", all, { cwd: top, maxBuffer: Infinity }).then(
+    ({ stdout }) => stdout,
+    () => "",
+  );
+}
+
+/** The files and submodules that git has, and that a sparse or partial checkout has left off the disk. */
+export async function notCheckedOut({ top }: Project): Promise<string[]> {
+  return (await askGit(top, "ls-files", "-z", "-t", "--stage")).split("\0").flatMap((entry) => {
+    const [, tag, mode, path = ""] = /^(\S) (\d+) [^\t]*\t(.*)$/s.exec(entry) ?? [];
+    const isSubmodule = mode === "160000";
+    return (isSubmodule || tag === "S") && !existsSync(join(top, path, isSubmodule ? ".git" : "")) ? [path] : [];
+  });
+}
+
 /**
  * All clones of a repository are one project. Without an `origin` it is one folder on one machine, and a new folder at
  * the same path is another. When in doubt two projects differ, since then neither can prune the other.
@@ -52,6 +73,7 @@ export async function projectOf(folder: string): Promise<Project> {
   return {
     id: createHash("sha256").update(identity).digest("hex").slice(0, 24),
     top,
+    branch: (await askGit(top, "symbolic-ref", "--quiet", "HEAD")).trim().replace(/^refs\/heads\//, ""),
     pathOf: (file) =>
       relative(top, join(real, relative(folder, file)))
         .split(sep)

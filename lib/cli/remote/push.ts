@@ -20,7 +20,7 @@ import type { RemoteOptions } from "./api/connect.ts";
 import { compareFolder } from "./compare.ts";
 import { readDefinitions } from "./folder.ts";
 import type { Definition } from "./folder.ts";
-import { gonePipelines } from "./gone.ts";
+import { branchesAfter, gonePipelines } from "./gone.ts";
 import { projectOf } from "./project.ts";
 import { uploadCode } from "./upload.ts";
 
@@ -31,11 +31,12 @@ export interface PushOptions extends RemoteOptions, EnvironmentOptions {
 }
 
 const ACTIONS = ["created", "updated", "unchanged"] as const;
+const FATES = ["gone", "pruned"] as const;
 
 interface Result {
   name: string;
   file: string;
-  action: (typeof ACTIONS)[number] | "gone" | "pruned";
+  action: (typeof ACTIONS | typeof FATES)[number];
   version: number;
   warnings: Warning[];
   /** If it was published just now. */
@@ -49,6 +50,21 @@ const GONE = {
   message: "No file defines this pipeline any more, but it is still published, with any schedule and triggers.",
   remedy: "Give --prune to stop them and keep its history.",
 };
+
+const PAUSED = {
+  code: "paused",
+  message: "This pipeline is paused, so no schedule or trigger starts it.",
+  remedy: "Use `stepyard resume` when it should run again.",
+};
+
+function ofOtherBranch(branch?: string): Warning {
+  const source = branch ? `the branch ${quote(branch)}` : "a checkout with no branch";
+  return {
+    code: "other-branch",
+    message: `This pipeline came from ${source}. This branch has never pushed it, and so does not prune it.`,
+    remedy: "Prune it from there, or use `stepyard pause`.",
+  };
+}
 
 function refuseToDropEdits(changes: PipelineChange[]): void {
   const problems = changes
@@ -139,21 +155,25 @@ export async function push(folder: string, options: PushOptions): Promise<ExitSt
   for (const change of pipelines) {
     const { name, file, publishes } = change;
     const result = await inFile(file, () => pushPipeline(client, change, texts.get(file) ?? "", dryRun));
-    tell(result);
+    const { origin, paused } = listed.get(name) ?? {};
+    tell(paused && publishes ? { ...result, warnings: [...result.warnings, PAUSED] } : result);
     // An unchanged one too, since its file may have moved, or come from another project.
-    const body = { project: project.id, file: project.pathOf(file), version: result.version };
-    if (!dryRun && (publishes || !isDeepStrictEqual(listed.get(name)?.origin, body)))
+    const branches = branchesAfter(project, origin);
+    const body = { project: project.id, file: project.pathOf(file), version: result.version, branches };
+    if (!dryRun && (publishes || !isDeepStrictEqual(origin, body)))
       await inFile(file, () => client.call(API.setOrigin, { name, body, isRepeatable: true }));
   }
   // Last, so that a push that fails has stopped nothing.
-  const fate = prune ? "pruned" : "gone";
   for (const { name, origin } of gone) {
-    const { version, ...body } = origin;
-    if (prune && !dryRun) await client.call(API.prunePipeline, { name, body, isRepeatable: true });
-    tell({ name, file: origin.file, action: fate, version, warnings: prune ? [] : [GONE] });
+    const { version, branches = [], ...body } = origin;
+    const isOurs = branches.includes(project.branch);
+    const isPruned = prune && isOurs;
+    if (isPruned && !dryRun) await client.call(API.prunePipeline, { name, body, isRepeatable: true });
+    const warnings = isPruned ? [] : [isOurs ? GONE : ofOtherBranch(branches.at(-1))];
+    tell({ name, file: origin.file, action: isPruned ? "pruned" : "gone", version, warnings });
   }
-  const counts = ACTIONS.map((action) => `${results.filter((each) => each.action === action).length} ${action}`);
-  if (gone.length > 0) counts.push(`${gone.length} ${fate}`);
+  const countOf = (action: Result["action"]): number => results.filter((each) => each.action === action).length;
+  const counts = [...ACTIONS, ...FATES.filter(countOf)].map((action) => `${countOf(action)} ${action}`);
   if (json) printJson(results);
   else say(`\n${counts.join(", ")}${dryRun ? ". This was a dry run: nothing was changed." : "."}`);
   return EXIT.ok;

@@ -24,6 +24,8 @@ export interface Origin {
   project: string;
   /** From the top of the project, with slashes. */
   file: string;
+  /** Those that have pushed it. Another branch may lack the file only because it never had it. */
+  branches?: string[];
 }
 
 /** What is in force. Publishing sets it all; a rollback only the version; a change of settings all but the version. */
@@ -141,9 +143,9 @@ export class Pipelines extends Repository {
   }
 
   /** False unless what is in force came from that file. */
-  async markPruned({ id, name }: Identity, origin: Origin): Promise<boolean> {
+  async markPruned({ id, name }: Identity, { project, file }: Origin): Promise<boolean> {
     const when = `${STILL_THERE} AND #live.#origin.#project = :project AND #live.#origin.#file = :file`;
-    const values = { id, ...origin, pruned: true };
+    const values = { id, project, file, pruned: true };
     return (await this.table.update(keyOf(name), "SET #live.#pruned = :pruned", { when, values })) !== undefined;
   }
 
