@@ -16,6 +16,7 @@ import {
   dataPrefix,
   eventsFunctionName,
   exchangePrefix,
+  liveLogPrefix,
   sitePrefix,
 } from "../lib/environment/names.ts";
 import { NOTICE_DUE } from "../lib/environment/notifications.ts";
@@ -45,6 +46,8 @@ export class Watcher extends Construct {
     const role = functionRole(this, "Role", [
       ...serviceRights(props),
       ...rights,
+      // A job that is late, or was killed, has only the log that it published as it ran.
+      ...Object.keys(byIsland).map((island) => storage.objects([liveLogPrefix(island, "*")], ["s3:GetObject"])),
       storage.objects(islands.map(({ island }) => exchangePrefix(island))),
       // The runs of an island that has been removed expire too.
       storage.objects(

@@ -17,6 +17,16 @@ test("only the events function may read a webhook's URL, and mail has a topic of
   ]);
 }, 60_000);
 
+test("the events function may read the logs of unfinished jobs, in the islands that notify", () => {
+  const { template } = synth(SITE, { islands: { finance: { notifications: { team: { slack: SECRET } } }, sales: {} } });
+  const readable = Object.entries(template.toJSON().Resources)
+    .filter(([id]) => id.startsWith("SWatcher"))
+    .flatMap(([, { Properties }]) => [Properties, ...(Properties?.Policies ?? [])])
+    .flatMap((each) => each?.PolicyDocument?.Statement ?? [])
+    .filter(({ Action }) => [Action].flat().includes("s3:GetObject"));
+  expect(JSON.stringify(readable).match(/\w+\/\*\/\.logs\//g)).toEqual(["finance/*/.logs/"]);
+}, 60_000);
+
 test("a URL in place of its secret is refused, and not shown", () => {
   const islands = { finance: { notifications: { team: { slack: "https://example.com/s3cret" } } } };
   expect(() => synth(SITE, { islands })).toThrow(/team.slack: This must be a Secrets Manager secret's complete ARN.$/);
