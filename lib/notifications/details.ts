@@ -70,11 +70,19 @@ function linkTo({ consoleUrl: hosted, site }: Services, { row }: Run): string | 
   return site.environment === LOCAL ? undefined : consoleUrl(site.region, row.executionArn);
 }
 
-/** A run that is gone, or whose cause cannot be read, is still told of. */
-export async function detailsOf(services: Services, notice: Notice): Promise<Details> {
+async function readDetails(services: Services, notice: Notice): Promise<Details> {
   const run = notice.run ? await findRun(services, notice.run) : undefined;
   if (!run) return { message: notice.message };
   const subject = subjectOf(run, notice);
   const found = subject && (await causeOf(services, run, subject, notice).catch(() => ({ step: subject.id })));
   return { message: (await sensitiveIn(services, run)).inText(notice.message), link: linkTo(services, run), ...found };
+}
+
+/** A run that is gone or cannot be read is still told of, or it would keep every later notice from its channels. */
+export function detailsOf(services: Services, notice: Notice): Promise<Details> {
+  return readDetails(services, notice).catch((error: Error) => {
+    console.error(`The run ${notice.run} could not be read for a notification. ${error.message}`);
+    // The notice's own message has not been searched for sensitive values.
+    return { message: "Its details could not be read.", step: notice.step };
+  });
 }
