@@ -51,7 +51,9 @@ export async function standInS3(initial = {}, { allows = () => true, disturb, re
     List({ bucket, query }) {
       const names = [...objects.keys()].filter((name) => name.startsWith(`${bucket}/${query.get("prefix")}`)).sort();
       const keys = names.slice(0, Number(query.get("max-keys") ?? 1000)).map((name) => name.slice(bucket.length + 1));
-      return xml("ListBucketResult", keys.map((key) => `<Contents><Key>${key}</Key></Contents>`).join(""));
+      const entryOf = (key) =>
+        `<Contents><Key>${key}</Key><LastModified>2026-03-01T00:00:00.000Z</LastModified><ETag>${checksumOf(objects.get(`${bucket}/${key}`))}</ETag></Contents>`;
+      return xml("ListBucketResult", keys.map(entryOf).join(""));
     },
     Create({ name, headers }) {
       const id = randomUUID();
