@@ -244,7 +244,7 @@ describe("links", () => {
     await (await job.stage("a/same", "new")).commit();
     expect([site.text("a/file"), lstatSync(site.path("a/same")).isSymbolicLink()]).toEqual(["new", true]);
     await job.at("a/same").remove();
-    expect(await shown("a")).toEqual(["b/", "file", "lost"]);
+    expect(await shown("a")).toEqual(["b/", "file", "lost", "up/"]);
   });
 
   test("do not lead out of the root", async () => {
